@@ -1,0 +1,12 @@
+version: "2"
+linters:
+  default: standard
+  enable: [copyloopvar, errorlint, misspell, nolintlint, unconvert, usestdlibvars]
+  settings:
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

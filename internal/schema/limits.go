@@ -1,0 +1,67 @@
+package schema
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+	"golang.org/x/text/message"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+)
+
+// maxExpansion bounds the size of a schema with its references written out, cycles counted once.
+const maxExpansion = 200_000
+
+func withinLimits(document any) error {
+	if hasEnormousNumber(document) {
+		return fmt.Errorf("%w: it holds an enormous number", ErrUndecided)
+	}
+	if expansion(document, document, map[string]int{}) > maxExpansion {
+		return fmt.Errorf("%w: it expands to more than %d nodes", ErrUndecided, maxExpansion)
+	}
+	return nil
+}
+
+func expansion(root, node any, sizes map[string]int) int {
+	size := 1
+	switch v := node.(type) {
+	case []any:
+		for _, item := range v {
+			size += expansion(root, item, sizes)
+		}
+	case map[string]any:
+		for _, key := range jsonvalue.Keys(v) {
+			size += expansion(root, v[key], sizes)
+		}
+		if ref, ok := v["$ref"].(string); ok {
+			if _, known := sizes[ref]; !known {
+				sizes[ref] = 0
+				sizes[ref] = expansion(root, Resolve(root, ref), sizes)
+			}
+			size += sizes[ref]
+		}
+	}
+	return min(size, maxExpansion+1)
+}
+
+// Resolve returns the schema that a local JSON-pointer reference names, or nil.
+func Resolve(root any, ref string) any {
+	fragment, local := strings.CutPrefix(ref, "#")
+	pointer, err := url.PathUnescape(fragment)
+	if !local || err != nil || pointer != "" && pointer[0] != '/' {
+		return nil
+	}
+	return jsonvalue.Get(root, jsonvalue.Path(pointer)...)
+}
+
+// describe words one failure the same way every time.
+func describe(e *jsonschema.ValidationError, printer *message.Printer) string {
+	if extra, ok := e.ErrorKind.(*kind.AdditionalProperties); ok {
+		slices.Sort(extra.Properties)
+	}
+	return e.ErrorKind.LocalizedString(printer)
+}

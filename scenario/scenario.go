@@ -1,0 +1,134 @@
+// Package scenario holds the plain data that flows through Shakedown:
+// what to send (Scenario) and what came of it (Trace).
+package scenario
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// FormatVersion is the version of the scenario and reproducer formats.
+const FormatVersion = 1
+
+// Object is a JSON object. Numbers that were read from the wire are json.Number.
+type Object = map[string]any
+
+// Scenario is everything that a client does on one server, the handshake included.
+type Scenario struct {
+	FormatVersion int    `json:"formatVersion"`
+	ID            string `json:"id"`
+	Revision      string `json:"specRevision"`
+	Description   string `json:"description,omitempty"`
+	Steps         []Step `json:"steps"`
+}
+
+// WithSteps returns a copy of the scenario that has other steps.
+func (s Scenario) WithSteps(steps []Step) Scenario {
+	s.Steps = slices.Clip(steps)
+	return s
+}
+
+// StepType names what a step does.
+type StepType string
+
+// The step types.
+const (
+	Send          StepType = "send"           // send Message as one frame
+	SendRaw       StepType = "send-raw"       // send exactly Bytes
+	AwaitResponse StepType = "await-response" // wait for the response to ID, or for any message
+	AwaitMessage  StepType = "await-message"  // wait for a message with Method, or for the end of the stream of the step named Of
+	Fence         StepType = "fence"          // send a request that must be answered, and wait for it
+	Request       StepType = "http"           // make the bodiless HTTP request in HTTP; skipped on other transports
+	Transport     StepType = "transport"      // apply Operation
+	Delay         StepType = "delay"          // keep receiving for DurationMs
+	Answer        StepType = "answer"         // answer the server's own requests by Policy from here on
+	Repeat        StepType = "repeat"         // play Steps Times times, keeping none of their traffic
+	Measure       StepType = "measure"        // record the memory that the server holds
+)
+
+// The operations of a Transport step.
+const (
+	CloseStdin = "close-stdin" // end the server's input; with Wait, see whether it exits
+	Reconnect  = "reconnect"   // drop the connection and open another; on stdio that is a new process
+	Abort      = "abort"       // hang up on the HTTP response to the step named Of
+)
+
+// Step is one action of the client. Its Type says which fields apply.
+type Step struct {
+	Type StepType `json:"type"`
+	// Name lets later steps refer to this one.
+	Name string `json:"name,omitempty"`
+	// Label tells rules what the step was meant to show, where its bytes cannot.
+	Label string `json:"label,omitempty"`
+	// Opening marks the handshake, which minimizing leaves alone.
+	Opening bool            `json:"opening,omitempty"`
+	Message json.RawMessage `json:"message,omitempty"`
+	Bytes   []byte          `json:"bytesBase64,omitempty"`
+	// Wait holds the next step until this one is answered or known not to be.
+	Wait bool        `json:"wait,omitempty"`
+	Refs []Reference `json:"refs,omitempty"`
+	Wire *Wire       `json:"wire,omitempty"`
+	HTTP *HTTP       `json:"http,omitempty"`
+	// Actor names the identity whose credentials the step carries, in place of the target's own.
+	Actor string `json:"actor,omitempty"`
+
+	ID         json.RawMessage `json:"id,omitempty"`
+	Method     string          `json:"method,omitempty"`
+	Of         string          `json:"of,omitempty"`
+	TimeoutMs  int             `json:"timeoutMs,omitempty"`
+	DurationMs int             `json:"durationMs,omitempty"`
+	Operation  string          `json:"operation,omitempty"`
+	Policy     Policy          `json:"policy,omitempty"`
+	Times      int             `json:"times,omitempty"`
+	Steps      []Step          `json:"steps,omitempty"`
+}
+
+// Reference fills the placeholder of its Name from the response to an earlier step.
+type Reference struct {
+	Name    string `json:"name"`
+	Step    string `json:"step"`
+	Pointer string `json:"pointer"`
+	// Pattern picks a part of a text: its first group, or else the whole match.
+	Pattern string `json:"pattern,omitempty"`
+}
+
+// Placeholder is the text that stands for a reference or a run's variable inside a JSON string.
+// Where it is the whole string, a value of another type replaces the quotes too.
+func Placeholder(name string) string { return "‹" + name + "›" }
+
+// Variables that every run defines, so that a reproducer holds no path or port of one run.
+const (
+	VarRoots    = "roots"    // a folder in the run's scratch folder, for roots
+	VarCanaries = "canaries" // the folder of the run's canary files
+	VarListener = "listener" // host:port of the run's own loopback listener
+)
+
+// Wire bends how a frame travels. A transport ignores a Wire that names another.
+type Wire struct {
+	Transport string `json:"transport"`
+	// Chunks are the sizes of separate writes; the remainder goes in one.
+	Chunks  []int  `json:"chunks,omitempty"`
+	DelayMs int    `json:"delayMs,omitempty"`
+	Fault   string `json:"fault,omitempty"`
+	Options Object `json:"options,omitempty"`
+}
+
+// HTTP changes the request that an ordinary client would make.
+type HTTP struct {
+	Method string `json:"method,omitempty"`
+	// Headers are sent with their names as written; nil removes one.
+	Headers map[string]*string `json:"headers,omitempty"`
+	Query   string             `json:"query,omitempty"`
+}
+
+// Policy says how the server's own requests are answered, by method.
+// A method that it lacks gets the answer of a cooperative client.
+type Policy map[string]Response
+
+// Response is a fixed answer to a request of the server.
+type Response struct {
+	Result json.RawMessage `json:"result,omitempty"`
+	Error  json.RawMessage `json:"error,omitempty"`
+	// Ignore sends nothing.
+	Ignore bool `json:"ignore,omitempty"`
+}

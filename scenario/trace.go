@@ -1,0 +1,211 @@
+package scenario
+
+import (
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+)
+
+// Trace is what happened while a scenario, or one case of a run, was played.
+type Trace struct {
+	// Revision is the one in force: what the server agreed to, or else what was asked for.
+	Revision  string
+	Transport string
+	// Server is what is known of the server. It is never nil.
+	Server *Server
+	// Client holds the capabilities that the handshake declared.
+	Client Object
+	// Steps are the steps played, in order.
+	Steps []Step
+	// Exchanges are the things sent, in order; each member of a batch follows the batch.
+	Exchanges []*Exchange
+	// Received is all that the server sent, in order; each member of a batch follows the batch.
+	Received []*Message
+	// Exit is set if the server's process ended without being told to.
+	Exit *Exit
+	// Shutdown is set if the server's input was closed and its exit awaited.
+	Shutdown *Shutdown
+	// Memory holds the result of each Measure step.
+	Memory []MemorySample
+	// Canaries are the run's canaries that the server reached.
+	Canaries []CanaryHit
+	// Limit names a limit of ours that cut the trace short. It is not the server's violation.
+	Limit string
+	// Vars are the values of the run's variables.
+	Vars map[string]string
+	// Credentials are the secrets that the client supplied.
+	Credentials []string
+}
+
+// Validity grades what was sent, from the point of view of the revision in force.
+type Validity uint8
+
+// The grades, from best to worst.
+const (
+	Valid          Validity = iota // a correct message, though its method may be unknown
+	InvalidParams                  // a correct envelope whose params do not fit the method
+	InvalidMCP                     // legal JSON-RPC that MCP forbids: a null or fractional id, array params
+	InvalidRequest                 // JSON, but no JSON-RPC message
+	Unparsable                     // not JSON
+)
+
+// Outcome is how an exchange ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Open     Outcome = iota // nobody waited for it
+	Answered                // a response came, or over HTTP at least a status
+	Silent                  // nothing came, though the server answered later requests
+	Stalled                 // nothing came, and the server answers nothing else either
+	Dropped                 // the connection or the process ended first
+	Refused                 // never sent: the guard or a limit of ours forbade it
+)
+
+// Exchange is one thing sent, and what came of it.
+type Exchange struct {
+	Step Step
+	// Connection counts the reconnections before this exchange.
+	Connection int
+	// Sent is nil for a bodiless HTTP request.
+	Sent   *Message
+	Method string
+	// Tool is the name in a tools/call.
+	Tool     string
+	Validity Validity
+	// Flaw says what made the message less than Valid.
+	Flaw string
+	// Plain is true if nothing about the framing or the HTTP request was bent.
+	Plain bool
+	// Batch is the exchange of the batch that this one was a member of.
+	Batch *Exchange
+	// Automatic is true of fences and of answers to the server's requests, which are no steps.
+	Automatic bool
+
+	Outcome Outcome
+	// Reply is the first response, and Extra holds any more.
+	Reply *Message
+	Extra []*Message
+	HTTP  *HTTPExchange
+	// After is the Order of the last message that had arrived when this one was sent.
+	After   int
+	SentAt  time.Time
+	Latency time.Duration
+	// Hasty is true while Silent rests on a fence alone, without the wait that confirms it.
+	Hasty bool
+}
+
+// IsRequest says whether a request was sent.
+func (x *Exchange) IsRequest() bool { return x.Sent != nil && x.Sent.Kind == RequestKind }
+
+// IsNotification says whether a notification was sent.
+func (x *Exchange) IsNotification() bool { return x.Sent != nil && x.Sent.Kind == NotificationKind }
+
+// Sound says whether a correct message was sent in the ordinary way.
+func (x *Exchange) Sound() bool { return x.Validity == Valid && x.Plain && x.Sent != nil }
+
+// Ordinary says whether an ordinary client could have sent this: a correct envelope in plain
+// framing, under 1 MiB and under 64 deep.
+func (x *Exchange) Ordinary() bool {
+	return x.Sent != nil && x.Validity <= InvalidParams && x.Plain && x.Batch == nil &&
+		x.Sent.Kind != Batch && len(x.Sent.Raw) < 1<<20 && x.Sent.Depth < 64
+}
+
+// Result returns the reply's result, or nil.
+func (x *Exchange) Result() Object { return x.Reply.Result() }
+
+// Succeeded says whether a result came that is not a tool's error.
+func (x *Exchange) Succeeded() bool {
+	result := x.Result()
+	return result != nil && !jsonvalue.True(result, "isError")
+}
+
+// Status returns the HTTP status, or 0.
+func (x *Exchange) Status() int {
+	if x.HTTP == nil {
+		return 0
+	}
+	return x.HTTP.Status
+}
+
+// HTTPExchange is the HTTP side of an exchange.
+type HTTPExchange struct {
+	Method        string
+	RequestHeader http.Header
+	Status        int
+	Header        http.Header
+	// Body is the body of a response that is not an event stream.
+	Body   []byte
+	Events []Event
+	// Ended is true once the response is over; Err says why if it broke off.
+	Ended bool
+	Err   string
+	// Aborted is true if the client hung up.
+	Aborted bool
+}
+
+// MediaType returns the response's Content-Type in lower case, without parameters.
+func (h *HTTPExchange) MediaType() string { return MediaType(h.Header) }
+
+// MediaType returns a header's Content-Type in lower case, without parameters.
+func MediaType(header http.Header) string {
+	value := header.Get("Content-Type")
+	if !strings.Contains(value, ";") {
+		return strings.ToLower(strings.TrimSpace(value))
+	}
+	mediaType, _, _ := mime.ParseMediaType(value)
+	return mediaType
+}
+
+// Event is one block of a server-sent event stream.
+type Event struct {
+	Type    string
+	ID      string
+	HasID   bool
+	Retry   string
+	Comment bool
+	Data    []byte
+	HasData bool
+}
+
+// Exit is how a server's process ended.
+type Exit struct {
+	// Status reads like "exit status 1" or "signal: killed".
+	Status string
+	Code   int
+	// Stderr is the end of what it wrote there.
+	Stderr string
+}
+
+// Shutdown is what followed the end of a server's input.
+type Shutdown struct {
+	Exited bool
+	Waited time.Duration
+}
+
+// MemorySample is the memory of the server's process tree at one point.
+type MemorySample struct {
+	Bytes int64
+	// Repeats is how many rounds of Repeat steps came before it.
+	Repeats int
+}
+
+// CanaryHit says that the server touched something that this run made for it to touch.
+type CanaryHit struct {
+	// Kind is "file" or "listener".
+	Kind string
+	Name string
+}
+
+// Labelled returns the last exchange whose step has this label, or nil.
+func (t *Trace) Labelled(label string) *Exchange {
+	for i := len(t.Exchanges) - 1; i >= 0; i-- {
+		if x := t.Exchanges[i]; x.Step.Label == label && x.Batch == nil && !x.Automatic {
+			return x
+		}
+	}
+	return nil
+}
