@@ -1,0 +1,230 @@
+package player
+
+import (
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	// minGrace is the least time after which silence is believed.
+	minGrace = 250 * time.Millisecond
+	// firstFenceID keeps fences apart from the ids of steps, and within 32 bits.
+	firstFenceID = 900_000_000
+)
+
+// latencies are the usual worst: maxima that fade, so that one hiccup does not slow a whole run.
+type latencies struct{ protocol, work, startup time.Duration }
+
+func (l *latencies) observe(x *scenario.Exchange) {
+	worst := &l.protocol
+	if doesWork(x) {
+		worst = &l.work
+	} else if x.Sent == nil || len(x.Sent.Raw) > 4096 || !x.Plain {
+		return
+	}
+	*worst = max(x.Latency, *worst-*worst/16)
+}
+
+// doesWork says whether a request may rightly take long.
+func doesWork(x *scenario.Exchange) bool {
+	return x.IsRequest() && x.Method != "ping" && x.Method != "server/discover" && protocol.Exists(x.Method)
+}
+
+// grace is how long after sending a missing response counts as silence, given answered fences.
+func (p *Player) grace(x *scenario.Exchange) time.Duration {
+	grace := max(minGrace, 20*p.latency.protocol)
+	if x != nil && doesWork(x) {
+		grace = max(grace, 3*p.latency.work)
+	}
+	return min(grace, p.config.Timeout)
+}
+
+// patience is the full timeout, which a server that has said nothing yet gets on top of its start-up.
+func (p *Player) patience() time.Duration {
+	switch {
+	case p.link.heard:
+		return p.config.Timeout
+	case p.latency.startup == 0 && p.process != nil:
+		return max(p.config.StartupTimeout, p.config.Timeout)
+	}
+	return p.config.Timeout + 3*p.latency.startup
+}
+
+// over says whether nothing more is awaited for an exchange.
+func (p *Player) over(x *scenario.Exchange) bool {
+	if h := x.HTTP; h != nil {
+		// Only a request that was accepted can still be answered, perhaps on another stream.
+		expectsMessage := x.Sent != nil && (x.IsRequest() || x.Sent.Kind == scenario.Batch) && h.Status/100 == 2
+		if h.Aborted && h.Status != 0 || h.Ended && (!expectsMessage || h.Err != "") || x.Sent == nil && h.Status != 0 && h.MediaType() == "text/event-stream" {
+			return true
+		}
+		if h.Ended && len(h.Body) > 0 && h.Status != 202 {
+			return true
+		}
+	}
+	if x.Reply != nil || x.Sent == nil || x.Sent.Kind != scenario.Batch {
+		return x.Reply != nil
+	}
+	requests := 0
+	for _, member := range p.Trace().Exchanges {
+		if member.Batch == x && member.IsRequest() {
+			if requests++; member.Reply == nil {
+				return false
+			}
+		}
+	}
+	return requests > 0 || x.HTTP != nil && x.HTTP.Ended
+}
+
+// settle waits until an exchange is answered or known not to be, and gives it its outcome.
+func (p *Player) settle(x *scenario.Exchange) {
+	over := func() bool { return p.over(x) }
+	patience, alive := p.patience(), true
+	switch {
+	case x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil:
+		alive = p.pump(patience, over)
+	case doesWork(x) && x.Validity == scenario.Valid && x.Plain:
+		if !p.pump(patience/2, over) {
+			alive = p.fenceUntil(x.SentAt.Add(patience), over)
+			p.pump(time.Until(x.SentAt.Add(patience)), over)
+		}
+	default:
+		alive = p.settleByFence(x, patience, over)
+	}
+	p.conclude(x, alive)
+}
+
+func (p *Player) settleByFence(x *scenario.Exchange, patience time.Duration, over func() bool) (alive bool) {
+	// A response is to be expected of these, so a fence would mostly be padding.
+	if x.IsRequest() && x.Validity <= scenario.InvalidParams || x.HTTP != nil {
+		if p.pump(max(10*time.Millisecond, 4*p.latency.protocol), over) {
+			return true
+		}
+	}
+	deadline := time.Now().Add(patience)
+	if !p.fenceUntil(deadline, over) {
+		return false
+	}
+	if x.HTTP != nil && x.HTTP.Status == 0 {
+		p.pump(time.Until(deadline), func() bool { return over() || x.HTTP.Status != 0 })
+	}
+	if over() || x.IsRequest() && !p.fenceUntil(deadline, over) {
+		return over()
+	}
+	if x.Hasty = p.Hasty; !p.Hasty {
+		p.pump(time.Until(x.SentAt.Add(p.grace(x))), over)
+	}
+	return true
+}
+
+// fenceUntil sends fences until one is answered or done is true. It sends more than one because a
+// broken frame may swallow the next.
+func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
+	var fences []*scenario.Exchange
+	finished := func() bool {
+		for _, fence := range fences {
+			if fence.Outcome == scenario.Answered {
+				return true
+			}
+		}
+		return done != nil && done()
+	}
+	for wait := max(20*time.Millisecond, 10*p.latency.protocol); !finished(); wait *= 4 {
+		if p.halted() || p.link.inputClosed || !time.Now().Before(deadline) {
+			return false
+		}
+		if !p.link.heard {
+			wait = max(wait, p.latency.startup, minGrace)
+		}
+		p.link.fences++
+		data := jsonvalue.Encode(protocol.FenceRequest(p.Trace().Revision, firstFenceID+p.link.fences))
+		fence := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
+		fences = append(fences, fence)
+		p.transmit(fence, data, nil)
+		p.pump(min(wait, time.Until(deadline)), finished)
+	}
+	return true
+}
+
+// fence checks that the server still answers. The exchange returned is the last fence sent.
+func (p *Player) fence(done func() bool) *scenario.Exchange {
+	alive := p.fenceUntil(time.Now().Add(p.patience()), done)
+	exchanges := p.Trace().Exchanges
+	for i := len(exchanges) - 1; i >= 0; i-- {
+		if x := exchanges[i]; x.Step.Type == scenario.Fence {
+			if !alive {
+				p.conclude(x, false)
+			}
+			return x
+		}
+	}
+	return nil
+}
+
+// lastActor lets fences and answers travel as whoever sent the last step.
+func (p *Player) lastActor() string {
+	if steps := p.Trace().Steps; len(steps) > 0 {
+		return steps[len(steps)-1].Actor
+	}
+	return ""
+}
+
+func (p *Player) conclude(x *scenario.Exchange, alive bool) {
+	trace := p.Trace()
+	outcome := scenario.Silent
+	switch {
+	case p.ctx.Err() != nil || trace.Limit != "":
+		outcome, p.broken = scenario.Refused, true
+	case p.link.closed && p.link.inputClosed:
+		outcome = scenario.Open
+	case p.link.closed || x.HTTP != nil && x.HTTP.Err != "" && !x.HTTP.Aborted:
+		outcome = scenario.Dropped
+	case !alive && p.link.inputClosed:
+		outcome = scenario.Open
+	case !alive:
+		outcome, p.broken = scenario.Stalled, true
+	}
+	concerned := []*scenario.Exchange{x}
+	if x.Sent != nil && x.Sent.Kind == scenario.Batch {
+		concerned = trace.Exchanges
+	}
+	for _, y := range concerned {
+		if y != x && y.Batch != x || y.Outcome != scenario.Open {
+			continue
+		}
+		y.Outcome, y.Hasty = outcome, x.Hasty && outcome == scenario.Silent
+		if y.Batch != nil && y.Batch.Status() >= 300 {
+			y.Outcome = scenario.Answered
+		}
+		if y.Hasty {
+			p.recorder.Hold(y)
+		} else if y.Outcome == scenario.Silent && doesWork(y) && y.Sound() {
+			p.spoiled = true // the work may still be running, and would slow or disturb what follows
+		}
+	}
+	x.Hasty = x.Hasty && x.Outcome == scenario.Silent
+}
+
+// Ripen says whether every silence in a trace is now confirmed by time. With wait, it receives
+// until that is so.
+func (p *Player) Ripen(trace *scenario.Trace, wait bool) bool {
+	for _, x := range trace.Exchanges {
+		if x.Hasty {
+			left := time.Until(x.SentAt.Add(p.grace(x)))
+			if left > 0 && wait && x.IsRequest() && p.link != nil {
+				p.pump(left, func() bool { return !x.Hasty })
+			} else if left > 0 && !wait {
+				return false
+			}
+			x.Hasty = x.Hasty && (p.link == nil || p.link.closed)
+		}
+	}
+	for _, x := range trace.Exchanges {
+		p.recorder.Release(x)
+	}
+	return true
+}

@@ -1,0 +1,166 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	stderrKept = 64 << 10
+	// stopGrace is how long a server may take to leave before it is killed.
+	stopGrace = 500 * time.Millisecond
+	// drainTime bounds the wait for stderr that a surviving child holds open.
+	drainTime = 200 * time.Millisecond
+)
+
+// Process is a started server, with all its descendants.
+type Process struct {
+	// Stdin and Stdout are the server's. With a URL, Stdout is nil and its output joins stderr.
+	Stdin  io.WriteCloser
+	Stdout io.ReadCloser
+
+	command    *exec.Cmd
+	stderrPipe *os.File
+	stderr     Tail
+	exited     chan struct{}
+	drained    chan struct{}
+	stop       sync.Once
+}
+
+// Start runs the reset command, then the server. Its stderr is copied to log.
+func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
+	if err := Reset(ctx, spec); err != nil {
+		return nil, err
+	}
+	command := exec.Command(spec.Command[0], spec.Command[1:]...)
+	command.Env, command.Dir = spec.Environment(), spec.Dir
+	isolate(command)
+	stdinRead, stdinWrite, err1 := os.Pipe()
+	stdoutRead, stdoutWrite, err2 := os.Pipe()
+	stderrRead, stderrWrite, err3 := os.Pipe()
+	p := &Process{Stdin: stdinWrite, Stdout: stdoutRead, command: command, stderrPipe: stderrRead,
+		stderr: Tail{Limit: stderrKept}, exited: make(chan struct{}), drained: make(chan struct{})}
+	command.Stdin, command.Stdout, command.Stderr = stdinRead, stdoutWrite, stderrWrite
+	if spec.URL != "" {
+		command.Stdout, p.Stdout = stderrWrite, nil
+		closeAll(stdoutRead)
+	}
+	err := errors.Join(err1, err2, err3)
+	if err == nil {
+		err = command.Start()
+	}
+	closeAll(stdinRead, stdoutWrite, stderrWrite)
+	if err != nil {
+		closeAll(stdinWrite, stdoutRead, stderrRead)
+		return nil, startError(spec, err)
+	}
+	go func() {
+		_, _ = io.Copy(io.MultiWriter(&p.stderr, log), stderrRead)
+		close(p.drained)
+	}()
+	go func() {
+		_ = command.Wait() // the state is read from the command
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+func startError(spec Spec, err error) error {
+	if _, statErr := os.Stat(spec.Dir); spec.Dir != "" && statErr != nil {
+		return &UnavailableError{Reason: fmt.Sprintf("the folder %s does not exist; check --cwd", spec.Dir)}
+	}
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
+		return &UnavailableError{Reason: fmt.Sprintf("the command %q was not found; check its name and PATH, and give its arguments as separate words", spec.Command[0])}
+	}
+	return &UnavailableError{Reason: fmt.Sprintf("cannot start %q: %v", spec.Command[0], err)}
+}
+
+// Reset runs the target's reset command, if it has one.
+func Reset(ctx context.Context, spec Spec) error {
+	if spec.Reset == "" {
+		return nil
+	}
+	command := shellCommand(ctx, spec.Reset)
+	command.Dir, command.WaitDelay = spec.Dir, time.Second
+	if output, err := command.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return &UnavailableError{Reason: fmt.Sprintf("the --reset command failed (%v)", err), Stderr: string(output)}
+	}
+	return nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close()
+	}
+}
+
+// PID returns the id of the process that was started.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Exited is closed when the process has ended.
+func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// Stderr returns the end of what the server has written there.
+func (p *Process) Stderr() string { return p.stderr.String() }
+
+// Exit waits for the process to end, and describes how it did.
+func (p *Process) Exit() *scenario.Exit {
+	<-p.exited
+	select {
+	case <-p.drained:
+	case <-time.After(drainTime):
+	}
+	state := p.command.ProcessState
+	return &scenario.Exit{Status: state.String(), Code: state.ExitCode(), Stderr: p.Stderr()}
+}
+
+// Stop ends the process and its descendants: politely, then by force.
+func (p *Process) Stop() {
+	p.stop.Do(func() {
+		tree := descendants(p.PID())
+		_ = p.Stdin.Close()
+		terminate(p.PID())
+		select {
+		case <-p.exited:
+		case <-time.After(stopGrace):
+		}
+		kill(p.PID(), tree)
+		p.Exit()
+		closeAll(p.stderrPipe)
+		if p.Stdout != nil {
+			_ = p.Stdout.Close()
+		}
+		<-p.drained
+	})
+}
+
+// Tail keeps the end of what is written to it. It is safe for concurrent use.
+type Tail struct {
+	Limit int
+	mu    sync.Mutex
+	data  []byte
+}
+
+func (t *Tail) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.data = append(t.data, data...); len(t.data) > 2*t.Limit {
+		t.data = append(t.data[:0], t.data[len(t.data)-t.Limit:]...)
+	}
+	return len(data), nil
+}
+
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return string(t.data[max(0, len(t.data)-t.Limit):])
+}

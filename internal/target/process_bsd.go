@@ -1,0 +1,13 @@
+//go:build unix && !linux
+
+package target
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+func isolate(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} }
+
+// descendants finds none here: the process group stands for the tree.
+func descendants(int) []int { return nil }

@@ -1,0 +1,135 @@
+// Package target starts, watches and stops a server.
+package target
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+)
+
+// Spec says where a server is: a command to start, a URL to attach to, or both.
+type Spec struct {
+	Command []string
+	URL     string
+	// Transport is detected if empty.
+	Transport  string
+	Env        map[string]string
+	InheritEnv bool
+	Dir        string
+	// Reset is a shell command that runs before each start.
+	Reset string
+	// Headers are "Name: value" lines, in which ${VAR} is read from the environment.
+	Headers []string
+}
+
+// Started says whether Shakedown runs the server itself.
+func (s Spec) Started() bool { return len(s.Command) > 0 }
+
+// String describes the target for people.
+func (s Spec) String() string {
+	var words []string
+	for _, word := range s.Command {
+		words = append(words, guard.ShellWord(word))
+	}
+	switch {
+	case s.URL == "":
+		return strings.Join(words, " ")
+	case s.Started():
+		return s.URL + " (" + strings.Join(words, " ") + ")"
+	}
+	return s.URL
+}
+
+// UnavailableError means that the target would not start, cannot be reached or rejects the revision.
+type UnavailableError struct {
+	Reason string
+	Stderr string
+}
+
+func (e *UnavailableError) Error() string {
+	if strings.TrimSpace(e.Stderr) == "" {
+		return e.Reason
+	}
+	const most = 30
+	quoted := strings.Split(strings.TrimSpace(e.Stderr), "\n")
+	quoted = quoted[max(0, len(quoted)-most):]
+	return e.Reason + "; its stderr ended with:\n  | " + strings.Join(quoted, "\n  | ")
+}
+
+var (
+	unixVariables    = []string{"PATH", "HOME", "TMPDIR"}
+	windowsVariables = []string{"PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "TEMP", "TMP",
+		"USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES"}
+)
+
+// Environment returns what a started server gets, as NAME=value.
+func (s Spec) Environment() []string {
+	environment := []string{}
+	names := unixVariables
+	if runtime.GOOS == "windows" {
+		names = windowsVariables
+	}
+	for _, name := range names {
+		if value, set := os.LookupEnv(name); set {
+			environment = append(environment, name+"="+value)
+		}
+	}
+	if s.InheritEnv {
+		environment = os.Environ()
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		environment = append(environment, name+"="+s.Env[name])
+	}
+	return environment
+}
+
+// Resolve expands the headers, and registers every secret that the target will be given.
+func (s Spec) Resolve(secrets *secret.Set) (http.Header, error) {
+	secrets.AddVariable("", s.URL)
+	if s.Started() {
+		for _, variable := range s.Environment() {
+			name, value, _ := strings.Cut(variable, "=")
+			secrets.AddVariable(name, value)
+		}
+	}
+	header := http.Header{}
+	for _, line := range s.Headers {
+		name, template, found := strings.Cut(line, ":")
+		if name = strings.TrimSpace(name); !found || !protocol.HeaderToken(name) {
+			return nil, fmt.Errorf("a --header lacks its name; write it like 'Authorization: Bearer ${TOKEN}'")
+		}
+		value, err := expand(strings.TrimSpace(template), secrets)
+		if err != nil {
+			return nil, fmt.Errorf("header %s: %w", name, err)
+		}
+		if strings.ContainsAny(value, "\r\n\x00") {
+			return nil, fmt.Errorf("header %s: its value holds a line break; remove it", name)
+		}
+		secrets.AddHeader(name, value)
+		header.Add(name, value)
+	}
+	return header, nil
+}
+
+func expand(template string, secrets *secret.Set) (string, error) {
+	before, rest, opened := strings.Cut(template, "${")
+	name, after, closed := strings.Cut(rest, "}")
+	if !opened || !closed {
+		return template, nil
+	}
+	value := strings.TrimSpace(os.Getenv(name))
+	if value == "" {
+		return "", fmt.Errorf("the environment variable %s is not set; export it first", name)
+	}
+	secrets.Add(value)
+	after, err := expand(after, secrets)
+	return before + value + after, err
+}
