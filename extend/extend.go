@@ -1,0 +1,64 @@
+// Package extend says what a source of test cases implements.
+package extend
+
+import (
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Generator makes cases for a server.
+type Generator struct {
+	Name        string
+	Description string
+	// Weight is the generator's share of the drawn cases, relative to the others.
+	Weight int
+	// Plan is called once for each revision that the server agrees to.
+	Plan func(Setting) Source
+}
+
+// Setting is what a generator may know.
+type Setting struct {
+	Revision  string
+	Transport string
+	Server    *scenario.Server
+	// Tools are those of the server that the guard lets run.
+	Tools []scenario.Object
+}
+
+// Source gives the cases of one generator in one revision.
+type Source struct {
+	// Fixed cases are played once, before any is drawn.
+	Fixed []Case
+	// Draw, if set, makes a case from choices alone, so that a seed fixes a run. The argument n counts
+	// this source's draws. Workers call it, and play its cases, concurrently.
+	Draw func(n int, choices Choices) Case
+	// Learn, if set, sees each of the run's traces in this revision, in order, between rounds.
+	// It is the only place where a source may change.
+	Learn func(played Case, trace *scenario.Trace)
+}
+
+// Choices is a recorded stream of random numbers. Zero should be the simplest choice.
+type Choices interface {
+	// Intn returns a number from 0 to n-1.
+	Intn(n int) int
+}
+
+// Phase says whether a case's input is meant to be accepted.
+type Phase string
+
+// The phases.
+const (
+	Realistic  Phase = "realistic"
+	Aggressive Phase = "aggressive"
+)
+
+// Case is one test.
+type Case struct {
+	// Class names the kind of input, and Family a wider kind. Once a class or family keeps killing or
+	// stalling the server for a known cause, its cases are skipped.
+	Class, Family string
+	Phase         Phase
+	// Tool or Type says under which tool or protocol message the case is counted.
+	Tool, Type string
+	Play       func(*rule.Session)
+}

@@ -1,0 +1,196 @@
+package campaign
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	// Rounds start small, so that an early defect is confirmed early.
+	firstRound = 4
+	fullRound  = 64
+	// olderShare is the part of the drawn cases that each revision but the newest gets.
+	olderShare = 20
+)
+
+type campaign struct {
+	Options
+	ctx      context.Context
+	rig      *rig.Rig
+	workers  []*worker
+	plans    []*plan
+	docket   docket
+	tally    tally
+	deadline time.Time
+	// index numbers every job of the run, probes included, and roundSize is that of the next round.
+	index, roundSize int
+	cutShort         string
+	err              error
+}
+
+// Run tests a target. It returns a report whenever testing began, even together with an error.
+func Run(ctx context.Context, options Options) (*report.Report, error) {
+	if err := options.Check(); err != nil {
+		return nil, err
+	}
+	r, err := rig.Open(options.Options)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	began := time.Now()
+	c := &campaign{Options: options, ctx: ctx, rig: r, roundSize: firstRound}
+	for range options.Workers {
+		c.workers = append(c.workers, newWorker(c))
+	}
+	err = r.Revisions(c.workers[0].player, options.Revision, c.playFixed)
+	if c.err == nil {
+		c.err = err
+	}
+	if len(c.plans) > 0 {
+		c.playDrawn()
+		c.settle(true)
+	}
+	for _, w := range c.workers {
+		w.player.Stop()
+	}
+	if ctx.Err() != nil {
+		c.cutShort, c.err = "interrupted", ctx.Err()
+	}
+	if len(c.plans) == 0 {
+		return nil, c.err
+	}
+	return c.report(began), c.err
+}
+
+// stopped says whether no more may be played at all.
+func (c *campaign) stopped() bool { return c.err != nil || c.ctx.Err() != nil }
+
+func (c *campaign) outOfTime() bool { return time.Now().After(c.deadline) }
+
+// playFixed plays what each revision gets once, on the connection that described the server.
+func (c *campaign) playFixed(server *scenario.Server) bool {
+	if c.deadline.IsZero() {
+		c.deadline = time.Now().Add(c.Duration) // a slow first start is not charged to the budget
+	}
+	p := c.newPlan(server)
+	c.plans = append(c.plans, p)
+	c.collect([]result{c.workers[0].conclude(job{plan: p, index: c.nextIndex()})})
+	jobs := p.fixedJobs(c.Cases - c.tally.cases)
+	for len(jobs) > 0 && !c.stopped() {
+		round := jobs[:min(len(jobs), c.roundSize)]
+		c.playRound(round)
+		jobs = jobs[len(round):]
+	}
+	c.finishRevision()
+	return !c.stopped()
+}
+
+// playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
+func (c *campaign) playDrawn() {
+	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
+	left, timeLeft := c.Cases-c.tally.cases, time.Until(c.deadline)
+	for i, p := range slices.Backward(c.plans) {
+		quota, until := left/olderShare, time.Now().Add(timeLeft/olderShare)
+		if i == 0 {
+			quota, until = c.Cases-c.tally.cases, c.deadline
+		}
+		for quota > 0 && p.draws() && !c.stopped() {
+			if time.Now().After(until) {
+				c.cutShort = "the time limit was reached"
+				break
+			}
+			before := c.tally.cases
+			c.playRound(p.drawnJobs(min(quota, c.roundSize)))
+			if c.tally.cases == before && c.roundSize == fullRound {
+				break // all that is drawn here is known to end the server
+			}
+			quota -= c.tally.cases - before
+		}
+		c.finishRevision()
+	}
+}
+
+func (c *campaign) nextIndex() int {
+	c.index++
+	return c.index
+}
+
+// playRound deals jobs to the workers in turn. Nothing that they share changes until all are back.
+func (c *campaign) playRound(jobs []job) {
+	for i := range jobs {
+		jobs[i].index = c.nextIndex()
+	}
+	results := make([][]result, len(c.workers))
+	var running sync.WaitGroup
+	for n, w := range c.workers {
+		running.Go(func() {
+			for i := n; i < len(jobs); i += len(c.workers) {
+				results[n] = append(results[n], w.play(jobs[i])...)
+			}
+		})
+	}
+	running.Wait()
+	c.roundSize = min(2*c.roundSize, fullRound)
+	c.collect(slices.Concat(results...))
+	c.settle(false)
+	c.progress(jobs[0].plan.server.Revision, "testing")
+}
+
+func (c *campaign) finishRevision() {
+	for _, w := range c.workers {
+		c.collect(w.flush())
+	}
+}
+
+func (c *campaign) collect(results []result) {
+	slices.SortStableFunc(results, func(a, b result) int { return a.index - b.index })
+	for _, r := range results {
+		c.tally.add(r)
+		c.docket.add(r)
+		if r.trace != nil && !r.revisited {
+			r.plan.learn(r.played, r.trace)
+		}
+		if r.late {
+			c.cutShort = "the time limit was reached"
+		}
+		if c.err == nil {
+			c.err = r.fatal
+		}
+		if r.trace != nil && r.trace.Exit != nil && c.Restart == Never && c.err == nil {
+			c.cutShort, c.deadline, c.Probes = "the server died, and --restart is never", time.Time{}, false
+		}
+	}
+	if _, unavailable := c.err.(*target.UnavailableError); unavailable { //nolint:errorlint // workers set it bare
+		c.cutShort = "the server became unavailable"
+	}
+}
+
+func (c *campaign) progress(revision, activity string) {
+	if c.OnProgress != nil {
+		c.OnProgress(Progress{Revision: revision, Cases: c.tally.cases, CasesPlanned: c.Cases, Findings: len(c.docket.findings), Activity: activity})
+	}
+}
+
+func (c *campaign) setting(server *scenario.Server) extend.Setting {
+	setting := extend.Setting{Revision: server.Revision, Transport: c.rig.Transport.Name, Server: server}
+	seen := map[string]bool{}
+	for _, tool := range server.Tools {
+		if name, _ := tool["name"].(string); !seen[name] && c.rig.Tools.Judge(name).Allowed {
+			seen[name], setting.Tools = true, append(setting.Tools, tool)
+		}
+	}
+	return setting
+}
+
+// overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
+func (c *campaign) overtime() bool { return time.Since(c.deadline) > max(c.Duration, time.Minute) }

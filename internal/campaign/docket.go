@@ -1,0 +1,110 @@
+package campaign
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/triage"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// minimizePatience is a backstop for slow servers; see triage.Triage.Patience.
+const minimizePatience = 20 * time.Second
+
+// docket holds one entry for each fingerprint seen.
+type docket struct {
+	entries  map[string]*entry
+	waiting  []*entry
+	findings map[string]*rule.Finding
+}
+
+type entry struct {
+	suspect     triage.Suspect
+	index       int
+	occurrences int
+	revisions   map[string]bool
+	// doubtful is true if the suspect rests on a silence that was never waited out.
+	doubtful bool
+	verdict  *triage.Verdict
+}
+
+func (d *docket) add(r result) {
+	if d.entries == nil {
+		d.entries, d.findings = map[string]*entry{}, map[string]*rule.Finding{}
+	}
+	for _, f := range r.findings {
+		e := d.entries[f.ID]
+		if e == nil {
+			e = &entry{revisions: map[string]bool{}}
+			d.entries[f.ID], d.waiting = e, append(d.waiting, e)
+		}
+		e.occurrences++
+		e.revisions[r.trace.Revision] = true
+		if first := e.suspect.Finding; first != nil {
+			worse := f.Severity.Rank() - first.Severity.Rank()
+			if worse < 0 || worse == 0 && (r.index > e.index || e.verdict != nil) {
+				continue
+			}
+		}
+		if e.verdict != nil {
+			e.verdict, d.waiting = nil, append(d.waiting, e)
+		}
+		e.index, e.doubtful = r.index, f.Exchange != nil && f.Exchange.Hasty
+		e.suspect = triage.Suspect{Finding: f, Server: r.plan.server, History: r.history,
+			Scenario: scenario.Scenario{FormatVersion: scenario.FormatVersion, ID: f.ID, Revision: r.plan.server.Revision, Steps: r.steps}}
+	}
+}
+
+// settle triages the waiting suspects: all of them, or only the high ones, which are worth
+// interrupting the run for.
+func (c *campaign) settle(all bool) {
+	urgent := func(e *entry) bool { return all || e.suspect.Finding.Severity == rule.High }
+	if !slices.ContainsFunc(c.docket.waiting, urgent) {
+		return
+	}
+	w := c.workers[0]
+	c.collect(w.flush())
+	if all {
+		for _, other := range c.workers[1:] {
+			other.player.Stop()
+		}
+	}
+	t := triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Patience: minimizePatience}
+	slices.SortStableFunc(c.docket.waiting, func(a, b *entry) int { return a.index - b.index })
+	c.docket.waiting = slices.DeleteFunc(c.docket.waiting, func(e *entry) bool {
+		if !urgent(e) || c.ctx.Err() != nil {
+			return false
+		}
+		c.progress(e.suspect.Scenario.Revision, "confirming")
+		verdict := t.Settle(e.suspect)
+		triage.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
+		e.verdict, e.suspect.History = &verdict, nil
+		if f, known := verdict.Finding, c.docket.findings[verdict.Finding.ID]; verdict.Confirmed && (known == nil || !known.Severity.AtLeast(f.Severity)) {
+			if c.docket.findings[f.ID] = f; c.OnFinding != nil {
+				c.OnFinding(f)
+			}
+		}
+		return true
+	})
+	w.player.Stop()
+}
+
+// closeDocket counts occurrences, and returns the suspects that were not confirmed.
+func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
+	for _, e := range c.docket.entries {
+		switch v := e.verdict; {
+		case v == nil:
+			triage.Steady(e.suspect.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
+			e.suspect.Finding.Occurrences, e.suspect.Finding.Scenario = e.occurrences, &e.suspect.Scenario
+			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: e.suspect.Finding})
+		case v.Confirmed:
+			c.docket.findings[v.Finding.ID].Occurrences += e.occurrences
+		case !e.doubtful || v.Reproduced > 0:
+			v.Finding.Occurrences = e.occurrences
+			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: v.Finding, Reproduced: v.Reproduced, Attempts: v.Attempts})
+		}
+	}
+	return slices.DeleteFunc(unconfirmed, func(u report.Unconfirmed) bool { return c.docket.findings[u.ID] != nil })
+}

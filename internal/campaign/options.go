@@ -1,0 +1,125 @@
+// Package campaign schedules a run: which cases go to which revision and worker, and when suspects
+// are settled.
+package campaign
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+// Restart says when a started server is replaced by a fresh one, confirmation aside.
+type Restart string
+
+// The restart policies.
+const (
+	PerCase   Restart = "per-case"
+	OnFailure Restart = "on-failure"
+	Never     Restart = "never"
+)
+
+// Profile is a budget: a run ends at whichever limit comes first.
+type Profile struct {
+	Name     string
+	Cases    int
+	Duration time.Duration
+}
+
+// Profiles are the built-in budgets; the first is the default.
+var Profiles = []Profile{{"quick", 2000, 30 * time.Second}, {"standard", 20_000, 120 * time.Second}, {"deep", 200_000, 600 * time.Second}}
+
+// FindProfile returns the profile of a name.
+func FindProfile(name string) (Profile, error) {
+	for _, profile := range Profiles {
+		if profile.Name == name {
+			return profile, nil
+		}
+	}
+	return Profile{}, fmt.Errorf("unknown profile %q; use quick, standard or deep", name)
+}
+
+// Options describe a run.
+type Options struct {
+	rig.Options
+	// Revision limits the run to one; by default all that the server agrees to are tested.
+	Revision      string
+	Seed          uint64
+	Cases         int
+	Duration      time.Duration
+	Workers       int
+	Confirmations int
+	Restart       Restart
+	FailOn        rule.Severity
+
+	// Rules are all that exist; OnlyRules and SkipRules are globs that choose among them.
+	Rules                []*rule.Rule
+	OnlyRules, SkipRules []string
+	Severities           map[string]rule.Severity
+	// Probes turns on the rules' own probes.
+	Probes     bool
+	Generators []extend.Generator
+
+	// OnProgress hears of the cases done after each round, and OnFinding of each confirmed finding.
+	OnProgress func(Progress)
+	OnFinding  func(*rule.Finding)
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Revision        string
+	Cases, Findings int
+	Activity        string
+	CasesPlanned    int
+}
+
+const maxWorkers = 32
+
+// Check returns an error for the first option that makes no sense.
+func (o *Options) Check() error {
+	switch {
+	case o.Workers < 1 || o.Workers > maxWorkers:
+		return fmt.Errorf("--workers is %d; use 1 to %d", o.Workers, maxWorkers)
+	case o.Workers > 1 && o.Target.Started() && o.Target.URL != "":
+		return fmt.Errorf("several workers cannot each start a server at one URL; start it yourself and pass only --url")
+	case o.Confirmations < 1 || o.Confirmations > 5:
+		return fmt.Errorf("--confirmations is %d; use 1 to 5", o.Confirmations)
+	case o.Cases < 0 || o.Duration <= 0:
+		return fmt.Errorf("--cases and --duration-ms must be positive")
+	case !slices.Contains([]Restart{PerCase, OnFailure, Never}, o.Restart):
+		return fmt.Errorf("unknown restart policy %q; use per-case, on-failure or never", o.Restart)
+	}
+	for _, glob := range slices.Concat(o.OnlyRules, o.SkipRules) {
+		if !slices.ContainsFunc(o.Rules, func(r *rule.Rule) bool { return guard.MatchAny([]string{glob}, r.ID) }) {
+			return fmt.Errorf("no rule matches %q; `shakedown list rules` shows them", glob)
+		}
+	}
+	if o.Revision != "" {
+		return protocol.CheckRevision(o.Revision)
+	}
+	return nil
+}
+
+func (o *Options) selected(r *rule.Rule) bool {
+	return (len(o.OnlyRules) == 0 || guard.MatchAny(o.OnlyRules, r.ID)) && !guard.MatchAny(o.SkipRules, r.ID)
+}
+
+func (o *Options) selectedRules() []*rule.Rule {
+	return slices.DeleteFunc(slices.Clone(o.Rules), func(r *rule.Rule) bool { return !o.selected(r) })
+}
+
+// probingRules also takes the probes of a selected rule's neighbours, as one probe often serves an area.
+func (o *Options) probingRules() []*rule.Rule {
+	areas := map[string]bool{}
+	for _, r := range o.selectedRules() {
+		areas[r.Area()] = true
+	}
+	return slices.DeleteFunc(slices.Clone(o.Rules), func(r *rule.Rule) bool {
+		return !o.Probes || r.Probe == nil || !areas[r.Area()] || guard.MatchAny(o.SkipRules, r.ID)
+	})
+}

@@ -1,0 +1,112 @@
+package campaign
+
+import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// plan holds the sources of one revision.
+type plan struct {
+	server  *scenario.Server
+	probes  []*rule.Rule
+	sources []*source
+}
+
+type source struct {
+	extend.Source
+	weight, drawn, credit int
+}
+
+// job is one thing to play: a fixed case, a probe, or the nth draw of a source.
+type job struct {
+	plan   *plan
+	index  int
+	fixed  *extend.Case
+	probe  *rule.Rule
+	source *source
+	n      int
+	// essential jobs are played even when the budget is spent.
+	essential bool
+}
+
+func (c *campaign) newPlan(server *scenario.Server) *plan {
+	p := &plan{server: server, probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
+		return !r.Applies(server.Revision, c.rig.Transport.Name)
+	})}
+	setting := c.setting(server)
+	for _, generator := range c.Generators {
+		p.sources = append(p.sources, &source{Source: generator.Plan(setting), weight: generator.Weight})
+	}
+	return p
+}
+
+// fixedJobs puts realistic cases first, then the probes, then aggressive cases as far as the budget goes.
+func (p *plan) fixedJobs(budget int) []job {
+	var first, last []job
+	called := map[string]bool{}
+	for _, s := range p.sources {
+		for i := range s.Fixed {
+			fixed := &s.Fixed[i]
+			j := job{plan: p, fixed: fixed, essential: fixed.Tool != "" && !called[fixed.Tool]}
+			if called[fixed.Tool] = true; !j.essential && budget <= 0 {
+				continue
+			}
+			if budget--; fixed.Phase == extend.Realistic {
+				first = append(first, j)
+			} else {
+				last = append(last, j)
+			}
+		}
+	}
+	for _, r := range p.probes {
+		first = append(first, job{plan: p, probe: r, essential: true})
+	}
+	return append(first, last...)
+}
+
+func (p *plan) draws() bool {
+	return slices.ContainsFunc(p.sources, func(s *source) bool { return s.Draw != nil && s.weight > 0 })
+}
+
+// drawnJobs interleaves the sources evenly, in proportion to their weights.
+func (p *plan) drawnJobs(count int) []job {
+	jobs := make([]job, count)
+	for i := range jobs {
+		var next *source
+		total := 0
+		for _, s := range p.sources {
+			if s.Draw != nil && s.weight > 0 {
+				s.credit, total = s.credit+s.weight, total+s.weight
+				if next == nil || s.credit > next.credit {
+					next = s
+				}
+			}
+		}
+		jobs[i] = job{plan: p, source: next, n: next.drawn}
+		next.credit, next.drawn = next.credit-total, next.drawn+1
+	}
+	return jobs
+}
+
+func (p *plan) learn(played extend.Case, trace *scenario.Trace) {
+	for _, s := range p.sources {
+		if s.Learn != nil {
+			s.Learn(played, trace)
+		}
+	}
+}
+
+// derive makes a job's case from the seed and the job's index.
+func (j job) derive(seed uint64) extend.Case {
+	switch {
+	case j.fixed != nil:
+		return *j.fixed
+	case j.probe != nil:
+		return extend.Case{Class: "probe " + j.probe.ID, Play: j.probe.Probe}
+	}
+	return j.source.Draw(j.n, generate.NewChoices(seed, uint64(j.index)))
+}

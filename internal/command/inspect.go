@@ -1,0 +1,104 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+func (a *app) inspectCommand() *cobra.Command {
+	var flags targetFlags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "inspect [flags] [-- COMMAND...]",
+		Short:   "List a server's tools, resources and prompts, and call nothing",
+		Example: "  shakedown inspect -- node server.js\n  shakedown inspect --json --url http://127.0.0.1:3000/mcp",
+		Args:    onlyServerCommand,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.options(a, cmd, args)
+			if err != nil {
+				return err
+			}
+			options.AllowNonLoopback = true // it sends only what an ordinary client does
+			return a.inspect(cmd.Context(), options, flags.revision, asJSON)
+		},
+	}
+	flags.add(cmd, rig.DefaultTimeout)
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the definitions as JSON")
+	return cmd
+}
+
+func (a *app) inspect(ctx context.Context, options rig.Options, revision string, asJSON bool) error {
+	r, err := rig.Open(options)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	p := r.Player(ctx)
+	defer p.Stop()
+	var newest *scenario.Server
+	var revisions []string
+	err = r.Revisions(p, revision, func(server *scenario.Server) bool {
+		if revisions = append(revisions, server.Revision); newest == nil || server.Revision > newest.Revision {
+			newest = server
+		}
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	slices.Sort(revisions)
+	slices.Reverse(revisions)
+	if newest.Revisions = revisions; asJSON {
+		return a.printJSON(struct {
+			Transport string `json:"transport"`
+			*scenario.Server
+		}{r.Transport.Name, newest})
+	}
+	return a.print(describeServer(r, newest))
+}
+
+func describeServer(r *rig.Rig, server *scenario.Server) string {
+	var text strings.Builder
+	text.WriteString(render.Inert(render.Headline(&report.Report{Server: server, Revisions: server.Revisions, Transport: r.Transport.Name})) + "\n")
+	section := func(title, key string, items []scenario.Object, note func(name string, item scenario.Object) string) {
+		if len(items) == 0 {
+			return
+		}
+		table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+		_, _ = fmt.Fprintf(table, "\n%s\n", title)
+		for _, item := range items {
+			name := jsonvalue.String(item, key)
+			_, _ = fmt.Fprintf(table, "  %s\t%s\n", render.Inert(name), render.Inert(note(name, item)))
+		}
+		_ = table.Flush()
+	}
+	description := func(_ string, item scenario.Object) string {
+		first, _, _ := strings.Cut(jsonvalue.String(item, "description"), "\n")
+		return jsonvalue.Clip(r.Secrets.Redact(first), 80)
+	}
+	section("Tools", "name", server.Tools, func(name string, _ scenario.Object) string {
+		verdict := r.Tools.Judge(name)
+		switch {
+		case verdict.Allowed:
+			return "would be called"
+		case verdict.Flag == "":
+			return verdict.Reason
+		}
+		return verdict.Reason + "; allow with " + verdict.Flag
+	})
+	section("Resources", "uri", server.Resources, description)
+	section("Resource templates", "uriTemplate", server.Templates, description)
+	section("Prompts", "name", server.Prompts, description)
+	return text.String()
+}

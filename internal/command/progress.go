@@ -1,0 +1,53 @@
+package command
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+const (
+	redrawInterval = 80 * time.Millisecond
+	eraseLine      = "\r\x1b[K"
+)
+
+// progress keeps one line up to date on a terminal. Elsewhere it only announces high findings.
+type progress struct {
+	out      io.Writer
+	live     bool
+	drawn    time.Time
+	activity string
+}
+
+func newProgress(out io.Writer) *progress {
+	p := &progress{out: out, live: render.IsTerminal(out)}
+	p.draw("starting the server…")
+	return p
+}
+
+func (p *progress) draw(text string) {
+	if p.live {
+		_, _ = io.WriteString(p.out, eraseLine+text)
+	}
+}
+
+func (p *progress) update(state campaign.Progress) {
+	if p.live && (time.Since(p.drawn) >= redrawInterval || state.Activity != p.activity) {
+		p.drawn, p.activity = time.Now(), state.Activity
+		p.draw(fmt.Sprintf("%s %s · %d of %s · %s", state.Activity, state.Revision, state.Cases,
+			render.Count(state.CasesPlanned, "case"), render.Count(state.Findings, "finding")))
+	}
+}
+
+func (p *progress) found(f *rule.Finding) {
+	if f.Severity == rule.High {
+		p.clear()
+		_, _ = fmt.Fprintln(p.out, "found"+render.FindingLine(f, p.live)[1:])
+	}
+}
+
+func (p *progress) clear() { p.draw("") }

@@ -1,0 +1,176 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/judge"
+	"github.com/mcp-shakedown/shakedown/internal/player"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/triage"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// replayFlags are those of the commands that play a reproducer.
+type replayFlags struct {
+	target targetFlags
+	trust  bool
+	out    string
+}
+
+func (f *replayFlags) add(cmd *cobra.Command, out string) {
+	f.target.add(cmd, rig.DefaultTimeout)
+	cmd.Flags().BoolVar(&f.trust, "trust", false, "run the reproducer's command, though the file was not written for you on this machine")
+	cmd.Flags().StringVar(&f.out, "out", "", out)
+}
+
+func oneReproducer(cmd *cobra.Command, args []string) error {
+	if own, _ := splitAtDash(cmd, args); len(own) != 1 {
+		return fmt.Errorf("%s takes one reproducer, such as .shakedown/reports/reproducers/ID.repro.json", cmd.Name())
+	}
+	return nil
+}
+
+// replaying is a reproducer that has been played once.
+type replaying struct {
+	file     *reproducer.File
+	rig      *rig.Rig
+	player   *player.Player
+	judge    *judge.Judge
+	server   *scenario.Server
+	trace    *scenario.Trace
+	findings []*rule.Finding
+}
+
+// withReplay plays the reproducer in args, and hands over the result while the target is still at hand.
+func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, use func(*replaying) error) error {
+	file, err := reproducer.Read(args[0])
+	if err != nil {
+		return err
+	}
+	options, err := flags.target.options(a, cmd, args)
+	if err == nil && !options.Target.Started() && options.Target.URL == "" {
+		err = a.useRecordedTarget(&options, file, flags.trust)
+	}
+	if err != nil {
+		return err
+	}
+	r := &replaying{file: file, judge: judge.New(a.rules, nil)}
+	if r.rig, err = rig.Open(options); err != nil {
+		return err
+	}
+	defer r.rig.Close()
+	r.player = r.rig.Player(cmd.Context())
+	defer r.player.Stop()
+	// The guard needs the tools' hints, and the rules their schemas.
+	if r.server, err = r.rig.Describe(r.player, file.Revision); err != nil {
+		return err
+	}
+	if r.trace, err = r.player.Play(file.Scenario, r.server); err != nil {
+		return err
+	}
+	r.findings = r.judge.Check(r.trace)
+	return use(r)
+}
+
+func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, trust bool) error {
+	recorded, missing := file.Target.Spec()
+	given := options.Target
+	a.notef("target: %s", recorded)
+	if recorded.Reset != "" {
+		a.notef("reset: %s", recorded.Reset)
+	}
+	if trusted := trust || file.Trusted(); trusted {
+		options.AllowTools = append(options.AllowTools, file.Target.AllowTools...)
+	} else if recorded.Started() || recorded.Reset != "" || len(recorded.Headers) > 0 {
+		return errors.New("this reproducer was not written for you on this machine; pass --trust to use the target above, or name your own after --")
+	}
+	maps.Copy(recorded.Env, given.Env)
+	options.Target = target.Spec{Command: recorded.Command, URL: recorded.URL, Env: recorded.Env,
+		Transport: cmp.Or(given.Transport, recorded.Transport), Dir: cmp.Or(given.Dir, recorded.Dir), Reset: cmp.Or(given.Reset, recorded.Reset),
+		InheritEnv: given.InheritEnv || recorded.InheritEnv, Headers: recorded.Headers}
+	if len(given.Headers) > 0 {
+		options.Target.Headers = given.Headers
+	}
+	missing = slices.DeleteFunc(missing, func(flag string) bool {
+		name, isVariable := strings.CutPrefix(flag, "--env ")
+		_, set := given.Env[name]
+		return set || !isVariable && len(given.Headers) > 0
+	})
+	if len(missing) > 0 {
+		return fmt.Errorf("the run gave the server values that a reproducer does not store; pass them again: %s", strings.Join(missing, ", "))
+	}
+	return nil
+}
+
+// shown returns the finding that the reproducer is about, if it recurred. For a file that names
+// none, that is the worst finding that is more than information.
+func (r *replaying) shown() *rule.Finding {
+	var worst *rule.Finding
+	for _, f := range r.findings {
+		if r.file.Finding != nil && triage.SameDefect(f, r.file.Finding.Finding()) {
+			return f
+		}
+		if r.file.Finding == nil && f.Severity != rule.Info && (worst == nil || !worst.Severity.AtLeast(f.Severity)) {
+			worst = f
+		}
+	}
+	return worst
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	var flags replayFlags
+	cmd := &cobra.Command{
+		Use:   "replay FILE [flags] [-- COMMAND...]",
+		Short: "Play a reproducer; exit 1 if its finding recurs, and 0 if it is gone",
+		Example: "  shakedown replay .shakedown/reports/reproducers/9c41e07a52d3.repro.json\n" +
+			"  shakedown replay crash.repro.json -- node fixed-server.js",
+		Args: oneReproducer,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withReplay(cmd, args, &flags, func(r *replaying) error { return a.showReplay(r, flags.out) })
+		},
+	}
+	flags.add(cmd, "write the trace to this `file`, not to stdout")
+	return cmd
+}
+
+func (a *app) showReplay(r *replaying, out string) error {
+	shown := r.shown()
+	for _, f := range r.findings {
+		triage.Steady(f, r.rig.Scratch.Vars, a.secrets)
+	}
+	data, err := jsonvalue.Indent(render.Replay{FormatVersion: scenario.FormatVersion, ScenarioID: r.file.Scenario.ID,
+		Revision: r.trace.Revision, Transport: r.trace.Transport, Recurred: shown != nil, Findings: append([]*rule.Finding{}, r.findings...),
+		Events: render.ReplayEvents(r.trace, r.player.Stderr(), a.secrets.Redact)})
+	if err == nil && out != "" {
+		err = atomicfile.Write(out, []byte(a.secrets.Redact(string(data))), 0o644)
+	} else if err == nil {
+		err = a.print(string(data))
+	}
+	switch {
+	case err != nil:
+		return err
+	case shown != nil:
+		a.notef("recurred: %s (%s)\n  %s\n  ← %s", render.Inert(shown.Title), shown.RuleID, render.Inert(shown.Message), render.Inert(shown.Evidence))
+		return exitCode(exitFindings)
+	case r.trace.Exit != nil:
+		a.notef("the finding did not recur, but the server ended (%s)", r.trace.Exit.Status)
+	case len(r.trace.Steps) < len(r.file.Scenario.Steps):
+		a.notef("the finding did not recur; %s could not be played on this target", render.Count(len(r.file.Scenario.Steps)-len(r.trace.Steps), "step"))
+	default:
+		a.notef("the finding did not recur")
+	}
+	return nil
+}

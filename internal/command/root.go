@@ -1,0 +1,125 @@
+// Package command holds the commands of the shakedown binary.
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/fuzz"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/version"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/transport"
+)
+
+// The exit codes.
+const (
+	exitFindings    = 1
+	exitUsage       = 2
+	exitUnavailable = 3
+	exitInterrupted = 130
+)
+
+// exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// app is what the commands share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	secrets        *secret.Set
+
+	rules      []*rule.Rule
+	generators []extend.Generator
+	reporters  []report.Reporter
+	// transports are those beyond the built-in ones.
+	transports []transport.Transport
+}
+
+// Execute runs one command line and returns its exit code.
+func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}, rules: rules.All(), generators: fuzz.Generators()}
+	root := a.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	var code exitCode
+	var unavailable *target.UnavailableError
+	switch {
+	case err == nil:
+		return 0
+	case errors.As(err, &code):
+		return int(code)
+	case ctx.Err() != nil:
+		return exitInterrupted
+	}
+	a.notef("shakedown: %v", err)
+	if errors.As(err, &unavailable) {
+		return exitUnavailable
+	}
+	return exitUsage
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:     "shakedown",
+		Short:   "Find out what is wrong with an MCP server, with proof",
+		Example: "  shakedown demo\n  shakedown run -- node server.js\n  shakedown run --url http://127.0.0.1:3000/mcp",
+		Version: version.Version, SilenceUsage: true, SilenceErrors: true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetVersionTemplate("shakedown {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`, and put the server's own command after --", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		a.demoCommand(),
+		a.inspectCommand(),
+		a.labCommand(),
+		a.listCommand(),
+		a.minimizeCommand(),
+		a.replayCommand(),
+		a.runCommand(),
+		a.versionCommand(),
+	)
+	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "version", Short: "Print the version", Example: "  shakedown version", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return a.print("shakedown " + version.Version + "\n") },
+	}
+}
+
+// notef writes to stderr. The text may quote a server, so it is redacted and made inert.
+func (a *app) notef(format string, args ...any) {
+	_, _ = fmt.Fprintln(a.stderr, render.InertLines(a.secrets.Redact(fmt.Sprintf(format, args...))))
+}
+
+// print writes a result to stdout, without secrets.
+func (a *app) print(text string) error {
+	_, err := io.WriteString(a.stdout, a.secrets.Redact(text))
+	return err
+}
+
+func (a *app) printJSON(value any) error {
+	data, err := jsonvalue.Indent(value)
+	if err != nil {
+		return err
+	}
+	return a.print(string(data))
+}

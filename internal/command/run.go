@@ -1,0 +1,114 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+// runFlags are those of every command that runs a campaign.
+type runFlags struct {
+	target                   targetFlags
+	campaign                 campaign.Options
+	profile, restart, failOn string
+	durationMs               int
+	reportDir                string
+	dryRun, failIfNoTools    bool
+}
+
+func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
+	f.target.add(cmd, timeout)
+	flags := cmd.Flags()
+	flags.StringVar(&f.profile, "profile", campaign.Profiles[0].Name, "the budget's `name`: quick, standard or deep")
+	flags.IntVar(&f.campaign.Cases, "cases", 0, "stop after this `number` of cases (default: the profile's)")
+	flags.IntVar(&f.durationMs, "duration-ms", 0, "stop after this many `milliseconds` (default: the profile's)")
+	flags.Uint64Var(&f.campaign.Seed, "seed", 0, "the `number` that fixes the run (default: random)")
+	flags.IntVar(&f.campaign.Workers, "workers", 1, "the `number` of copies of the server, or of sessions, to test at once")
+	flags.IntVar(&f.campaign.Confirmations, "confirmations", 2, "the `number` of fresh servers that must show a finding")
+	flags.StringVar(&f.restart, "restart", string(campaign.OnFailure), "`when` to restart the server: per-case, on-failure or never")
+	flags.StringVar(&f.failOn, "fail-on", string(rule.High), "exit 1 on a finding of this `severity` or worse")
+	flags.StringArrayVar(&f.campaign.OnlyRules, "rule", nil, "apply only rules that match this `glob`")
+	flags.StringArrayVar(&f.campaign.SkipRules, "skip-rule", nil, "leave out rules that match this `glob`")
+	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
+	flags.BoolVar(&f.failIfNoTools, "fail-if-no-tools", false, "exit 2 if no tool could be called")
+}
+
+func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.Options, error) {
+	options := f.campaign
+	var targetErr, severityErr error
+	options.Options, targetErr = f.target.options(a, cmd, args)
+	options.FailOn, severityErr = rule.ParseSeverity(f.failOn)
+	profile, profileErr := campaign.FindProfile(f.profile)
+	options.Cases = cmp.Or(options.Cases, profile.Cases)
+	options.Duration = cmp.Or(time.Duration(f.durationMs)*time.Millisecond, profile.Duration)
+	options.Revision, options.Restart = f.target.revision, campaign.Restart(f.restart)
+	options.Rules, options.Generators, options.Probes = a.rules, a.generators, true
+	if !cmd.Flags().Changed("seed") {
+		options.Seed = rand.Uint64N(100_000) // short enough to retype
+	}
+	return options, cmp.Or(targetErr, severityErr, profileErr, options.Check())
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [flags] [-- COMMAND...]",
+		Short: "Test a server: conformance, fuzzing and scorecard, in one report",
+		Example: "  shakedown run -- node server.js\n  shakedown run --url http://127.0.0.1:3000/mcp\n" +
+			"  shakedown run --profile standard --allow-tool 'create_*' -- python server.py",
+		Args: onlyServerCommand,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.options(a, cmd, args)
+			if err != nil {
+				return err
+			}
+			return a.runCampaign(cmd.Context(), &flags, options, a.printTerminal)
+		},
+	}
+	flags.add(cmd, rig.DefaultTimeout)
+	return cmd
+}
+
+func (a *app) printTerminal(r *report.Report) error { return render.Terminal(a.stdout, r) }
+
+// runCampaign runs, stores and shows a campaign, and turns its result into an exit code.
+func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign.Options, show func(*report.Report) error) error {
+	if flags.dryRun {
+		return a.inspect(ctx, options.Options, options.Revision, false)
+	}
+	if options.Target.Started() || options.Target.URL != "" {
+		if err := store.Prepare(flags.reportDir); err != nil {
+			return err
+		}
+	}
+	progress := newProgress(a.stderr)
+	options.OnProgress, options.OnFinding = progress.update, progress.found
+	r, runErr := campaign.Run(ctx, options)
+	progress.clear()
+	if r == nil {
+		return runErr
+	}
+	storeErr := store.Write(flags.reportDir, r, reproducer.Record(options.Target, r.Transport), a.secrets, a.reporters)
+	switch err := errors.Join(show(r), storeErr, runErr); {
+	case err != nil:
+		return err
+	case r.Failed():
+		return exitCode(exitFindings)
+	case flags.failIfNoTools && len(r.Tools) == 0:
+		return errors.New("no tool could be called; allow some with --allow-tool")
+	}
+	return nil
+}

@@ -1,0 +1,9 @@
+// Package fuzz holds the built-in generators of cases.
+package fuzz
+
+import "github.com/mcp-shakedown/shakedown/extend"
+
+// Generators returns the built-in generators. Their fixed cases are played in this order.
+func Generators() []extend.Generator {
+	return []extend.Generator{toolCalls, resourcesAndPrompts, envelopes, wireFaults}
+}

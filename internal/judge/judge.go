@@ -1,0 +1,90 @@
+// Package judge applies rules to traces, and remembers which rules have met their situation.
+package judge
+
+import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Judge holds a set of rules. It is used from one goroutine.
+type Judge struct {
+	rules      []*rule.Rule
+	severities map[string]rule.Severity
+	benches    map[setting]*bench
+}
+
+type setting struct{ revision, transport string }
+
+// bench is the rules that apply in one setting.
+type bench struct {
+	rules []*rule.Rule
+	seen  []bool
+}
+
+// New returns a judge. The severities, by rule id, replace those of the findings.
+func New(rules []*rule.Rule, severities map[string]rule.Severity) *Judge {
+	return &Judge{rules: rules, severities: severities, benches: map[setting]*bench{}}
+}
+
+func (j *Judge) bench(where setting) *bench {
+	b := j.benches[where]
+	if b == nil {
+		b = &bench{}
+		for _, r := range j.rules {
+			if r.Check != nil && r.Applies(where.revision, where.transport) {
+				b.rules = append(b.rules, r)
+			}
+		}
+		b.seen = make([]bool, len(b.rules))
+		j.benches[where] = b
+	}
+	return b
+}
+
+// Check returns what is wrong in a trace: each defect once, in the words of the most specific rule.
+func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
+	b := j.bench(setting{trace.Revision, trace.Transport})
+	pass := &rule.Pass{Trace: trace}
+	type claim struct {
+		ruleID   string
+		exchange *scenario.Exchange
+	}
+	var superseded map[claim]bool
+	for i, r := range b.rules {
+		before := len(pass.Findings)
+		pass.Rule, pass.Seen = r, false
+		r.Check(pass)
+		b.seen[i] = b.seen[i] || pass.Seen
+		for _, f := range pass.Findings[before:] {
+			for _, general := range r.Supersedes {
+				if superseded == nil {
+					superseded = map[claim]bool{}
+				}
+				superseded[claim{general, f.Exchange}] = true
+			}
+		}
+	}
+	var findings []*rule.Finding
+	for _, f := range pass.Findings {
+		f.ID = f.Fingerprint()
+		if severity, set := j.severities[f.RuleID]; set {
+			f.Severity = severity
+		}
+		if !superseded[claim{f.RuleID, f.Exchange}] && !slices.ContainsFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID }) {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// Saw says whether a rule has met its situation in a revision.
+func (j *Judge) Saw(r *rule.Rule, revision string) bool {
+	for where, b := range j.benches {
+		if i := slices.Index(b.rules, r); where.revision == revision && i >= 0 && b.seen[i] {
+			return true
+		}
+	}
+	return false
+}

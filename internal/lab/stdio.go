@@ -1,0 +1,44 @@
+package lab
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"io"
+	"sync"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/lines"
+	"github.com/mcp-shakedown/shakedown/transport"
+)
+
+// ServeStdio serves one client until its input or the context ends.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var writing sync.Mutex
+	write := func(frame []byte) {
+		writing.Lock()
+		defer writing.Unlock()
+		_, _ = out.Write(append(frame, '\n')) // a client that has gone shows as the end of input
+	}
+	go func() {
+		defer cancel()
+		client, reader := &session{push: write}, bufio.NewReader(in)
+		for {
+			line, err := lines.Read(reader, transport.DefaultMaxFrame)
+			if len(bytes.TrimSpace(line)) > 0 {
+				if call := s.newCall(ctx, client, jsonrpc.Parse(line), write); s.mayWait(call.Message) {
+					go call.handle()
+				} else {
+					call.handle()
+				}
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
+	<-ctx.Done()
+	return nil
+}

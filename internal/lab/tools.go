@@ -1,0 +1,83 @@
+package lab
+
+import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/schema"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+)
+
+// tool is one of the lab's tools. Its run function gets arguments that fit its input schema.
+type tool struct {
+	name, description string
+	input, output     object
+	// annotations default to those of a read-only tool; extra holds any other members of the definition.
+	annotations, extra object
+	// waits is true if run can block, for the client or for time.
+	waits bool
+	run   func(c *Call, arguments object) (object, *failure)
+}
+
+func init() {
+	features = append(features, func(s *Server) { s.handlers["tools/list"], s.handlers["tools/call"] = listTools, callTool })
+}
+
+// schemaOf reads a schema that is written out as JSON.
+func schemaOf(literal string) object { return jsonvalue.Object(jsonvalue.MustParse(literal)) }
+
+func (s *Server) tool(name string) *tool {
+	if at := slices.IndexFunc(s.tools, func(t *tool) bool { return t.name == name }); at >= 0 {
+		return s.tools[at]
+	}
+	return nil
+}
+
+func (t *tool) definition(revision string) object {
+	definition := object{"name": t.name, "description": t.description, "inputSchema": t.input, "annotations": t.annotations}
+	if t.annotations == nil {
+		definition["annotations"] = object{"readOnlyHint": true}
+	}
+	if t.output != nil && revision >= protocol.Jun2025 {
+		definition["outputSchema"] = t.output
+	}
+	for key, value := range t.extra {
+		definition[key] = value
+	}
+	return definition
+}
+
+func listTools(c *Call) (object, *failure) {
+	var definitions []any
+	for _, t := range c.Server.tools {
+		definitions = append(definitions, t.definition(c.Revision))
+	}
+	return page(c, protocol.Tools, definitions)
+}
+
+func callTool(c *Call) (object, *failure) {
+	t := c.Server.tool(c.Message.Text("params", "name"))
+	if t == nil {
+		return nil, invalidParams("Unknown tool")
+	}
+	arguments := toolinfo.Arguments(c.Message)
+	if compiled, err := schema.Cached(t.input, schema.Options{}); err == nil && !compiled.Accepts(arguments) {
+		return toolError("The arguments do not fit the tool's schema."), nil
+	}
+	return t.run(c, jsonvalue.Object(arguments))
+}
+
+func textBlock(text string) object { return object{"type": "text", "text": text} }
+
+func textResult(text string) object { return object{"content": []any{textBlock(text)}} }
+
+func toolError(text string) object { return object{"content": []any{textBlock(text)}, "isError": true} }
+
+func structuredResult(c *Call, output object) object {
+	result := textResult(jsonvalue.Text(output))
+	if c.Revision >= protocol.Jun2025 {
+		result["structuredContent"] = output
+	}
+	return result
+}

@@ -1,0 +1,170 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+const (
+	ruleColumn = 72
+	indent     = "          "
+	maxLine    = 220
+	maxSteps   = 8
+	maxNames   = 8
+)
+
+// The ANSI styles in use.
+const (
+	bold = "1"
+	dim  = "2"
+)
+
+var severityStyles = map[rule.Severity]string{rule.High: "1;31", rule.Medium: "1;33", rule.Low: "1;34", rule.Info: "1;2"}
+
+// page is text being written for a terminal.
+type page struct {
+	strings.Builder
+	colour bool
+}
+
+func (p *page) styled(style, text string) string {
+	if !p.colour {
+		return text
+	}
+	return "\x1b[" + style + "m" + text + "\x1b[0m"
+}
+
+func (p *page) linef(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p *page) heading(text string) { p.linef("\n%s", p.styled(bold, text)) }
+
+// Terminal writes the report that ends a run.
+func Terminal(w io.Writer, r *report.Report) error {
+	p := &page{colour: IsTerminal(w)}
+	p.linef("%s", p.styled(bold, Inert(Headline(r))))
+	if r.NoToolCalled() {
+		p.heading("No tool was called")
+		p.linef("  Only tools marked readOnlyHint are called unasked, so this report says nothing of your tools.")
+		p.gaps(r.NotTested)
+	}
+	for _, section := range []struct {
+		layer rule.Layer
+		title string
+	}{{rule.ServerLayer, "In your tools"}, {rule.ProtocolLayer, "In the protocol layer (often the SDK)"}} {
+		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool { return f.Layer != section.layer })
+		if len(findings) > 0 {
+			p.heading(section.title)
+		}
+		for _, f := range findings {
+			p.finding(r, f)
+		}
+	}
+	if len(r.Unconfirmed) > 0 {
+		p.heading("Seen, but not confirmed on a fresh server (no verdict)")
+	}
+	for _, u := range r.Unconfirmed {
+		p.linef("  %s  %s  %s", Inert(u.Title), p.styled(dim, u.RuleID), fmt.Sprintf("recurred %d of %d times", u.Reproduced, u.Attempts))
+		p.linef("%s%s", indent, p.styled(dim, ReplayCommand(r, u.Finding)))
+	}
+	if len(r.NotTested) > 0 && !r.NoToolCalled() {
+		p.heading("Not tested")
+		p.gaps(r.NotTested)
+	}
+	p.linef("\n%s", Summary(r))
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// FindingLine words a finding in one line, for while a run goes on.
+func FindingLine(f *rule.Finding, colour bool) string {
+	p := page{colour: colour}
+	title := jsonvalue.Clip(Inert(f.Title), maxLine)
+	padding := strings.Repeat(" ", max(2, ruleColumn-len(indent)-utf8.RuneCountInString(title)))
+	severity := p.styled(severityStyles[f.Severity], fmt.Sprintf("%-6s", strings.ToUpper(string(f.Severity))))
+	return "  " + severity + "  " + title + padding + p.styled(dim, f.RuleID)
+}
+
+func (p *page) finding(r *report.Report, f *rule.Finding) {
+	p.linef("%s", FindingLine(f, p.colour))
+	p.linef("%s%s", indent, Inert(f.Message))
+	steps := Steps(f)
+	if len(steps) > maxSteps {
+		steps = slices.Concat(steps[:maxSteps/2], []string{"… " + Count(len(steps)-maxSteps, "more step")}, steps[len(steps)-maxSteps/2:])
+	}
+	for _, step := range steps {
+		p.linef("%s→ %s", indent, jsonvalue.Clip(Inert(step), maxLine))
+	}
+	if f.Evidence != "" {
+		p.linef("%s← %s", indent, jsonvalue.Clip(Inert(f.Evidence), maxLine))
+	}
+	if command := ReplayCommand(r, f); command != "" {
+		p.linef("%s%s", indent, p.styled(dim, command))
+	}
+}
+
+// gaps puts tools that share a reason on one line.
+func (p *page) gaps(gaps []report.Gap) {
+	for len(gaps) > 0 {
+		reason, advice := gaps[0].Reason, ""
+		var names, flags []string
+		gaps = slices.DeleteFunc(slices.Clone(gaps), func(gap report.Gap) bool {
+			if gap.Reason == reason {
+				names, flags = append(names, gap.Subject), append(flags, gap.Flag)
+			}
+			return gap.Reason == reason
+		})
+		if len(names) > maxNames {
+			names, flags = append(names[:maxNames], fmt.Sprintf("and %d more", len(names)-maxNames)), flags[:maxNames]
+		}
+		if flags[0] != "" {
+			advice = ". Allow with " + strings.Join(slices.Compact(flags), " ")
+		}
+		p.linef("  %s", Inert(strings.Join(names, ", ")+": "+reason+advice))
+	}
+}
+
+// Headline says what was tested.
+func Headline(r *report.Report) string {
+	server := r.Server
+	parts := []string{strings.TrimSpace(cmp.Or(server.Name, "unnamed server") + " " + server.Version), r.Transport, server.Revision}
+	if len(r.Revisions) > 1 {
+		parts[2] += " (also " + strings.Join(r.Revisions[1:], ", ") + ")"
+	}
+	offers := []string{Count(len(server.Tools), "tool")}
+	if n := len(server.Resources) + len(server.Templates); n > 0 {
+		offers = append(offers, Count(n, "resource"))
+	}
+	if n := len(server.Prompts); n > 0 {
+		offers = append(offers, Count(n, "prompt"))
+	}
+	return strings.Join(append(parts, strings.Join(offers, ", ")), " · ")
+}
+
+// Summary is the verdict in one line.
+func Summary(r *report.Report) string {
+	var counts []string
+	for _, severity := range []rule.Severity{rule.High, rule.Medium, rule.Low, rule.Info} {
+		if n := r.Count(severity); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, severity))
+		}
+	}
+	passed := 0
+	for _, outcome := range r.Rules {
+		if outcome.Status == report.Passed {
+			passed++
+		}
+	}
+	work := fmt.Sprintf("%s in %.1f s", Count(r.Cases, "case"), float64(r.DurationMs)/1000)
+	if r.CutShort != "" {
+		work += " (cut short: " + r.CutShort + ")"
+	}
+	return strings.Join([]string{cmp.Or(strings.Join(counts, ", "), "No findings"), Count(passed, "rule") + " passed", work, fmt.Sprint("seed ", r.Seed)}, " · ")
+}

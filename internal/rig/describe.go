@@ -1,0 +1,149 @@
+package rig
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/player"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// DetectionOrder starts with the newest handshake, which most servers speak or answer with a counter-offer.
+var DetectionOrder = []string{protocol.Nov2025, protocol.Jul2026, protocol.Jun2025, protocol.Mar2025, protocol.Nov2024}
+
+// RejectedError means that the server would not talk in one revision. Another may work.
+type RejectedError struct {
+	*target.UnavailableError
+	// Offered is the revision that the server named instead, if it did.
+	Offered string
+	// Lifeless is true if the server died, said nothing or could not be reached.
+	Lifeless bool
+	// Status is the HTTP status, if there was one.
+	Status int
+}
+
+func (e *RejectedError) Unwrap() error { return e.UnavailableError }
+
+// Describe opens a connection in a revision and lists all that the server declares. It calls
+// nothing. The connection stays open, and the player's trace shows what happened.
+func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, error) {
+	p.Disconnect()
+	p.Begin(revision, &scenario.Server{Revision: revision})
+	session := rule.NewSession(p)
+	opening := session.Handshake(protocol.DefaultCapabilities(revision))
+	if p.Err() != nil {
+		return nil, p.Err()
+	}
+	if err := r.agreement(p, revision, opening); err != nil {
+		return nil, err
+	}
+	server := *p.Trace().Server
+	items := func(listing protocol.Listing) []scenario.Object {
+		if !server.Declares(listing.Capability) {
+			return []scenario.Object{}
+		}
+		return listing.Items(session.Pages(listing.Method)...)
+	}
+	server.SetTools(items(protocol.Tools))
+	server.Resources, server.Templates, server.Prompts = items(protocol.Resources), items(protocol.Templates), items(protocol.Prompts)
+	return &server, p.Err()
+}
+
+func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange) error {
+	trace := p.Trace()
+	rejected := &RejectedError{UnavailableError: &target.UnavailableError{}, Status: x.Status()}
+	reject := func(format string, args ...any) error {
+		rejected.Reason = fmt.Sprintf(format, args...)
+		return rejected
+	}
+	switch status, supported := x.Status(), jsonvalue.Array(x.Result(), "supportedVersions"); {
+	case trace.Limit != "":
+		return &target.UnavailableError{Reason: "cannot read the server's first answer: " + trace.Limit}
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return &target.UnavailableError{Reason: fmt.Sprintf(
+			"%s answered %d; pass credentials with --header 'Authorization: Bearer ${TOKEN}'", r.Target.URL, status)}
+	case status/100 == 3:
+		return &target.UnavailableError{Reason: fmt.Sprintf(
+			"%s redirects to %q, and redirects are not followed; pass that address as --url", r.Target.URL, x.HTTP.Header.Get("Location"))}
+	case x.Result() != nil && protocol.Modern(revision):
+		if x.Result()["capabilities"] == nil && supported == nil || supported != nil && !slices.Contains(supported, any(revision)) {
+			return reject("the server does not list revision %s as supported", revision)
+		}
+		return nil
+	case x.Result() != nil:
+		if offered := jsonvalue.String(x.Result(), "protocolVersion"); offered != revision && offered != "" {
+			rejected.Offered = offered
+			return reject("the server rejects revision %s, and offers %.40q", revision, offered)
+		}
+		return nil
+	case x.Reply != nil:
+		return reject("the server rejects revision %s: %.300s", revision, rule.Evidence(x))
+	case status != 0:
+		return reject("%s is not an MCP endpoint: it answered HTTP %d (%s); check the path, which is often /mcp",
+			r.Target.URL, status, x.HTTP.MediaType())
+	}
+	rejected.Lifeless, rejected.Stderr = true, p.Stderr()
+	switch {
+	case x.HTTP != nil && x.HTTP.Err != "":
+		return reject("cannot reach %s (%s); check that the server is running there", r.Target.URL, x.HTTP.Err)
+	case trace.Exit != nil:
+		rejected.Stderr = trace.Exit.Stderr
+		return reject("the server ended (%s) before it answered %s", trace.Exit.Status, x.Method)
+	}
+	return reject("the server did not answer %s; check that it speaks MCP over %s, or raise --startup-timeout", x.Method, trace.Transport)
+}
+
+// Revisions describes the server in each revision that it agrees to, or only in the one given,
+// and calls visit while that connection is open, until it returns false. It fails if there is none.
+func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Server) bool) error {
+	queue := slices.Clone(DetectionOrder)
+	if only != "" {
+		queue = []string{only}
+	}
+	var agreed []string
+	var first *RejectedError
+	for len(queue) > 0 {
+		revision := queue[0]
+		queue = queue[1:]
+		server, err := r.Describe(p, revision)
+		var rejected *RejectedError
+		switch {
+		case errors.As(err, &rejected):
+			if first == nil || first.Status != 0 && rejected.Status == 0 && !rejected.Lifeless {
+				first = rejected
+			}
+			if agreed == nil && rejected.Lifeless {
+				return rejected
+			}
+			if at := slices.Index(queue, rejected.Offered); at > 0 {
+				queue = slices.Insert(slices.Delete(queue, at, at+1), 0, rejected.Offered)
+			}
+		case err != nil:
+			return err
+		default:
+			agreed = append(agreed, revision)
+			if server.Revisions = slices.Clone(agreed); !visit(server) {
+				return nil
+			}
+		}
+	}
+	if agreed == nil {
+		return first
+	}
+	return nil
+}
+
+// First describes the server in the first revision that it agrees to, and leaves that connection open.
+func (r *Rig) First(p *player.Player, only string) (server *scenario.Server, err error) {
+	err = r.Revisions(p, only, func(described *scenario.Server) bool {
+		server = described
+		return false
+	})
+	return server, err
+}

@@ -1,0 +1,126 @@
+// Package rig assembles what is needed to talk to one target, and finds out what the target is.
+package rig
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/player"
+	"github.com/mcp-shakedown/shakedown/internal/scratch"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/transport"
+	"github.com/mcp-shakedown/shakedown/transport/stdio"
+	"github.com/mcp-shakedown/shakedown/transport/streamable"
+)
+
+// Defaults.
+const (
+	DefaultTimeout        = 5 * time.Second
+	DefaultStartupTimeout = 60 * time.Second
+	logKept               = 1 << 20
+)
+
+// Options say how to reach a target, and what may be done to it.
+type Options struct {
+	Target                  target.Spec
+	AllowTools, DenyTools   []string
+	AllowNonLoopback        bool
+	Timeout, StartupTimeout time.Duration
+	MaxMessageBytes         int
+	// Transports are offered beside the built-in ones.
+	Transports []transport.Transport
+	// Dialer replaces the operating system's. It still passes the guard.
+	Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+	// Secrets, if set, is added to, so that the caller can redact what it prints itself.
+	Secrets *secret.Set
+}
+
+// Rig is the shared half of a run's players.
+type Rig struct {
+	player.Config
+	log *target.Tail
+}
+
+// Transports lists the built-in transports, then the extra ones.
+func Transports(extra []transport.Transport) []transport.Transport {
+	return append([]transport.Transport{stdio.Transport, streamable.Transport}, extra...)
+}
+
+// Open checks the options and makes the scratch space. It starts and dials nothing.
+func Open(options Options) (*Rig, error) {
+	spec := options.Target
+	if !spec.Started() && spec.URL == "" {
+		return nil, errors.New("no server given; put its command after --, or pass --url")
+	}
+	r := &Rig{log: &target.Tail{Limit: logKept}}
+	r.Config = player.Config{Target: spec, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
+		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
+		Tools:   guard.NewTools(options.AllowTools, options.DenyTools),
+		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
+	header, err := spec.Resolve(r.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	r.Credentials = func(string, string) http.Header { return header }
+	if spec.URL != "" {
+		if err := r.Network.CheckURL(spec.URL); err != nil {
+			return nil, err
+		}
+	}
+	if r.Transport, err = chooseTransport(spec, Transports(options.Transports)); err != nil {
+		return nil, err
+	}
+	if r.Scratch, err = scratch.New(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func chooseTransport(spec target.Spec, transports []transport.Transport) (transport.Transport, error) {
+	name, scheme := spec.Transport, ""
+	if address, err := url.Parse(spec.URL); err == nil {
+		scheme = address.Scheme
+	}
+	switch {
+	case name == "" && spec.URL == "":
+		name = transport.Stdio
+	case name == "http":
+		name = transport.Streamable
+	}
+	var names []string
+	for _, t := range transports {
+		names = append(names, t.Name)
+		switch {
+		case t.Name != name && (name != "" || !slices.Contains(t.Schemes, scheme)):
+		case t.Name == transport.Stdio && spec.URL != "":
+			return t, errors.New("the stdio transport takes no --url; leave out one of the two")
+		case t.Name != transport.Stdio && spec.URL == "":
+			return t, fmt.Errorf("the %s transport needs --url", t.Name)
+		default:
+			return t, nil
+		}
+	}
+	if name == "" {
+		return transport.Transport{}, fmt.Errorf("no transport serves %s:// URLs; write the URL like http://127.0.0.1:3000/mcp", scheme)
+	}
+	return transport.Transport{}, fmt.Errorf("unknown transport %q; use one of %s", name, strings.Join(names, ", "))
+}
+
+// Player returns a new player. The caller stops it.
+func (r *Rig) Player(ctx context.Context) *player.Player { return player.New(ctx, &r.Config) }
+
+// ServerLog returns the end of what the started servers wrote to stderr, without secrets.
+func (r *Rig) ServerLog() string { return r.Secrets.Redact(r.log.String()) }
+
+// Close removes the scratch space.
+func (r *Rig) Close() { _ = r.Scratch.Close() } // a temporary folder that stays behind does no harm

@@ -1,0 +1,179 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Shape rules have no logic of their own. Each message is checked once against the protocol's
+// description, and each problem goes to the rule with the narrowest claim on it.
+
+// claim says which problems a rule speaks for: those of a topic, in a method's messages, or both.
+// The method "*" stands for any request or notification of the server.
+type claim struct{ method, topic string }
+
+const anyServerMessage = "*"
+
+var claims = map[claim][]*rule.Rule{}
+
+// shaped gives a rule its Check from its claims. It counts as tested once a message with one of
+// the claimed methods, or with any method if a claim names none, has been seen.
+func shaped(r *rule.Rule, claimed ...claim) *rule.Rule {
+	for _, c := range claimed {
+		claims[c] = append(claims[c], r)
+	}
+	r.Check = func(p *rule.Pass) {
+		for _, checked := range rule.Shared(p, claim{}, checkShapes) {
+			for _, c := range claimed {
+				if c.method == "" || c.method == checked.method || c.method == anyServerMessage && checked.message.Method != "" {
+					p.Saw()
+				}
+			}
+			for _, problem := range checked.problems {
+				if claimant(p.Trace, checked, problem) == r {
+					reportShape(p, checked, problem)
+				}
+			}
+		}
+	}
+	return r
+}
+
+type checkedMessage struct {
+	message  *scenario.Message
+	method   string
+	value    any
+	problems []protocol.Problem
+}
+
+func checkShapes(trace *scenario.Trace) (all []checkedMessage) {
+	for _, m := range trace.Received {
+		if x := m.Answers; x != nil && x.Reply == m && m.Result() != nil && x.Validity == scenario.Valid && x.IsRequest() && !x.Automatic {
+			all = append(all, checkedMessage{m, x.Method, m.Result(), protocol.CheckResult(trace.Revision, x)})
+		} else if method := protocol.Find(trace.Revision, m.Method); method != nil && method.From&protocol.Server != 0 && m.Method != "ping" {
+			all = append(all, checkedMessage{m, m.Method, m.Get("params"), method.CheckParams(trace.Revision, m)})
+		}
+	}
+	return all
+}
+
+func claimant(trace *scenario.Trace, checked checkedMessage, problem protocol.Problem) *rule.Rule {
+	candidates := []claim{{checked.method, problem.Topic}, {"", problem.Topic}, {checked.method, ""}}
+	if checked.message.Method != "" {
+		candidates = append(candidates, claim{anyServerMessage, ""})
+	}
+	if problem.Topic == protocol.TopicURI || problem.Topic == protocol.TopicURITemplate {
+		candidates = candidates[:2] // a string's format binds only where a rule says so
+	}
+	for _, c := range candidates {
+		for _, r := range claims[c] {
+			if r.Applies(trace.Revision, trace.Transport) {
+				return r
+			}
+		}
+	}
+	return nil
+}
+
+func reportShape(p *rule.Pass, checked checkedMessage, problem protocol.Problem) {
+	part := "result of"
+	if checked.message.Method != "" {
+		part = "params of"
+	}
+	message := "In the " + part + " " + checked.method
+	if x := checked.message.Answers; x != nil && x.Tool != "" {
+		message = "In the result of " + x.Tool
+	}
+	if checked.method == "tools/list" && len(problem.Path) > 1 {
+		message += " (" + jsonvalue.String(checked.value, "tools", problem.Path[1], "name") + ")"
+	}
+	f := p.ReportMessagef(checked.message, problem.Place, "%s, %s.", message, problem)
+	// The object around the fault shows it better than a whole page does.
+	if around := problem.Path[:max(0, len(problem.Path)-1)]; len(around) > 0 {
+		f.Showing(jsonvalue.Text(jsonvalue.Get(checked.value, around...)))
+	}
+	switch {
+	case checked.message.Method != "":
+		f.Everywhere().Method = checked.method
+	case problem.Topic == protocol.TopicLaterRevision:
+		f.AnyTool().Layer = rule.ServerLayer
+	case problem.Topic == "result-type" || problem.Topic == "ttl" || problem.Topic == "cache-scope" || problem.Topic == "server-info":
+		f.Everywhere()
+	}
+	// Some clients read null for an optional member as absent, so it is not sure to break them.
+	if strings.HasPrefix(problem.Text, "is null") && len(problem.Path) > 0 && f.Severity == rule.High && optionalAt(p.Trace, checked, problem) {
+		f.At(rule.Medium)
+	}
+}
+
+// optionalAt says whether the message would be right there if the member were left out.
+func optionalAt(trace *scenario.Trace, checked checkedMessage, problem protocol.Problem) bool {
+	method := protocol.Find(trace.Revision, checked.method)
+	shape := method.Params
+	if checked.message.Method == "" {
+		shape = method.Result
+	}
+	for _, left := range shape.Check(trace.Revision, jsonvalue.With(checked.value, problem.Path, jsonvalue.Remove)) {
+		if jsonvalue.Pointer(left.Path) == jsonvalue.Pointer(problem.Path) {
+			return false
+		}
+	}
+	return true
+}
+
+// resultShape builds the rule for the result of one method.
+func resultShape(id, method, cite string, severity rule.Severity, holds string) *rule.Rule {
+	return shaped(&rule.Rule{
+		ID: id, Level: rule.Must, Severity: severity, Cite: cite,
+		Title:  "The result of " + method + " has the wrong shape",
+		Checks: "The result of " + method + " fits the schema of the revision in force: " + holds + ".",
+		Why:    "Clients validate results, and reject the whole response for one wrong member.",
+		Fix:    "Correct the member that the finding names. Leave out optional members instead of sending null.",
+		Needs:  "a result of " + method,
+	}, claim{method: method})
+}
+
+func init() {
+	discover := resultShape("lifecycle.discover-result-shape", "server/discover", "server/discover#discoverresult", rule.High, "supportedVersions and capabilities")
+	discover.Revisions = modern
+	initialize := resultShape("lifecycle.initialize-result", "initialize", "basic/lifecycle#initialization", rule.High, "protocolVersion, capabilities, and serverInfo with a name and a version")
+	initialize.Revisions = protocol.Legacy
+	completion := resultShape("completion.result-shape", "completion/complete", "schema#completeresult", rule.Medium, "completion.values, an array of strings")
+	completion.Probe = func(s *rule.Session) {
+		for _, prompt := range s.Server().Prompts {
+			if argument := jsonvalue.String(prompt, "arguments", "0", "name"); argument != "" {
+				s.Request("completion/complete", scenario.Object{"argument": scenario.Object{"name": argument, "value": ""},
+					"ref": scenario.Object{"type": "ref/prompt", "name": prompt["name"]}})
+				return
+			}
+		}
+	}
+	register(initialize, discover, completion,
+		resultShape("tools.list-result-shape", "tools/list", "schema#listtoolsresult", rule.High, "an array of tools, each with a name and an inputSchema"),
+		resultShape("tools.call-result-shape", "tools/call", "schema#calltoolresult", rule.High, "an array of content blocks of known types"),
+		resultShape("resources.list-result-shape", "resources/list", "schema#listresourcesresult", rule.Medium, "an array of resources, each with a uri and a name"),
+		resultShape("resources.templates-result-shape", "resources/templates/list", "schema#listresourcetemplatesresult", rule.Medium, "an array of templates, each with a name and a uriTemplate"),
+		resultShape("resources.read-result-shape", "resources/read", "schema#readresourceresult", rule.Medium, "an array of contents, each with a uri and a text or a blob"),
+		resultShape("prompts.list-result-shape", "prompts/list", "schema#listpromptsresult", rule.Medium, "an array of prompts, each with a name"),
+		resultShape("prompts.get-result-shape", "prompts/get", "schema#getpromptresult", rule.Medium, "an array of messages, each with a role and one content block"),
+		shaped(&rule.Rule{
+			ID: "jsonrpc.server-message-shape", Level: rule.Must, Severity: rule.Medium, Cite: "basic#schema",
+			Title:  "A request or notification from the server has the wrong shape",
+			Checks: "The params of each known request and notification from the server fit its schema.",
+			Why:    "Clients drop the message, or answer it with an error.",
+			Fix:    "Correct the member that the finding names.",
+			Needs:  "a request or notification from the server",
+		}, claim{method: anyServerMessage}),
+		shaped(&rule.Rule{
+			ID: "lifecycle.negotiated-version-advised", Level: rule.Should, Severity: rule.Low, Cite: "basic/lifecycle#operation",
+			Revisions: protocol.Until(protocol.Mar2025),
+			Title:     "The server uses content from a later revision than it agreed to",
+			Checks:    "Results hold only kinds of content that the negotiated revision has.",
+			Why:       "A client of that revision does not know the type, and may reject the whole result.",
+			Fix:       "Check the negotiated revision, and fall back to text content.",
+		}, claim{topic: protocol.TopicLaterRevision}))
+}

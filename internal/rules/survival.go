@@ -1,0 +1,178 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/crashlog"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+func init() { register(processExit, requestTimeout, probeFailed, baselineChanged) }
+
+const beyondOrdinary = "input that no ordinary client sends"
+
+// culprit is the last thing that the scenario sent, or the request that was left waiting.
+func culprit(trace *scenario.Trace) *scenario.Exchange {
+	var last *scenario.Exchange
+	for _, x := range slices.Backward(trace.Exchanges) {
+		switch {
+		case x.Automatic || x.Batch != nil || x.Step.Opening && x.Sent == nil:
+		case last == nil:
+			last = x
+		case x.Connection == last.Connection && x.Reply == nil && !x.Ordinary() && x.Sent != nil && !x.Step.Wait:
+			return x
+		default:
+			return last
+		}
+	}
+	return last
+}
+
+// provoked says whether anything beyond the ordinary was sent, by a step or in answer to the server.
+func provoked(trace *scenario.Trace) bool {
+	return slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
+		return !x.Ordinary() && !x.Step.Opening && (x.Sent != nil || x.Step.HTTP.Headers != nil)
+	})
+}
+
+func sentTexts(x *scenario.Exchange) (texts []string) {
+	if x != nil {
+		jsonvalue.Walk(cmp.Or(x.Sent.Get("params", "arguments"), x.Sent.Get("params", "uri")), func(_ []string, value any) {
+			if text, ok := value.(string); ok {
+				texts = append(texts, text)
+			}
+		})
+	}
+	return texts
+}
+
+// subject names what an exchange was aimed at, for a title.
+func subject(f *rule.Finding) string { return cmp.Or(f.Tool, f.Method, "A message") }
+
+var processExit = &rule.Rule{
+	ID: "crash.process-exit", Level: rule.Practice, Severity: rule.High, Cite: "basic/lifecycle#shutdown",
+	Title:  "The server dies",
+	Checks: "The process lives until the client ends it. Dying on what an ordinary client could send is high; on anything else, medium.",
+	Why:    "Every conversation that uses the server loses it, along with any work in flight.",
+	Fix:    "Catch the error where the message is handled, and answer with a JSON-RPC error or a tool error.",
+	Check: func(p *rule.Pass) {
+		exit, x := p.Trace.Exit, culprit(p.Trace)
+		if p.Saw(); exit == nil {
+			return
+		}
+		crash := crashlog.Parse(exit.Stderr)
+		f := p.Reportf(x, crash.Cause(sentTexts(x)), "The server ended (%s) after %s.", exit.Status, describe(x))
+		f.Showing(strings.TrimSuffix(exit.Status+": "+crash.String(), ": ")).Titled(subject(f) + " crashes the server")
+		if provoked(p.Trace) {
+			f.At(rule.Medium)
+		}
+		if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain || x.Sent == nil || x.Sent.Kind == scenario.Batch) {
+			f.Everywhere().Titled("A malformed message ends the server")
+			if !crash.Traced {
+				f.Cause = beyondOrdinary // one unguarded read loop words each bad message differently
+			}
+		} else if !crash.Traced {
+			f.Cause = exit.Status // the last line of a log is often about something else
+		}
+	},
+}
+
+var requestTimeout = &rule.Rule{
+	ID: "hang.request-timeout", Level: rule.Practice, Severity: rule.High, Cite: "basic/lifecycle#timeouts",
+	Title:      "A request hangs",
+	Checks:     "No request stops the server from answering, and every tool returns on minimal valid arguments. A tool that was asked to wait, or reports progress, is slow and not hung.",
+	Why:        "The client waits until its own timeout, and a blocked server fails every other request too.",
+	Fix:        "Bound loops and waits in the handler, and keep blocking work off the thread that reads messages. If the tool is just slow, raise --timeout.",
+	Supersedes: []string{"jsonrpc.request-answered"},
+	Check: func(p *rule.Pass) {
+		for x := range p.Sent() {
+			if !x.IsRequest() || x.Batch != nil {
+				continue
+			}
+			p.Saw()
+			minimal := x.Step.Label == toolinfo.MinimalCall
+			if x.Outcome != scenario.Stalled && (x.Outcome != scenario.Silent || !minimal) || toolinfo.MaySlowlyWork(p.Trace, x) {
+				continue
+			}
+			f := p.Reportf(x, "no response", "There was no response to %s, and the server answered nothing after it.", describe(x))
+			if x.Outcome == scenario.Silent {
+				f.Message = "The tool never returned on minimal valid arguments, though the server answered other requests."
+			}
+			placeStall(p, f.Titled(subject(f)+" hangs"), x)
+		}
+	},
+}
+
+func placeStall(p *rule.Pass, f *rule.Finding, x *scenario.Exchange) {
+	if provoked(p.Trace) {
+		f.At(rule.Medium)
+	}
+	if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain) {
+		f.Everywhere().Titled("A malformed message stalls the server").Cause = beyondOrdinary
+	}
+}
+
+var probeFailed = &rule.Rule{
+	ID: "liveness.probe-failed", Level: rule.Practice, Severity: rule.High, Cite: "basic/utilities/ping#behavior-requirements",
+	Title:  "The server stops answering",
+	Checks: "After any message, the server still answers a ping (server/discover from 2026-07-28).",
+	Why:    "The process looks alive, so nothing restarts it, yet every later request times out.",
+	Fix:    "Keep the read loop running whatever one message does to its handler.",
+	Check: func(p *rule.Pass) {
+		p.Saw()
+		at := slices.IndexFunc(p.Trace.Exchanges, func(x *scenario.Exchange) bool { return x.Outcome == scenario.Stalled })
+		if at < 0 || p.Trace.Exchanges[at].IsRequest() && !p.Trace.Exchanges[at].Automatic && p.Trace.Exchanges[at].Batch == nil {
+			return
+		}
+		x := culprit(p.Trace)
+		placeStall(p, p.Reportf(x, "no response", "After %s the server answered nothing more.", describe(x)).Showing("no response to later requests"), x)
+	},
+}
+
+var baselineChanged = &rule.Rule{
+	ID: "state-consistency.baseline-changed", Level: rule.Practice, Severity: rule.High, Cite: "server/tools#listing-tools",
+	Title:  "A rejected message changes the server's tools",
+	Checks: "tools/list names the same tools before and after messages that the server had to reject.",
+	Why:    "One bad message leaves the session broken for all that follows.",
+	Fix:    "Validate a message before it touches any state.",
+	Needs:  "an invalid message between two tool listings",
+	Check: func(p *rule.Pass) {
+		var before, between *scenario.Exchange
+		for x := range p.Sent() {
+			switch {
+			case x.Method == "tools/list" && x.Sound() && !x.Sent.Has("params", "cursor") && x.Batch == nil:
+				if before != nil && between != nil && x.Reply != nil && !turnedAway(x) && x.Connection == before.Connection && !announced(p.Trace, before) {
+					p.Expect(slices.Equal(toolNames(before), toolNames(x)), x, "tools differ",
+						"After %s, tools/list no longer names the same tools.", describe(between)).Everywhere()
+				}
+				if before, between = x, nil; x.Result() == nil {
+					before = nil
+				}
+			case x.Validity != scenario.Valid && x.Method != "initialize" && x.Result() == nil:
+				between = x
+			case x.Batch == nil:
+				before = nil
+			}
+		}
+	},
+}
+
+func announced(trace *scenario.Trace, since *scenario.Exchange) bool {
+	return slices.ContainsFunc(trace.Received, func(m *scenario.Message) bool {
+		return m.Method == "notifications/tools/list_changed" && m.Order > since.After
+	})
+}
+
+func toolNames(listing *scenario.Exchange) (names []string) {
+	for _, tool := range protocol.Tools.Items(listing) {
+		names = append(names, jsonvalue.String(tool, "name"))
+	}
+	slices.Sort(names)
+	return names
+}

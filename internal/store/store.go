@@ -1,0 +1,109 @@
+// Package store keeps a report in its folder.
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+
+	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+// DefaultDir is where reports go unless --report-dir says otherwise.
+const DefaultDir = ".shakedown/reports"
+
+const reproducersDir = "reproducers"
+
+// Findings is the content of findings.json.
+type Findings struct {
+	FormatVersion int             `json:"formatVersion"`
+	Seed          uint64          `json:"seed"`
+	Findings      []*rule.Finding `json:"findings"`
+}
+
+// Prepare makes the folder and proves that it can be written, so that no run is wasted.
+func Prepare(dir string) error {
+	_, statErr := os.Stat(dir)
+	err := os.MkdirAll(filepath.Join(dir, reproducersDir), 0o755)
+	if err == nil {
+		probe := filepath.Join(dir, fmt.Sprintf(".writable-%d", os.Getpid()))
+		err = atomicfile.Write(probe, []byte("\n"), 0o644)
+		_ = os.Remove(probe)
+	}
+	// A folder that was there already may hold the user's own files, which must not be hidden from git.
+	if err == nil && statErr != nil {
+		err = atomicfile.Write(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("the report folder is not writable; choose another with --report-dir: %w", err)
+	}
+	return nil
+}
+
+// Write stores a report with its reproducers and the output of the reporters, and sets the paths in it.
+func Write(dir string, r *report.Report, target reproducer.Target, secrets *secret.Set, reporters []report.Reporter) error {
+	if err := Prepare(dir); err != nil {
+		return err
+	}
+	r.Dir = dir
+	if err := writeReproducers(r, target); err != nil {
+		return err
+	}
+	files := map[string][]byte{"server.log": []byte(r.ServerLog)}
+	var err error
+	if files["findings.json"], err = jsonvalue.Indent(Findings{report.FormatVersion, r.Seed, r.Findings}); err != nil {
+		return err
+	}
+	if files["run.json"], err = jsonvalue.Indent(r); err != nil {
+		return err
+	}
+	for _, reporter := range reporters {
+		var text bytes.Buffer
+		if err := reporter.Render(&text, r); err != nil {
+			return fmt.Errorf("reporter %s: %w", reporter.Name, err)
+		}
+		files[reporter.File] = text.Bytes()
+	}
+	for name, data := range files {
+		if err := atomicfile.Write(filepath.Join(dir, name), []byte(secrets.Redact(string(data))), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+var ownReproducer = regexp.MustCompile(`^[0-9a-f]{12}\.repro\.json$`)
+
+// writeReproducers also removes those of earlier runs, but no file that the user named.
+func writeReproducers(r *report.Report, target reproducer.Target) error {
+	findings := append([]*rule.Finding{}, r.Findings...)
+	for _, u := range r.Unconfirmed {
+		findings = append(findings, u.Finding)
+	}
+	current := map[string]bool{}
+	for _, f := range findings {
+		name := f.ID + reproducer.Suffix
+		if current[name] = true; f.Scenario == nil {
+			continue
+		}
+		f.Reproducer = path.Join(reproducersDir, name)
+		if err := reproducer.New(f, target, r.Seed).Write(filepath.Join(r.Dir, f.Reproducer)); err != nil {
+			return err
+		}
+	}
+	entries, err := os.ReadDir(filepath.Join(r.Dir, reproducersDir))
+	for _, entry := range entries {
+		if ownReproducer.MatchString(entry.Name()) && !current[entry.Name()] {
+			_ = os.Remove(filepath.Join(r.Dir, reproducersDir, entry.Name())) // a stale file misleads nobody who reads findings.json
+		}
+	}
+	return err
+}

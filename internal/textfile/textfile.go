@@ -1,0 +1,108 @@
+// Package textfile reads files as people really save them, and words errors by file and line.
+package textfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxSize = 256 << 20
+
+// Read returns a file's text as UTF-8 with LF line ends, whatever its BOM or UTF-16 encoding.
+func Read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	var data []byte
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(file, maxSize+1))
+		_ = file.Close()
+	}
+	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+		return nil, fmt.Errorf("cannot read %s: %w", path, pathErr.Err)
+	}
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is the right file", path, maxSize>>20)
+	}
+	return Normalize(data), err
+}
+
+// Normalize is the decoding that Read applies.
+func Normalize(data []byte) []byte {
+	var fallback transform.Transformer = transform.Nop
+	switch {
+	case len(data) > 1 && data[0] != 0 && data[1] == 0:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case len(data) > 1 && data[0] == 0 && data[1] != 0:
+		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
+		data = decoded
+	}
+	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+var syntaxPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)
+
+// StandardJSON blanks comments and trailing commas. Offsets stay as they were.
+func StandardJSON(path string, data []byte) ([]byte, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, fmt.Errorf("%s is empty", path)
+	}
+	if json.Valid(data) {
+		return data, nil
+	}
+	standard, err := hujson.Standardize(append(bytes.Clone(data), '\n'))
+	if err != nil {
+		return nil, fmt.Errorf("%s:%s", path, syntaxPlace.ReplaceAllString(err.Error(), "$1:$2: not valid JSON: "))
+	}
+	return standard, nil
+}
+
+// ReadJSON reads a JSON file into a value. With strict, a key that the value lacks is an error.
+func ReadJSON(path string, into any, strict bool) error {
+	data, err := Read(path)
+	if err != nil {
+		return err
+	}
+	return DecodeJSON(path, data, into, strict)
+}
+
+// DecodeJSON is ReadJSON for text that is already read.
+func DecodeJSON(path string, data []byte, into any, strict bool) error {
+	data, err := StandardJSON(path, data)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if strict {
+		decoder.DisallowUnknownFields()
+	}
+	err = decoder.Decode(into)
+	if err == nil {
+		return nil
+	}
+	if typeErr := (*json.UnmarshalTypeError)(nil); errors.As(err, &typeErr) {
+		return fmt.Errorf("%s: %s cannot be a JSON %s", Place(path, data, int(typeErr.Offset)), strings.TrimSpace("the value "+typeErr.Field), typeErr.Value)
+	}
+	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return fmt.Errorf("%s: unknown key %s", Place(path, data, bytes.Index(data, []byte(key))), key)
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Place words an offset as file:line:column.
+func Place(path string, data []byte, offset int) string {
+	before := data[:max(0, min(offset, len(data)))]
+	return fmt.Sprintf("%s:%d:%d", path, bytes.Count(before, []byte("\n"))+1, len(before)-bytes.LastIndexByte(before, '\n'))
+}

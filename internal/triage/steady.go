@@ -1,0 +1,56 @@
+package triage
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const maxEvidence = 600
+
+var words = regexp.MustCompile(`[\pL\pN]+|[^\pL\pN]`)
+
+// maskDifferences blanks the words in which two showings of one defect differ, such as ids and times.
+func maskDifferences(a, b string) string {
+	if a == b {
+		return a
+	}
+	x, y := words.FindAllString(a[:min(len(a), 4*maxEvidence)], -1), words.FindAllString(b[:min(len(b), 4*maxEvidence)], -1)
+	for i := range x {
+		if i >= len(y) || x[i] != y[i] && len(x) != len(y) {
+			return strings.Join(x[:i], "") + "…"
+		}
+		if x[i] != y[i] {
+			x[i] = "…"
+		}
+	}
+	return strings.Join(x, "")
+}
+
+var volatile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:[\d…]{1,4}[-/][\d…]{1,2}[-/][\d…T]{1,5}[T ]?)?[\d…]{1,2}:[\d…]{1,2}:[\d…]{1,2}(?:[.,][\d…]+)?(?:Z|[+-]\d\d:?\d\d)?(?: [AP]M)?|` +
+		`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b0x[0-9a-f]{6,}\b|\b1\d{9}(?:\d{3})?\b|\b\d+(?:\.\d+)? ?[mµ]s\b|goroutine \d+`)
+})
+
+var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
+
+// Steady rewrites a finding's texts so that equal runs give equal bytes: without secrets, scratch
+// paths, ports and times, and of bounded length.
+func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
+	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {
+		*text = secrets.Redact(*text)
+		for _, name := range []string{scenario.VarRoots, scenario.VarCanaries, scenario.VarListener} {
+			if value := vars[name]; value != "" {
+				*text = strings.ReplaceAll(*text, value, scenario.Placeholder(name))
+			}
+		}
+		*text = loopbackPort.ReplaceAllString(*text, "$1:…")
+	}
+	f.Evidence = jsonvalue.Clip(volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*maxEvidence), "…"), maxEvidence)
+	f.Message, f.Exchange = jsonvalue.Clip(f.Message, maxEvidence), nil
+}

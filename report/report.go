@@ -1,0 +1,163 @@
+// Package report holds the result of a run, as plain data.
+package report
+
+import (
+	"io"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// FormatVersion is the version of findings.json and run.json.
+const FormatVersion = 1
+
+// Reporter renders a report.
+type Reporter struct {
+	Name string
+	// File is the name under which the output is stored in the report folder.
+	File   string
+	Render func(w io.Writer, r *Report) error
+}
+
+// Report is all that a run learned. As JSON it is run.json, which leaves out the findings.
+type Report struct {
+	FormatVersion int    `json:"formatVersion"`
+	Version       string `json:"shakedownVersion"`
+	Seed          uint64 `json:"seed"`
+	Target        string `json:"target"`
+	Transport     string `json:"transport"`
+	// Server is the description in the newest revision, and Revisions all that were tested, newest first.
+	Server    *scenario.Server `json:"server"`
+	Revisions []string         `json:"revisions"`
+	FailOn    rule.Severity    `json:"failOn"`
+
+	// Findings are confirmed, and sorted by id.
+	Findings    []*rule.Finding `json:"-"`
+	Unconfirmed []Unconfirmed   `json:"unconfirmed"`
+	Rules       []RuleOutcome   `json:"rules"`
+	NotTested   []Gap           `json:"notTested"`
+	Tools       []Statistics    `json:"tools"`
+	Types       []Statistics    `json:"types"`
+
+	// Cases counts generated cases; probes come on top. Messages leaves out fences.
+	Cases        int       `json:"cases"`
+	Probes       int       `json:"probes"`
+	SkippedCases int       `json:"skippedCases"`
+	Messages     int       `json:"messages"`
+	ServerStarts int       `json:"serverStarts"`
+	StartedAt    time.Time `json:"startedAt"`
+	DurationMs   int64     `json:"durationMs"`
+	// CutShort says why the run ended before its cases did, if it did.
+	CutShort string `json:"cutShort,omitempty"`
+
+	// ServerLog is the end of the server's stderr.
+	ServerLog string `json:"-"`
+	// Dir is the folder that the report was stored in or read from.
+	Dir string `json:"-"`
+}
+
+// Unconfirmed is something seen once that a fresh server did not show every time. It is no verdict.
+type Unconfirmed struct {
+	*rule.Finding
+	Reproduced int `json:"reproduced"`
+	Attempts   int `json:"attempts"`
+}
+
+// Status is the outcome of a rule.
+type Status string
+
+// The outcomes of a rule.
+const (
+	Passed    Status = "passed"
+	Failed    Status = "failed"
+	NotTested Status = "not-tested"
+)
+
+// RuleOutcome is how one rule fared, overall and in each revision that it applies to.
+type RuleOutcome struct {
+	ID        string            `json:"id"`
+	Status    Status            `json:"outcome"`
+	Reason    string            `json:"reason,omitempty"`
+	Revisions map[string]Status `json:"revisions,omitempty"`
+}
+
+// Gap is something that was not tested.
+type Gap struct {
+	// Tool is set if the subject is a tool.
+	Tool    bool   `json:"tool,omitempty"`
+	Subject string `json:"subject"`
+	Reason  string `json:"reason"`
+	// Flag is what would get it tested, if something would.
+	Flag string `json:"flag,omitempty"`
+}
+
+// Statistics count the cases of one tool or protocol message in one phase.
+type Statistics struct {
+	Name  string `json:"name"`
+	Phase string `json:"phase"`
+	Runs  int    `json:"runs"`
+	// Successes drew a result; refusals an orderly error; exceptions an internal error, silence or a crash.
+	Successes  int `json:"successes"`
+	Refusals   int `json:"refusals"`
+	Exceptions int `json:"exceptions"`
+	// Examples holds the first input of each kind, under "success", "refusal" and "exception".
+	Examples map[string]string `json:"examples,omitempty"`
+	Latency  Histogram         `json:"latency"`
+}
+
+// Histogram counts latencies: bucket i holds those under 2^i microseconds that no earlier one holds.
+type Histogram []int
+
+// Add counts one latency.
+func (h *Histogram) Add(latency time.Duration) {
+	bucket := bits.Len64(uint64(max(0, latency.Microseconds())))
+	for len(*h) <= bucket {
+		*h = append(*h, 0)
+	}
+	(*h)[bucket]++
+}
+
+// Quantile returns the upper edge of the bucket that holds this share of the latencies.
+func (h Histogram) Quantile(share float64) time.Duration {
+	total, below := 0, 0
+	for _, count := range h {
+		total += count
+	}
+	for bucket, count := range h {
+		if below += count; count > 0 && float64(below) >= share*float64(total) {
+			return time.Microsecond << bucket
+		}
+	}
+	return 0
+}
+
+// Count returns the number of findings of one severity.
+func (r *Report) Count(severity rule.Severity) int {
+	count := 0
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			count++
+		}
+	}
+	return count
+}
+
+// Failed says whether a finding is at or above FailOn.
+func (r *Report) Failed() bool {
+	return slices.ContainsFunc(r.Findings, func(f *rule.Finding) bool { return f.Severity.AtLeast(r.FailOn) })
+}
+
+// NoToolCalled says whether the server has tools and none of them was called.
+func (r *Report) NoToolCalled() bool {
+	return r.Server != nil && len(r.Server.Tools) > 0 && len(r.Tools) == 0
+}
+
+// BySeverity returns the findings with the most severe first.
+func (r *Report) BySeverity() []*rule.Finding {
+	return slices.SortedStableFunc(slices.Values(r.Findings), func(a, b *rule.Finding) int {
+		return b.Severity.Rank() - a.Severity.Rank()
+	})
+}
