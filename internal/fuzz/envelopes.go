@@ -98,7 +98,7 @@ var (
 		edits("/method", `null`, `1`, `[]`, `""`),
 		edits("/params/_meta", `null`, `[]`, `"text"`),
 		edits("/extra", `true`))
-	idEdits    = edits("/id", `null`, `true`, `1.5`, `[]`, `{}`, `1e3`, `18446744073709551616`, `1e400`)
+	idEdits    = edits("/id", `null`, `true`, `-7.5`, `[]`, `{}`, `-1e3`, `18446744073709551616`, `1e400`)
 	wrongTypes = []string{``, `null`, `1`, `"text"`, `[]`, `{}`, `true`}
 )
 

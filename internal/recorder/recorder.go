@@ -154,13 +154,13 @@ func (r *Recorder) addressee(m *scenario.Message) *scenario.Exchange {
 	if post := m.Stream; post != nil && post.Sent != nil && (byID == nil || post.Sent.HasID && jsonvalue.Equal(post.Sent.ID, m.ID)) {
 		return post
 	}
-	if byID != nil {
-		return byID
-	}
-	if m.ID != nil {
+	if m.ID != nil && (byID == nil || byID.Reply != nil) {
 		if x := r.unanswered(func(x *scenario.Exchange) bool { return x.Sent.HasID && resembles(x.Sent.ID, m.ID) }); x != nil {
 			return x
 		}
+	}
+	if byID != nil {
+		return byID
 	}
 	// What is left has no usable id. The worse a message was, the likelier it drew this.
 	for _, worst := range []scenario.Validity{scenario.InvalidMCP, scenario.InvalidParams} {

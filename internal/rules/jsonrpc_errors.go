@@ -62,7 +62,7 @@ var invalidRequest = &rule.Rule{
 	Fix:    "When a message fails validation, answer with error -32600 and the message's id.",
 	Probe: func(s *rule.Session) {
 		request := s.NewRequest(cheapMethod(s.Revision()), nil)
-		request["jsonrpc"] = "1.0"
+		request["method"] = 1
 		s.Send(request)
 	},
 	Check: func(p *rule.Pass) {

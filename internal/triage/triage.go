@@ -60,7 +60,7 @@ type trial struct {
 	left     int
 	// showings holds the evidence of each time that a fresh server showed the best scenario's defect.
 	showings []*rule.Finding
-	// anywhere accepts the same defect at another place.
+	// anywhere accepts the same defect at another place and severity, which a history may give it.
 	anywhere bool
 }
 
@@ -142,7 +142,7 @@ func (tr *trial) play(candidate scenario.Scenario, fresh bool) *rule.Finding {
 		return nil
 	}
 	for _, f := range tr.Judge.Check(trace) {
-		if (f.ID == tr.finding.ID || tr.anywhere && SameDefect(f, tr.finding)) && f.Severity.AtLeast(tr.finding.Severity) {
+		if f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity) || tr.anywhere && SameDefect(f, tr.finding) {
 			return f
 		}
 	}
