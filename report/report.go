@@ -41,6 +41,8 @@ type Report struct {
 	NotTested   []Gap           `json:"notTested"`
 	Tools       []Statistics    `json:"tools"`
 	Types       []Statistics    `json:"types"`
+	// Scorecard is nil if the run made none.
+	Scorecard *Scorecard `json:"scorecard,omitempty"`
 
 	// Cases counts generated cases; probes come on top. Messages leaves out fences.
 	Cases        int       `json:"cases"`
