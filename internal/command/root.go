@@ -92,6 +92,7 @@ func (a *app) root() *cobra.Command {
 		a.listCommand(),
 		a.minimizeCommand(),
 		a.replayCommand(),
+		a.reportCommand(),
 		a.runCommand(),
 		a.versionCommand(),
 	)

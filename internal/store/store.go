@@ -20,7 +20,13 @@ import (
 // DefaultDir is where reports go unless --report-dir says otherwise.
 const DefaultDir = ".shakedown/reports"
 
-const reproducersDir = "reproducers"
+// The entries of a report folder.
+const (
+	reproducersDir = "reproducers"
+	findingsFile   = "findings.json"
+	runFile        = "run.json"
+	logFile        = "server.log"
+)
 
 // Findings is the content of findings.json.
 type Findings struct {
@@ -57,12 +63,12 @@ func Write(dir string, r *report.Report, target reproducer.Target, secrets *secr
 	if err := writeReproducers(r, target); err != nil {
 		return err
 	}
-	files := map[string][]byte{"server.log": []byte(r.ServerLog)}
+	files := map[string][]byte{logFile: []byte(r.ServerLog)}
 	var err error
-	if files["findings.json"], err = jsonvalue.Indent(Findings{report.FormatVersion, r.Seed, r.Findings}); err != nil {
+	if files[findingsFile], err = jsonvalue.Indent(Findings{report.FormatVersion, r.Seed, r.Findings}); err != nil {
 		return err
 	}
-	if files["run.json"], err = jsonvalue.Indent(r); err != nil {
+	if files[runFile], err = jsonvalue.Indent(r); err != nil {
 		return err
 	}
 	for _, reporter := range reporters {
@@ -84,12 +90,8 @@ var ownReproducer = regexp.MustCompile(`^[0-9a-f]{12}\.repro\.json$`)
 
 // writeReproducers also removes those of earlier runs, but no file that the user named.
 func writeReproducers(r *report.Report, target reproducer.Target) error {
-	findings := append([]*rule.Finding{}, r.Findings...)
-	for _, u := range r.Unconfirmed {
-		findings = append(findings, u.Finding)
-	}
 	current := map[string]bool{}
-	for _, f := range findings {
+	for _, f := range allFindings(r) {
 		name := f.ID + reproducer.Suffix
 		if current[name] = true; f.Scenario == nil {
 			continue

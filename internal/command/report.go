@@ -1,0 +1,73 @@
+package command
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/report"
+)
+
+func (a *app) reportCommand() *cobra.Command {
+	var format, out string
+	cmd := &cobra.Command{
+		Use:   "report [DIR]",
+		Short: "Show a stored run again, in any format",
+		Example: "  shakedown report\n  shakedown report .shakedown/reports --format markdown\n" +
+			"  shakedown report --format html --out report.html",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			source := append(args, store.DefaultDir)[0]
+			return a.showStored(source, format, out)
+		},
+	}
+	cmd.Flags().StringVar(&format, "format", "console", "the reporter's `name`: console, json, html, sarif, junit or markdown")
+	cmd.Flags().StringVar(&out, "out", "", "write to this `file`, not to stdout")
+	return cmd
+}
+
+func (a *app) showStored(dir, format, out string) error {
+	reporter, err := a.findReporter(format)
+	if err != nil {
+		return err
+	}
+	r, err := store.Read(dir)
+	if err != nil {
+		return err
+	}
+	if out == "" {
+		return reporter.Render(a.stdout, r)
+	}
+	var text bytes.Buffer
+	if err := reporter.Render(&text, r); err != nil {
+		return err
+	}
+	return atomicfile.Write(out, text.Bytes(), 0o644)
+}
+
+// findReporter also knows the two outputs that every run has.
+func (a *app) findReporter(name string) (report.Reporter, error) {
+	var names []string
+	for _, reporter := range slices.Concat([]report.Reporter{{Name: "console", Render: render.Terminal}, {Name: "json", Render: findingsJSON}}, a.reporters) {
+		if reporter.Name == name {
+			return reporter, nil
+		}
+		names = append(names, reporter.Name)
+	}
+	return report.Reporter{}, textfile.Unknown("format", name, names)
+}
+
+func findingsJSON(w io.Writer, r *report.Report) error {
+	data, err := jsonvalue.Indent(store.Findings{FormatVersion: report.FormatVersion, Seed: r.Seed, Findings: r.Findings})
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
