@@ -1,18 +1,18 @@
 package lab
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -38,7 +38,7 @@ func (s *Server) ListenAndServe(ctx context.Context, port int, ready func(url st
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", &endpoint{Server: s})
-	var handler http.Handler = mux
+	handler := localOriginsOnly(mux)
 	for _, defect := range s.defects {
 		if defect.Wrap != nil {
 			handler = defect.Wrap(s, handler)
@@ -47,81 +47,107 @@ func (s *Server) Handler() http.Handler {
 	return handler
 }
 
+func localOriginsOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); origin != "" {
+			if parsed, err := url.Parse(origin); err != nil || !guard.Loopback(parsed.Hostname()) {
+				http.Error(w, "foreign origin", http.StatusForbidden)
+				return
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// readMessage reads a POST's body, or refuses it and returns nil.
+func readMessage(w http.ResponseWriter, r *http.Request) *scenario.Message {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, transport.DefaultMaxFrame))
+	if err != nil {
+		http.Error(w, "cannot read the body", http.StatusBadRequest)
+		return nil
+	}
+	return jsonrpc.Parse(body)
+}
+
+// endpoint is the one URL of Streamable HTTP, in both eras.
 type endpoint struct {
 	*Server
 	sessions sync.Map
 }
 
 func (e *endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	id := r.Header.Get(protocol.HeaderSession)
+	modernOnly := e.newestLegacy() == ""
+	switch {
+	case r.Method == http.MethodPost:
+		if m := readMessage(w, r); m != nil {
+			e.post(w, r, m, modernOnly)
+		}
+	case modernOnly || r.Method != http.MethodGet && r.Method != http.MethodDelete:
+		w.Header().Set("Allow", http.MethodPost)
+		http.Error(w, "use POST", http.StatusMethodNotAllowed)
+	default:
+		if client := e.sessionOf(w, r); client != nil && r.Method == http.MethodGet {
+			client.listen(w, r)
+		} else if client != nil {
+			e.sessions.Delete(r.Header.Get(protocol.HeaderSession))
+			client.end()
+		}
+	}
+}
+
+// sessionOf finds a request's session, or refuses the request and returns nil.
+func (e *endpoint) sessionOf(w http.ResponseWriter, r *http.Request) *httpSession {
+	id, version := r.Header.Get(protocol.HeaderSession), r.Header.Get(protocol.HeaderVersion)
 	stored, known := e.sessions.Load(id)
 	switch {
-	case id != "" && !known:
+	case id == "":
+		http.Error(w, "no session id", http.StatusBadRequest)
+	case !known:
 		http.Error(w, "unknown session", http.StatusNotFound)
-	case r.Method == http.MethodDelete && known:
-		e.sessions.Delete(id)
-	case r.Method != http.MethodPost:
-		http.Error(w, "use POST", http.StatusMethodNotAllowed)
-	case known:
-		e.post(w, r, stored.(*session))
+	case version != "" && (protocol.Modern(version) || !slices.Contains(e.revisions, version)):
+		http.Error(w, "unsupported protocol version", http.StatusBadRequest)
 	default:
-		e.post(w, r, &session{push: func([]byte) {}})
+		return stored.(*httpSession)
+	}
+	return nil
+}
+
+func (e *endpoint) post(w http.ResponseWriter, r *http.Request, m *scenario.Message, modernOnly bool) {
+	sessionless := r.Header.Get(protocol.HeaderSession) == ""
+	claimsModern := protocol.Modern(r.Header.Get(protocol.HeaderVersion)) || m.Has("params", "_meta", protocol.MetaProtocolVersion)
+	switch {
+	case modernOnly, sessionless && m.Method != "initialize" && claimsModern && slices.ContainsFunc(e.revisions, protocol.Modern):
+		e.postModern(w, r, m)
+	case sessionless && m.Method == "initialize":
+		client := newHTTPSession()
+		reply := &responder{w: w, request: m, client: client}
+		reply.onResult = func() {
+			e.sessions.Store(client.id, client)
+			w.Header().Set(protocol.HeaderSession, client.id)
+		}
+		e.newCall(r.Context(), client.session, m, reply.write).handle()
+		reply.finish()
+	default:
+		if client := e.sessionOf(w, r); client != nil {
+			ctx, cancel := context.WithCancel(r.Context())
+			defer cancel()
+			defer context.AfterFunc(client.lifetime, cancel)()
+			reply := &responder{w: w, request: m, client: client}
+			e.newCall(ctx, client.session, m, reply.write).handle()
+			reply.finish()
+		}
 	}
 }
 
-func (e *endpoint) post(w http.ResponseWriter, r *http.Request, client *session) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, transport.DefaultMaxFrame))
-	if err != nil {
-		http.Error(w, "cannot read the body", http.StatusBadRequest)
-		return
-	}
-	m, responder := jsonrpc.Parse(body), &responder{w: w}
-	call := e.newCall(r.Context(), client, m, responder.write)
-	responder.modern = protocol.Modern(call.Revision)
-	if m.Method == "initialize" && !responder.modern && r.Header.Get(protocol.HeaderSession) == "" {
-		id := rand.Text()
-		e.sessions.Store(id, client)
-		w.Header().Set(protocol.HeaderSession, id)
+func (e *endpoint) postModern(w http.ResponseWriter, r *http.Request, m *scenario.Message) {
+	reply := &responder{w: w, request: m}
+	defer reply.finish()
+	call := e.newCall(r.Context(), &session{push: func([]byte) {}}, m, reply.write)
+	if validity, _ := jsonrpc.Grade(m); validity == scenario.Valid && m.Kind == scenario.RequestKind && m.Method != "initialize" {
+		if flaw := e.headerFlaw(r.Header, m); flaw != "" {
+			call.Fail(&failure{code: jsonrpc.HeaderMismatch, message: "Header mismatch: " + flaw})
+			return
+		}
 	}
 	call.handle()
-	if !responder.started {
-		w.WriteHeader(http.StatusAccepted)
-	}
-}
-
-// responder answers as JSON if the response comes first, and otherwise as an event stream.
-type responder struct {
-	w               http.ResponseWriter
-	mu              sync.Mutex
-	modern, started bool
-}
-
-func (r *responder) write(frame []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if m := jsonrpc.Parse(frame); !r.started && (m.Kind == scenario.ResponseKind || m.Kind == scenario.Batch) {
-		r.started = true
-		r.w.Header().Set("Content-Type", "application/json")
-		r.w.WriteHeader(r.status(m))
-		_, _ = r.w.Write(frame)
-		return
-	}
-	if !r.started {
-		r.started = true
-		r.w.Header().Set("Content-Type", "text/event-stream")
-	}
-	_, _ = fmt.Fprintf(r.w, "data: %s\n\n", frame)
-	_ = http.NewResponseController(r.w).Flush()
-}
-
-func (r *responder) status(response *scenario.Message) int {
-	code, _ := response.Code()
-	badRequest := []int{jsonrpc.ParseError, jsonrpc.InvalidRequest, jsonrpc.HeaderMismatch, jsonrpc.MissingCapability, jsonrpc.UnsupportedVersion}
-	var status int
-	if slices.Contains(badRequest, code) {
-		status = http.StatusBadRequest
-	} else if r.modern && code == jsonrpc.MethodNotFound {
-		status = http.StatusNotFound
-	}
-	return cmp.Or(status, http.StatusOK)
 }
