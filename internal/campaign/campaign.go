@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/scorecard"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -30,6 +31,7 @@ type campaign struct {
 	plans    []*plan
 	docket   docket
 	tally    tally
+	scorer   scorecard.Scorer
 	deadline time.Time
 	// index numbers every job of the run, probes included, and roundSize is that of the next round.
 	index, roundSize int
@@ -71,6 +73,9 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	}
 	return c.report(began), c.err
 }
+
+// scoring says whether the run makes a scorecard, as one that both probes and fuzzes does.
+func (c *campaign) scoring() bool { return c.Probes && len(c.Generators) > 0 }
 
 // stopped says whether no more may be played at all.
 func (c *campaign) stopped() bool { return c.err != nil || c.ctx.Err() != nil }
@@ -157,6 +162,9 @@ func (c *campaign) collect(results []result) {
 	for _, r := range results {
 		c.tally.add(r)
 		c.docket.add(r)
+		if r.trace != nil && c.scoring() {
+			c.scorer.Observe(r.trace)
+		}
 		if r.trace != nil && !r.revisited {
 			r.plan.learn(r.played, r.trace)
 		}

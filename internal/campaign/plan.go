@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/scorecard"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -37,6 +38,9 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 	p := &plan{server: server, probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
 		return !r.Applies(server.Revision, c.rig.Transport.Name)
 	})}
+	if c.scoring() && len(c.plans) == 0 {
+		p.probes = append(scorecard.Probes(), p.probes...)
+	}
 	setting := c.setting(server)
 	for _, generator := range c.Generators {
 		p.sources = append(p.sources, &source{Source: generator.Plan(setting), weight: generator.Weight})

@@ -46,6 +46,9 @@ func (c *campaign) report(began time.Time) *report.Report {
 		r.Rules = append(r.Rules, c.outcome(each, r, failedIn))
 	}
 	r.NotTested = c.gaps(r)
+	if c.scoring() {
+		r.Scorecard = c.scorer.Card(c.Target, r.Transport, r.Server)
+	}
 	return r
 }
 

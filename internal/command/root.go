@@ -94,6 +94,7 @@ func (a *app) root() *cobra.Command {
 		a.replayCommand(),
 		a.reportCommand(),
 		a.runCommand(),
+		a.scanCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -78,6 +78,7 @@ func Terminal(w io.Writer, r *report.Report) error {
 		p.heading("Not tested")
 		p.gaps(r.NotTested)
 	}
+	p.scorecardBrief(r.Scorecard)
 	p.linef("\n%s", Summary(r))
 	_, err := io.WriteString(w, p.String())
 	return err
