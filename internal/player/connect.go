@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -17,15 +20,23 @@ import (
 // listenPoll is how often a starting server's port is tried; no event says that it is open.
 const listenPoll = 5 * time.Millisecond
 
-// Disconnect drops the connection. On stdio the process goes with it.
+// Disconnect drops the connection. On stdio the process goes with it, and so does one that
+// was offered roots, since it may have put them in place of its own folders.
 func (p *Player) Disconnect() {
-	if p.config.Target.URL == "" {
+	if p.config.Target.URL == "" || p.process != nil && p.link != nil && p.link.declaredRoots() {
 		p.Stop()
 		return
 	}
 	p.closeLink()
 	p.spoiled = false
 	p.history.disconnected()
+}
+
+func (l *link) declaredRoots() bool {
+	return slices.ContainsFunc(l.opening, func(step scenario.Step) bool {
+		m := jsonrpc.Parse(step.Message)
+		return m.Has("params", "capabilities", "roots") || m.Has("params", "_meta", protocol.MetaClientCapabilities, "roots")
+	})
 }
 
 // Stop drops the connection and ends a started server.
