@@ -1,6 +1,7 @@
 package player
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
@@ -82,7 +83,7 @@ func (p *Player) over(x *scenario.Exchange) bool {
 
 // settle waits until an exchange is answered or known not to be, and gives it its outcome.
 func (p *Player) settle(x *scenario.Exchange) {
-	over := func() bool { return p.over(x) }
+	over := func() bool { return p.over(x) || p.subscribed(x) }
 	patience, alive := p.patience(), true
 	switch {
 	case x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil:
@@ -95,7 +96,17 @@ func (p *Player) settle(x *scenario.Exchange) {
 	default:
 		alive = p.settleByFence(x, patience, over)
 	}
-	p.conclude(x, alive)
+	if !p.subscribed(x) {
+		p.conclude(x, alive)
+	}
+}
+
+// subscribed says whether a subscription has begun. It stays open, and has no response to wait for.
+func (p *Player) subscribed(x *scenario.Exchange) bool {
+	return x.Method == "subscriptions/listen" && slices.ContainsFunc(p.Trace().Received, func(m *scenario.Message) bool {
+		return m.Kind == scenario.NotificationKind && (m.Stream == x || m.Concerns == x ||
+			m.During == x && m.Concerns == nil && m.Method == "notifications/subscriptions/acknowledged")
+	})
 }
 
 func (p *Player) settleByFence(x *scenario.Exchange, patience time.Duration, over func() bool) (alive bool) {

@@ -30,6 +30,7 @@ type Recorder struct {
 	// held maps each exchange that may yet be answered to the earlier trace that still waits for it.
 	held       map[*scenario.Exchange]*scenario.Trace
 	toolsStale bool
+	tokens     progressTokens
 }
 
 // Begin starts a new trace on the same connection.
@@ -37,6 +38,7 @@ func (r *Recorder) Begin(trace *scenario.Trace) { r.Trace = trace }
 
 // Reconnect forgets the ids of the last connection.
 func (r *Recorder) Reconnect() {
+	r.tokens = progressTokens{}
 	r.recent, r.former, r.held, r.last, r.toolsStale = nil, nil, nil, nil, false
 	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
 		r.connection++
@@ -76,6 +78,7 @@ func (r *Recorder) add(step scenario.Step, m *scenario.Message, automatic bool) 
 		return x
 	}
 	x.Method = m.Method
+	r.tokens.note(x)
 	if m.Method == "tools/call" {
 		x.Tool = m.Text("params", "name")
 	}
@@ -116,6 +119,8 @@ func (r *Recorder) Received(m *scenario.Message, stream *scenario.Exchange) {
 	m.Order, m.Stream, m.During = r.order, stream, r.last
 	if m.Kind == scenario.ResponseKind || m.Kind == scenario.Batch && len(m.Members) == 0 {
 		r.pair(m)
+	} else if m.Kind == scenario.NotificationKind {
+		m.Concerns = r.concerned(m)
 	}
 	trace := r.Trace
 	if earlier := r.held[m.Answers]; earlier != nil {

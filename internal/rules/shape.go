@@ -54,7 +54,8 @@ func checkShapes(trace *scenario.Trace) (all []checkedMessage) {
 	for _, m := range trace.Received {
 		if x := m.Answers; x != nil && x.Reply == m && m.Result() != nil && x.Validity == scenario.Valid && x.IsRequest() && !x.Automatic {
 			all = append(all, checkedMessage{m, x.Method, m.Result(), protocol.CheckResult(trace.Revision, x)})
-		} else if method := protocol.Find(trace.Revision, m.Method); method != nil && method.From&protocol.Server != 0 && m.Method != "ping" {
+		} else if method := protocol.Find(trace.Revision, m.Method); method != nil && method.From&protocol.Server != 0 && m.Method != "ping" &&
+			(m.Concerns == nil || m.Concerns.Validity == scenario.Valid) { // an echo of a bad token is not the server's fault
 			all = append(all, checkedMessage{m, m.Method, m.Get("params"), method.CheckParams(trace.Revision, m)})
 		}
 	}
