@@ -9,11 +9,82 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-const maxInputRounds = 8
+const (
+	maxInputRounds = 8
+	// taskPatienceMs bounds the pauses between the polls of one task.
+	taskPatienceMs = 7500
+)
 
-// Call calls a tool, and returns the last exchange of Complete.
+// Call calls a tool, and returns the last exchange of Complete. A tool that needs a task gets one,
+// and the exchange is then the last of Finish.
 func (s *Session) Call(tool string, arguments any, options ...Option) *scenario.Exchange {
-	return s.Complete("tools/call", scenario.Object{"name": tool, "arguments": arguments}, options...)
+	params := scenario.Object{"name": tool, "arguments": arguments}
+	switch {
+	case !protocol.RunsTasks(s.Revision(), s.Server()):
+	case protocol.Modern(s.Revision()):
+		params = protocol.WithTasksExtension(s.capabilities, params)
+	case protocol.TaskSupport(s.Server().Tool(tool)) == "required":
+		params["task"] = scenario.Object{}
+	}
+	return s.Finish(s.Complete("tools/call", params, options...), options...)
+}
+
+// Finish follows the task that an exchange created to its end. It returns the exchange of
+// tasks/result, or from 2026-07-28 that of the last tasks/get. Any other exchange comes back as it is.
+func (s *Session) Finish(created *scenario.Exchange, options ...Option) *scenario.Exchange {
+	if protocol.KindOf(s.Revision(), created) != protocol.CreatedTask {
+		return created
+	}
+	options = append(options[:len(options):len(options)], Label(""))
+	task := scenario.Object{"taskId": s.Ref(created, protocol.TaskIDPointer(s.Revision()), "")}
+	if protocol.Modern(s.Revision()) {
+		return s.poll(protocol.WithTasksExtension(s.capabilities, task), options)
+	}
+	x := s.Request("tasks/result", task, append(options, NoWait)...)
+	if x.Outcome != scenario.Refused {
+		s.AwaitMessage("", x, 0) // a task is meant to be slow, so it gets a timeout on top of the usual wait
+		s.Await(x)
+	}
+	return x
+}
+
+// poll gets a task until it ends, at the pace that it asks for, and cancels one that takes too long.
+func (s *Session) poll(task scenario.Object, options []Option) *scenario.Exchange {
+	answered := map[string]bool{}
+	for polls, waitedMs := 0, 0; ; polls++ {
+		x := s.Request("tasks/get", task, options...)
+		if x.Result() == nil || protocol.TaskEnded(jsonvalue.String(x.Result(), "status")) {
+			return x
+		}
+		if waitedMs >= taskPatienceMs {
+			s.Request("tasks/cancel", task, options...)
+			return x
+		}
+		responses := s.inputResponses(x)
+		maps.DeleteFunc(responses, func(key string, _ any) bool { return answered[key] })
+		if len(responses) > 0 && len(answered) < maxInputRounds {
+			for key := range responses {
+				answered[key] = true
+			}
+			s.Request("tasks/update", jsonvalue.Object(jsonvalue.With(task, []string{"inputResponses"}, responses)), options...)
+			continue
+		}
+		asked, _ := jsonvalue.Int(x.Result(), "pollIntervalMs")
+		pauseMs := min(max(asked, 10<<min(polls, 6)), taskPatienceMs-waitedMs)
+		s.Do(scenario.Step{Type: scenario.Delay, DurationMs: pauseMs})
+		waitedMs += pauseMs
+	}
+}
+
+// inputResponses answers the inputRequests of a result, as far as the capabilities go.
+func (s *Session) inputResponses(x *scenario.Exchange) scenario.Object {
+	responses := scenario.Object{}
+	for key, request := range jsonvalue.Object(x.Result(), "inputRequests") {
+		if result := answer.As(s.capabilities, jsonvalue.String(request, "method"), jsonvalue.Object(request, "params")); result != nil {
+			responses[key] = result
+		}
+	}
+	return responses
 }
 
 // Complete sends a request, and repeats it with cooperative answers while the result is input_required.
@@ -30,14 +101,8 @@ func (s *Session) Complete(method string, params scenario.Object, options ...Opt
 
 // RetryParams returns the params with cooperative answers to an input_required result, and its state.
 func (s *Session) RetryParams(x *scenario.Exchange, params scenario.Object) scenario.Object {
-	retry, responses := scenario.Object{}, scenario.Object{}
+	retry, responses := scenario.Object{}, s.inputResponses(x)
 	maps.Copy(retry, params)
-	for key, request := range jsonvalue.Object(x.Result(), "inputRequests") {
-		method := jsonvalue.String(request, "method")
-		if result := answer.Cooperative(method, jsonvalue.Object(request, "params")); result != nil && answer.Declared(s.capabilities, method) {
-			responses[key] = result
-		}
-	}
 	if len(responses) > 0 {
 		retry["inputResponses"] = responses
 	}

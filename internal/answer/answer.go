@@ -2,10 +2,12 @@
 package answer
 
 import (
+	"crypto/rand"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -13,6 +15,38 @@ import (
 func Declared(capabilities scenario.Object, method string) bool {
 	feature, _, _ := strings.Cut(method, "/")
 	return method == "ping" || capabilities[feature] != nil
+}
+
+// As returns the result that a client with these capabilities gives, or nil if it lacks the method.
+// A client that hosts tasks has finished each by the time it is first asked.
+func As(capabilities scenario.Object, method string, params scenario.Object) scenario.Object {
+	if !Declared(capabilities, method) {
+		return nil
+	}
+	id := jsonvalue.String(params, "taskId")
+	hosted, _, _ := strings.Cut(id, "#")
+	switch {
+	case params["task"] != nil && HostsTasks(capabilities, method):
+		return scenario.Object{"task": task(method+"#"+rand.Text(), "working")}
+	case !HostsTasks(capabilities, hosted):
+	case method == "tasks/get":
+		return task(id, "completed")
+	case method == "tasks/result":
+		result := Cooperative(hosted, scenario.Object{"mode": "url"}) // the form is no longer known, so it is declined
+		return jsonvalue.Object(jsonvalue.With(result, []string{"_meta", protocol.MetaRelatedTask, "taskId"}, id))
+	}
+	return Cooperative(method, params)
+}
+
+// HostsTasks says whether a client with these capabilities runs requests of a method as tasks.
+func HostsTasks(capabilities scenario.Object, method string) bool {
+	feature, name, _ := strings.Cut(method, "/")
+	return jsonvalue.Get(capabilities, "tasks", "requests", feature, name) != nil
+}
+
+func task(id, status string) scenario.Object {
+	const when = "2025-11-25T12:00:00Z"
+	return scenario.Object{"taskId": id, "status": status, "createdAt": when, "lastUpdatedAt": when, "ttl": nil, "pollInterval": 10}
 }
 
 // Cooperative returns the result that lets the server go on, or nil for a method that clients lack.

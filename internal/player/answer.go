@@ -14,13 +14,12 @@ func (p *Player) answer(request *scenario.Message) {
 		return
 	}
 	response := jsonrpc.NewError(request.ID, jsonrpc.MethodNotFound, "Method not found")
-	declared := answer.Declared(p.Trace().Client, request.Method)
-	switch result := answer.Cooperative(request.Method, request.Params()); {
+	switch result := answer.As(p.Trace().Client, request.Method, request.Params()); {
 	case hasPolicy && fixed.Error != nil:
 		response["error"] = fixed.Error
 	case hasPolicy && fixed.Result != nil:
 		response = jsonrpc.NewResult(request.ID, fixed.Result)
-	case result != nil && declared:
+	case result != nil:
 		response = jsonrpc.NewResult(request.ID, result)
 	}
 	step := scenario.Step{Type: scenario.Send, Message: jsonvalue.Encode(response), Actor: p.lastActor()}
