@@ -59,6 +59,8 @@ type Server struct {
 	handlers     map[string]handler
 	tools        []*tool
 	notes        notes
+	running      running
+	taskStore    taskStore
 }
 
 // handler answers a request whose params fit its method: with a result, or else an error.

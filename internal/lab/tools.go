@@ -17,7 +17,9 @@ type tool struct {
 	annotations, extra object
 	// waits is true if run can block, for the client or for time.
 	waits bool
-	run   func(c *Call, arguments object) (object, *failure)
+	// task is true if the tool runs only as a task, in the revisions that have them.
+	task bool
+	run  func(c *Call, arguments object) (object, *failure)
 }
 
 func init() {
@@ -42,6 +44,9 @@ func (t *tool) definition(revision string) object {
 	if t.output != nil && revision >= protocol.Jun2025 {
 		definition["outputSchema"] = t.output
 	}
+	if t.task && revision == protocol.Nov2025 {
+		definition["execution"] = object{"taskSupport": "required"}
+	}
 	for key, value := range t.extra {
 		definition[key] = value
 	}
@@ -65,7 +70,7 @@ func callTool(c *Call) (object, *failure) {
 	if compiled, err := schema.Cached(t.input, schema.Options{}); err == nil && !compiled.Accepts(arguments) {
 		return toolError("The arguments do not fit the tool's schema."), nil
 	}
-	return t.run(c, jsonvalue.Object(arguments))
+	return c.runTool(t, jsonvalue.Object(arguments))
 }
 
 func textBlock(text string) object { return object{"type": "text", "text": text} }
