@@ -133,7 +133,9 @@ func (x *Exchange) Status() int {
 
 // HTTPExchange is the HTTP side of an exchange.
 type HTTPExchange struct {
-	Method        string
+	Method string
+	// Host is the name or address in the URL.
+	Host          string
 	RequestHeader http.Header
 	Status        int
 	Header        http.Header

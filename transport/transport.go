@@ -28,7 +28,8 @@ type Transport struct {
 	Name string
 	// Schemes are the URL schemes that select it when no transport is named.
 	Schemes []string
-	Open    func(ctx context.Context, endpoint Endpoint) (Conn, error)
+	// Open connects. The context bounds the opening alone, not the connection.
+	Open func(ctx context.Context, endpoint Endpoint) (Conn, error)
 }
 
 // Endpoint is where a server is, and how it may be reached.

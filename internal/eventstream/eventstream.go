@@ -13,6 +13,9 @@ import (
 // MediaType is the Content-Type of an event stream.
 const MediaType = "text/event-stream"
 
+// EndpointEvent is the type of the event in which an HTTP+SSE server says where to POST.
+const EndpointEvent = "endpoint"
+
 // Reader reads one stream.
 type Reader struct {
 	source  *bufio.Reader

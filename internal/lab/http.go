@@ -34,10 +34,14 @@ func (s *Server) ListenAndServe(ctx context.Context, port int, ready func(url st
 	return nil
 }
 
-// Handler serves Streamable HTTP at /mcp.
+// Handler serves Streamable HTTP at /mcp, HTTP+SSE at /sse and WebSocket at /ws.
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", &endpoint{Server: s})
+	older := &sseEndpoints{Server: s}
+	mux.HandleFunc("GET /sse", older.listen)
+	mux.HandleFunc("POST /messages", older.post)
+	mux.HandleFunc("GET /ws", s.serveWebSocket)
 	handler := localOriginsOnly(mux)
 	for _, defect := range s.defects {
 		if defect.Wrap != nil {

@@ -55,7 +55,7 @@ func (s *httpSession) newStream() *stream {
 // listen serves a GET: the standalone stream, or the rest of the one that Last-Event-ID names.
 func (s *httpSession) listen(w http.ResponseWriter, r *http.Request) {
 	chosen, number, after := s.standalone, 0, undelivered
-	if last := r.Header.Get("Last-Event-ID"); last != "" {
+	if last := r.Header.Get(protocol.HeaderLastEvent); last != "" {
 		_, err := fmt.Sscanf(last, "%d-%d", &number, &after)
 		if s.streamsMu.Lock(); number != 0 {
 			chosen = s.streams[number]

@@ -28,11 +28,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		for {
 			line, err := lines.Read(reader, transport.DefaultMaxFrame)
 			if len(bytes.TrimSpace(line)) > 0 {
-				if call := s.newCall(ctx, client, jsonrpc.Parse(line), write); s.mayWait(call.Message) {
-					go call.handle()
-				} else {
-					call.handle()
-				}
+				s.serve(ctx, client, jsonrpc.Parse(line))
 			}
 			if err != nil {
 				return

@@ -2,6 +2,8 @@ package player
 
 import (
 	"cmp"
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -19,6 +21,14 @@ import (
 
 // listenPoll is how often a starting server's port is tried; no event says that it is open.
 const listenPoll = 5 * time.Millisecond
+
+// minOpenTime is what a connection gets for opening, however short the timeout for responses.
+const minOpenTime = 5 * time.Second
+
+// Endpoint says where the server listens, and how it may be reached.
+func (c *Config) Endpoint() transport.Endpoint {
+	return transport.Endpoint{URL: c.Target.URL, Header: c.Credentials("", ""), TLS: c.TLS, Dial: c.Network.Dial, MaxFrame: c.MaxFrame}
+}
 
 // Disconnect drops the connection. On stdio the process goes with it, and so does one that
 // was offered roots, since it may have put them in place of its own folders.
@@ -70,17 +80,21 @@ func (p *Player) connect() bool {
 
 func (p *Player) open() error {
 	config, openedAt := p.config, time.Now()
-	endpoint := transport.Endpoint{URL: config.Target.URL, Header: config.Credentials("", ""), TLS: config.TLS,
-		Dial: config.Network.Dial, MaxFrame: config.MaxFrame}
+	endpoint := config.Endpoint()
 	if err := p.start(); err != nil {
 		return err
 	}
 	if endpoint.URL == "" {
 		endpoint.Stdin, endpoint.Stdout = p.process.Stdin, p.process.Stdout
 	}
-	conn, err := config.Transport.Open(p.ctx, endpoint)
+	opening, cancel := context.WithTimeout(p.ctx, max(config.Timeout, minOpenTime))
+	defer cancel()
+	conn, err := config.Transport.Open(opening, endpoint)
 	if refusal := (*guard.Refusal)(nil); errors.As(err, &refusal) {
 		return refusal
+	}
+	if errors.As(err, new(*tls.CertificateVerificationError)) {
+		err = fmt.Errorf("%w; pass its authority's certificate with --ca-cert", err)
 	}
 	if err != nil {
 		return &target.UnavailableError{Reason: fmt.Sprintf("cannot connect to %s: %v", config.Target, err), Stderr: p.Stderr()}

@@ -68,6 +68,8 @@ type Player struct {
 	repeats  int
 	// broken means that the server must be restarted, and spoiled that the connection must not be reused.
 	broken, spoiled bool
+	// mutedListener is true of a server whose GET stream sends no header until it has an event.
+	mutedListener bool
 }
 
 // link is the state of one connection.
@@ -76,6 +78,8 @@ type link struct {
 	http    transport.HTTPConn // nil unless frames are HTTP requests
 	frames  guard.Frames
 	streams map[int]*scenario.Exchange
+	// resumed maps each GET that continues a stream to the request whose stream it was.
+	resumed map[*scenario.Exchange]*scenario.Exchange
 	seq     int
 	fences  int
 	// heard is false until the server has shown that it is up.
@@ -120,6 +124,9 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 	}
 	return trace
 }
+
+// Context returns the context that bounds the player.
+func (p *Player) Context() context.Context { return p.ctx }
 
 // Trace returns the trace being written.
 func (p *Player) Trace() *scenario.Trace { return p.recorder.Trace }

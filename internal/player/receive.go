@@ -84,7 +84,7 @@ func (p *Player) handle(event transport.Event) {
 		*stream.HTTP = *event.HTTP
 		stream.HTTP.Aborted = stream.HTTP.Aborted || aborted
 		p.hear()
-		if !stream.IsRequest() || stream.HTTP.Status/100 != 2 || stream.HTTP.Aborted {
+		if !stream.IsRequest() && (stream.Sent == nil || !p.answersApart()) || stream.HTTP.Status/100 != 2 || stream.HTTP.Aborted {
 			stream.Outcome, stream.Latency = scenario.Answered, time.Since(stream.SentAt)
 		}
 	case event.Kind == transport.Body:
@@ -139,7 +139,7 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 }
 
 func (p *Player) ended(x *scenario.Exchange, err error) {
-	if x.HTTP.Ended = true; err == nil || x.HTTP.Aborted {
+	if x.HTTP.Ended = true; x.HTTP.Aborted || p.resume(x) || err == nil {
 		return
 	}
 	x.HTTP.Err = err.Error()

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
@@ -125,7 +126,7 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 
 func (p *Player) send(step scenario.Step) *scenario.Exchange {
 	refused := &scenario.Exchange{Step: step, Outcome: scenario.Refused}
-	if step.Type == scenario.Request && p.config.Transport.Name != transport.Streamable || p.link.inputClosed {
+	if step.Type == scenario.Request && p.link.http == nil || p.link.inputClosed {
 		return refused
 	}
 	var message *scenario.Message
@@ -140,14 +141,23 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		p.err = err
 		return refused
 	}
-	if step.Type == scenario.SendRaw && p.link.http == nil {
+	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {
 		return p.sendRawLines(step, message)
 	}
 	x := p.recorder.Sent(step, message, false)
 	p.transmit(x, data, changes)
 	// Over HTTP, order holds only if what is not a request is acknowledged before the next frame.
-	if step.Wait || p.link.http != nil && step.Type != scenario.Request && !x.IsRequest() && x.Sent.Kind != scenario.Batch {
+	ordered := p.link.http != nil && step.Type != scenario.Request && !x.IsRequest() && x.Sent.Kind != scenario.Batch
+	switch {
+	case step.Wait || ordered && !p.answersApart():
 		p.settle(x)
+	case ordered:
+		p.pump(p.config.Timeout, func() bool { return x.HTTP.Ended })
+	case step.Type == scenario.Request && step.Opening:
+		p.awaitListener(x)
+	}
+	if changes != nil && changes.Method == http.MethodDelete {
+		p.spoiled = true
 	}
 	return x
 }
@@ -182,6 +192,7 @@ func (p *Player) transmit(x *scenario.Exchange, data []byte, changes *scenario.H
 		maps.Copy(frame.Header, p.config.Credentials(x.Step.Actor, x.Tool))
 		x.HTTP = &scenario.HTTPExchange{}
 		link.streams[link.seq] = x
+		p.shedStreams()
 	}
 	if !x.Automatic {
 		p.Messages++

@@ -57,7 +57,11 @@ func (p *Player) patience() time.Duration {
 
 // over says whether nothing more is awaited for an exchange.
 func (p *Player) over(x *scenario.Exchange) bool {
-	if h := x.HTTP; h != nil {
+	if h := x.HTTP; h != nil && p.answersApart() {
+		if h.Ended && (x.Sent == nil || h.Status/100 != 2) {
+			return true
+		}
+	} else if h != nil {
 		// Only a request that was accepted can still be answered, perhaps on another stream.
 		expectsMessage := x.Sent != nil && (x.IsRequest() || x.Sent.Kind == scenario.Batch) && h.Status/100 == 2
 		if h.Aborted && h.Status != 0 || h.Ended && (!expectsMessage || h.Err != "") || x.Sent == nil && h.Status != 0 && h.MediaType() == "text/event-stream" {
@@ -78,7 +82,7 @@ func (p *Player) over(x *scenario.Exchange) bool {
 			}
 		}
 	}
-	return requests > 0 || x.HTTP != nil && x.HTTP.Ended
+	return requests > 0 || x.HTTP != nil && x.HTTP.Ended && !p.answersApart()
 }
 
 // settle waits until an exchange is answered or known not to be, and gives it its outcome.
@@ -111,17 +115,21 @@ func (p *Player) subscribed(x *scenario.Exchange) bool {
 
 func (p *Player) settleByFence(x *scenario.Exchange, patience time.Duration, over func() bool) (alive bool) {
 	// A response is to be expected of these, so a fence would mostly be padding.
-	if x.IsRequest() && x.Validity <= scenario.InvalidParams || x.HTTP != nil {
+	if x.IsRequest() && x.Validity <= scenario.InvalidParams || x.HTTP != nil && (x.Sent == nil || !p.answersApart()) {
 		if p.pump(max(10*time.Millisecond, 4*p.latency.protocol), over) {
 			return true
 		}
 	}
 	deadline := time.Now().Add(patience)
+	if x.HTTP != nil && p.answersApart() {
+		// POSTs may overtake each other, so the fence follows the acknowledgment.
+		p.pump(p.grace(nil), func() bool { return x.HTTP.Ended })
+	}
 	if !p.fenceUntil(deadline, over) {
 		return false
 	}
-	if x.HTTP != nil && x.HTTP.Status == 0 {
-		p.pump(time.Until(deadline), func() bool { return over() || x.HTTP.Status != 0 })
+	if x.HTTP != nil && (x.HTTP.Status == 0 || x.Sent == nil) {
+		p.pump(time.Until(deadline), func() bool { return over() || x.HTTP.Status != 0 && x.Sent != nil })
 	}
 	if over() || x.IsRequest() && !p.fenceUntil(deadline, over) {
 		return over()

@@ -16,6 +16,7 @@ const (
 	HeaderSession     = "Mcp-Session-Id"
 	HeaderMethod      = "Mcp-Method"
 	HeaderName        = "Mcp-Name"
+	HeaderLastEvent   = "Last-Event-Id"
 	HeaderParamPrefix = "Mcp-Param-"
 )
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/player"
@@ -12,6 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 // DetectionOrder starts with the newest handshake, which most servers speak or answer with a counter-offer.
@@ -39,6 +41,11 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	opening := session.Handshake(protocol.DefaultCapabilities(revision))
 	if p.Err() != nil {
 		return nil, p.Err()
+	}
+	if switched, err := r.fallBack(p, opening); err != nil {
+		return nil, err
+	} else if switched {
+		return r.Describe(p, revision)
 	}
 	if err := r.agreement(p, revision, opening); err != nil {
 		return nil, err
@@ -84,12 +91,14 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 		return nil
 	case x.Reply != nil:
 		return reject("the server rejects revision %s: %.300s", revision, rule.Evidence(x))
-	case status != 0:
+	case status != 0 && (status/100 != 2 || trace.Transport != transport.SSE):
 		return reject("%s is not an MCP endpoint: it answered HTTP %d (%s); check the path, which is often /mcp",
 			r.Target.URL, status, x.HTTP.MediaType())
 	}
 	rejected.Lifeless, rejected.Stderr = true, p.Stderr()
 	switch {
+	case x.HTTP != nil && strings.Contains(x.HTTP.Err, "x509:"):
+		return reject("cannot trust %s (%s); pass its authority's certificate with --ca-cert", r.Target.URL, x.HTTP.Err)
 	case x.HTTP != nil && x.HTTP.Err != "":
 		return reject("cannot reach %s (%s); check that the server is running there", r.Target.URL, x.HTTP.Err)
 	case trace.Exit != nil:
@@ -111,6 +120,9 @@ func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Serv
 	for len(queue) > 0 {
 		revision := queue[0]
 		queue = queue[1:]
+		if only == "" && protocol.Modern(revision) && r.Transport.Name == transport.SSE {
+			continue // that revision has no such transport
+		}
 		server, err := r.Describe(p, revision)
 		var rejected *RejectedError
 		switch {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
@@ -19,8 +20,10 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/transport"
+	"github.com/mcp-shakedown/shakedown/transport/sse"
 	"github.com/mcp-shakedown/shakedown/transport/stdio"
 	"github.com/mcp-shakedown/shakedown/transport/streamable"
+	"github.com/mcp-shakedown/shakedown/transport/websocket"
 )
 
 // Defaults.
@@ -37,6 +40,8 @@ type Options struct {
 	AllowNonLoopback        bool
 	Timeout, StartupTimeout time.Duration
 	MaxMessageBytes         int
+	// CACert is the path of a PEM file with certificates to trust beside the system's.
+	CACert string
 	// Transports are offered beside the built-in ones.
 	Transports []transport.Transport
 	// Dialer replaces the operating system's. It still passes the guard.
@@ -48,12 +53,13 @@ type Options struct {
 // Rig is the shared half of a run's players.
 type Rig struct {
 	player.Config
-	log *target.Tail
+	log       *target.Tail
+	detection sync.Once
 }
 
 // Transports lists the built-in transports, then the extra ones.
 func Transports(extra []transport.Transport) []transport.Transport {
-	return append([]transport.Transport{stdio.Transport, streamable.Transport}, extra...)
+	return append([]transport.Transport{stdio.Transport, streamable.Transport, sse.Transport, websocket.Transport}, extra...)
 }
 
 // Open checks the options and makes the scratch space. It starts and dials nothing.
@@ -76,6 +82,9 @@ func Open(options Options) (*Rig, error) {
 		if err := r.Network.CheckURL(spec.URL); err != nil {
 			return nil, err
 		}
+	}
+	if r.TLS, err = TrustCA(options.CACert); err != nil {
+		return nil, err
 	}
 	if r.Transport, err = chooseTransport(spec, Transports(options.Transports)); err != nil {
 		return nil, err

@@ -20,7 +20,9 @@ const (
 // one that ends the server does not decide the next.
 func Probes() []*rule.Rule {
 	return []*rule.Rule{
-		{ID: unknownMethod, Probe: func(s *rule.Session) { s.Request(protocol.Absent+"method", scenario.Object{}, rule.Label(unknownMethod)) }},
+		{ID: unknownMethod, Probe: func(s *rule.Session) {
+			s.Request(protocol.Absent+"method", scenario.Object{}, rule.Label(unknownMethod))
+		}},
 		{ID: unknownTool, Probe: func(s *rule.Session) { s.Call(protocol.Absent+"tool", scenario.Object{}, rule.Label(unknownTool)) }},
 		{ID: missingArguments, Probe: func(s *rule.Session) {
 			if name := firstWithRequired(s.AllowedTools()); name != "" {

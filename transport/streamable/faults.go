@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 
+	"github.com/mcp-shakedown/shakedown/internal/httpwire"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
@@ -72,12 +73,12 @@ func (c *conn) roundTrip(request *http.Request, frame transport.Frame) (*http.Re
 		twin := request.Clone(c.Context)
 		twin.Body = io.NopCloser(bytes.NewReader(frame.Data))
 		c.Go(func() {
-			if response, err := c.client.RoundTrip(twin); err == nil {
+			if response, err := httpwire.RoundTrip(c.client, twin); err == nil {
 				_ = response.Body.Close()
 			}
 		})
 	}
-	return c.client.RoundTrip(request)
+	return httpwire.RoundTrip(c.client, request)
 }
 
 // sendTruncated promises more body than it sends, which net/http refuses to do.

@@ -7,12 +7,11 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/eventstream"
-	"github.com/mcp-shakedown/shakedown/internal/lines"
+	"github.com/mcp-shakedown/shakedown/internal/httpwire"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -24,49 +23,34 @@ var Transport = transport.Transport{Name: transport.Streamable, Schemes: []strin
 const goodbyeTimeout = 500 * time.Millisecond
 
 type conn struct {
-	*transport.Feed
+	httpwire.Requests
 	endpoint transport.Endpoint
-	// A bare round tripper follows no redirect and keeps no cookie.
-	client *http.Transport
+	client   *http.Transport
 
 	mu        sync.Mutex
 	sessionID string
 	ended     bool
 	version   string
-	cancels   map[int]context.CancelFunc
 }
 
 func open(_ context.Context, endpoint transport.Endpoint) (transport.Conn, error) {
-	client := &http.Transport{DialContext: endpoint.Dial, TLSClientConfig: endpoint.TLS,
-		DisableCompression: true, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: 1 << 20}
-	return &conn{Feed: transport.NewFeed(), endpoint: endpoint, client: client, cancels: map[int]context.CancelFunc{}}, nil
+	return &conn{Requests: httpwire.Requests{Feed: transport.NewFeed()}, endpoint: endpoint, client: httpwire.NewClient(endpoint)}, nil
 }
 
 func (c *conn) Send(frame transport.Frame) {
-	ctx, cancel := context.WithCancel(c.Context)
-	request, err := c.request(ctx, frame)
-	c.mu.Lock()
-	c.cancels[frame.Seq] = cancel
-	c.mu.Unlock()
-	c.Go(func() {
-		if err == nil {
-			err = c.exchange(request, frame)
+	request, err := c.request(c.Context, frame)
+	c.Start(frame.Seq, func(ctx context.Context) error {
+		if err != nil {
+			return err
 		}
-		c.Abort(frame.Seq)
-		if errors.As(err, &lines.TooLongError{}) {
-			c.Emit(transport.Event{Kind: transport.Limit, Seq: frame.Seq, Err: err})
+		if wire := frame.Wire; wire != nil && wire.Transport == transport.Streamable && wire.DelayMs > 0 {
+			select {
+			case <-time.After(time.Duration(wire.DelayMs) * time.Millisecond):
+			case <-ctx.Done():
+			}
 		}
-		c.Emit(transport.Event{Kind: transport.End, Seq: frame.Seq, Err: err})
+		return c.exchange(request.WithContext(ctx), frame)
 	})
-}
-
-func (c *conn) Abort(seq int) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if cancel := c.cancels[seq]; cancel != nil {
-		cancel()
-		delete(c.cancels, seq)
-	}
 }
 
 // Close ends the session as a polite client does, so that a run leaves none behind.
@@ -89,7 +73,7 @@ func (c *conn) Close() error {
 	if err != nil {
 		return err
 	}
-	response, err := c.client.RoundTrip(request)
+	response, err := httpwire.RoundTrip(c.client, request)
 	if err != nil {
 		return err
 	}
@@ -116,36 +100,8 @@ func (c *conn) request(ctx context.Context, frame transport.Frame) (*http.Reques
 		c.version = version
 	}
 	c.mu.Unlock()
-	if frame.HTTP != nil {
-		override(request, frame.HTTP)
-	}
-	if err := applyFault(request, frame); err != nil {
-		return nil, err
-	}
-	if host := request.Header.Get("Host"); host != "" {
-		request.Host = host
-	}
-	return request, nil
-}
-
-func override(request *http.Request, changes *scenario.HTTP) {
-	if changes.Method != "" {
-		request.Method = changes.Method
-	}
-	if changes.Method == http.MethodGet {
-		request.Header.Set("Accept", eventstream.MediaType)
-	}
-	if changes.Query != "" {
-		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+changes.Query, "&")
-	}
-	for name := range changes.Headers {
-		request.Header.Del(name)
-	}
-	for name, value := range changes.Headers {
-		if value != nil {
-			request.Header[name] = []string{*value}
-		}
-	}
+	httpwire.Override(request, frame.HTTP)
+	return request, applyFault(request, frame)
 }
 
 func (c *conn) exchange(request *http.Request, frame transport.Frame) error {
@@ -155,20 +111,19 @@ func (c *conn) exchange(request *http.Request, frame transport.Frame) error {
 	}
 	defer func() { _ = response.Body.Close() }()
 	c.trackSession(request, response)
-	c.Emit(transport.Event{Kind: transport.Head, Seq: frame.Seq, HTTP: &scenario.HTTPExchange{
-		Method: request.Method, RequestHeader: request.Header, Status: response.StatusCode, Header: response.Header,
-		Aborted: faultOf(frame) == faultAbortResponse}})
-	switch {
-	case faultOf(frame) == faultAbortResponse:
+	head := httpwire.Head(request, response)
+	head.Aborted = faultOf(frame) == faultAbortResponse
+	if c.Emit(transport.Event{Kind: transport.Head, Seq: frame.Seq, HTTP: head}); faultOf(frame) == faultAbortResponse {
 		return nil
-	case scenario.MediaType(response.Header) == eventstream.MediaType:
-		return c.readEvents(response.Body, frame.Seq)
 	}
-	limit := c.endpoint.FrameLimit()
-	body, err := io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
-	if len(body) > limit {
-		return lines.TooLongError{Limit: limit}
+	content, err := httpwire.Content(response)
+	if err != nil {
+		return err
 	}
+	if scenario.MediaType(response.Header) == eventstream.MediaType {
+		return c.readEvents(content, frame.Seq)
+	}
+	body, err := httpwire.ReadAll(content, c.endpoint.FrameLimit())
 	c.Emit(transport.Event{Kind: transport.Body, Seq: frame.Seq, Data: body})
 	if err == nil && len(bytes.TrimSpace(body)) > 0 {
 		c.Emit(transport.Event{Seq: frame.Seq, Data: body})

@@ -62,7 +62,9 @@ func Target(t testing.TB, transportName string, options lab.Options) target.Spec
 	}
 	listener := httptest.NewServer(server.Handler())
 	t.Cleanup(listener.Close)
-	return target.Spec{URL: listener.URL + "/mcp", Transport: transportName}
+	address := map[string]string{transport.Streamable: listener.URL + "/mcp", transport.SSE: listener.URL + "/sse",
+		transport.WebSocket: "ws://" + listener.Listener.Addr().String() + "/ws"}
+	return target.Spec{URL: address[transportName], Transport: transportName}
 }
 
 // Options are those of a small run with every rule and generator, in which all but destructive tools are allowed.
