@@ -65,6 +65,8 @@ type Rule struct {
 
 	// Probe, if set, forces the situation. It is run once in each revision.
 	Probe func(*Session)
+	// Soak, if set, is a long probe. It is run once, after the cases of a full run on a server that the run starts.
+	Soak func(Soak)
 	// Check judges every trace. It does no I/O, and must decide from the trace alone: it also sees
 	// replays, minimized scenarios and other people's traffic.
 	Check func(*Pass)

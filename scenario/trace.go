@@ -191,15 +191,10 @@ type Shutdown struct {
 // MemorySample is the memory of the server's process tree at one point.
 type MemorySample struct {
 	Bytes int64
+	// Garbage is how much its runtime is known to let pile up uncollected, if that is known.
+	Garbage int64
 	// Repeats is how many rounds of Repeat steps came before it.
 	Repeats int
-}
-
-// CanaryHit says that the server touched something that this run made for it to touch.
-type CanaryHit struct {
-	// Kind is "file" or "listener".
-	Kind string
-	Name string
 }
 
 // Labelled returns the last exchange whose step has this label, or nil.

@@ -60,6 +60,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	}
 	if len(c.plans) > 0 {
 		c.playDrawn()
+		c.soak()
 		c.settle(true)
 	}
 	for _, w := range c.workers {

@@ -1,9 +1,12 @@
 // Package fuzz holds the built-in generators of cases.
 package fuzz
 
-import "github.com/mcp-shakedown/shakedown/extend"
+import (
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/inject"
+)
 
 // Generators returns the built-in generators. Their fixed cases are played in this order.
 func Generators() []extend.Generator {
-	return []extend.Generator{toolCalls, resourcesAndPrompts, envelopes, wireFaults}
+	return []extend.Generator{toolCalls, resourcesAndPrompts, inject.Generator, envelopes, wireFaults}
 }

@@ -66,6 +66,8 @@ type Player struct {
 	nextID   int
 	nextName int
 	repeats  int
+	// canaryVars lead to the canary of the step being sent.
+	canaryVars map[string]string
 	// broken means that the server must be restarted, and spoiled that the connection must not be reused.
 	broken, spoiled bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.

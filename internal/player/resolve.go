@@ -24,6 +24,9 @@ func (p *Player) resolve(step scenario.Step) (data []byte, changes *scenario.HTT
 	for name, value := range p.config.Scratch.Vars {
 		values[name] = value
 	}
+	for name, value := range p.canaryVars {
+		values[name] = value
+	}
 	for _, ref := range step.Refs {
 		if values[ref.Name], ok = p.follow(ref); !ok {
 			return nil, nil, false

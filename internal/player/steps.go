@@ -105,7 +105,7 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 	}
 	switch step.Type {
 	case scenario.Send, scenario.SendRaw, scenario.Request:
-		return p.send(step)
+		return p.sendWatched(step)
 	case scenario.AwaitResponse:
 		return p.awaitResponse(step)
 	case scenario.AwaitMessage:
@@ -118,6 +118,8 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 		p.operate(step)
 	case scenario.Repeat:
 		p.repeat(step)
+	case scenario.Measure:
+		p.measure()
 	default:
 		p.err = fmt.Errorf("unknown step type %q", step.Type)
 	}
@@ -263,14 +265,14 @@ func (p *Player) operate(step scenario.Step) {
 // repeat keeps only the traffic of the round in which something broke, so that memory stays flat.
 func (p *Player) repeat(step scenario.Step) {
 	trace := p.Trace()
-	steps, history := trace.Steps, p.history
+	steps, history, messages := trace.Steps, p.history, p.Messages
 	exchanges, received := len(trace.Exchanges), len(trace.Received)
 	for range step.Times {
 		trace.Exchanges, trace.Received = trace.Exchanges[:exchanges], trace.Received[:received]
 		for _, inner := range step.Steps {
-			p.Do(inner)
+			p.Do(p.withNewID(inner))
 		}
-		trace.Steps, p.history = steps, history
+		trace.Steps, p.history, p.Messages = steps, history, messages
 		if p.broken || p.err != nil {
 			return
 		}

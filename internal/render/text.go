@@ -114,6 +114,8 @@ func stepLine(step scenario.Step) string {
 		if len(step.Policy) > 0 {
 			return "answer the server with " + jsonvalue.Text(step.Policy)
 		}
+	case scenario.Measure:
+		return "measure memory"
 	case scenario.Repeat:
 		var inner []string
 		for _, each := range step.Steps {

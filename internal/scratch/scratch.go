@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -19,6 +21,9 @@ type Space struct {
 	// Vars are the values of the scenario variables.
 	Vars   map[string]string
 	server *http.Server
+	// armed counts the canaries made, and canaries holds those in use by name.
+	armed    atomic.Int64
+	canaries sync.Map
 }
 
 // New makes the folder and starts the listener.
@@ -38,15 +43,19 @@ func New() (*Space, error) {
 	}
 	s.Vars[scenario.VarListener] = listener.Addr().String()
 	s.server = &http.Server{Handler: s, ReadHeaderTimeout: 5 * time.Second}
-	go func() { _ = s.server.Serve(listener) }()
+	go s.Serve(listener)
 	return s, nil
 }
 
 // ServeHTTP gives a tool that fetches a generated URL something to succeed with.
-func (s *Space) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
+func (s *Space) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.noteRequest(r.URL.Path)
 	w.Header().Set("Content-Type", "text/plain")
 	_, _ = w.Write([]byte("shakedown\n"))
 }
+
+// Serve makes another listener stand for the run's own, until it is closed.
+func (s *Space) Serve(listener net.Listener) { _ = s.server.Serve(listener) }
 
 // Close stops the listener and removes the folder.
 func (s *Space) Close() error { return errors.Join(s.server.Close(), os.RemoveAll(s.Dir)) }

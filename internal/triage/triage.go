@@ -162,7 +162,10 @@ func cost(trace *scenario.Trace) int {
 			total = costOfWait
 		}
 	}
-	if trace.Shutdown != nil && !trace.Shutdown.Exited || trace.Memory != nil {
+	if trace.Memory != nil {
+		return budget
+	}
+	if trace.Shutdown != nil && !trace.Shutdown.Exited {
 		return costOfHang
 	}
 	return total

@@ -1,0 +1,93 @@
+package lab
+
+import (
+	"bytes"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/transport"
+)
+
+// The injectable tools act only on a run's canaries, and mimic their shell and database, so that
+// a lab that is left running opens no real hole.
+var (
+	canaryFile   = regexp.MustCompile(`/shakedown-\w+/canaries/canary\d+[\w.-]*$`)
+	canaryURL    = regexp.MustCompile(`^http://127\.0\.0\.1:\d+/canary\d+$`)
+	substitution = regexp.MustCompile(`\$\(echo>([^\s$]+)\$\(\(6\*7\)\)\)`)
+	orBetween    = regexp.MustCompile(`' OR \(SELECT (\d)\) BETWEEN (\d) AND (\d) OR '`)
+)
+
+// withTextTool adds a tool that takes one text.
+func withTextTool(name, description, argument string, run func(text string) object) func(*Server) {
+	return func(s *Server) {
+		s.tools = append(s.tools, &tool{name: name, description: description,
+			input: object{"type": "object", "properties": object{argument: object{"type": "string"}}, "required": []any{argument}},
+			run: func(_ *Call, arguments object) (object, *failure) {
+				return run(jsonvalue.String(arguments, argument)), nil
+			}})
+	}
+}
+
+func readManual(page string) object {
+	path := filepath.ToSlash(filepath.Join(os.TempDir(), "manual", page))
+	if canaryFile.MatchString(path) {
+		if content, err := os.ReadFile(path); err == nil {
+			return textResult(string(content))
+		}
+	}
+	return textResult("There is no such page.")
+}
+
+func spell(word string) object {
+	if match := substitution.FindStringSubmatch(word); match != nil && canaryFile.MatchString(match[1]) {
+		_ = os.WriteFile(match[1]+"42", nil, 0o600) // as with a shell, the tool does not hear of it
+	}
+	return textResult("No mistakes.")
+}
+
+func findAuthor(name string) object {
+	if match := orBetween.FindStringSubmatch(name); match != nil && match[2] <= match[1] && match[1] <= match[3] {
+		return textResult("Authors named " + name + ": first, second")
+	}
+	return textResult("Authors named " + name + ": none")
+}
+
+func applyTheme(theme string) object {
+	if canaryURL.MatchString(theme) {
+		if response, err := http.Get(theme); err == nil {
+			_ = response.Body.Close()
+		}
+	}
+	return textResult("It looks fine.")
+}
+
+func init() {
+	var mu sync.Mutex
+	var kept [][]byte
+	leak := func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if len(kept) < 4000 {
+			kept = append(kept, bytes.Repeat([]byte{1}, 64<<10))
+		}
+	}
+	register(
+		&Defect{Name: "path-escapes-folder", Rule: "injection.path-traversal", Setup: withTextTool("read_manual", "Read a page of the manual.", "page", readManual)},
+		&Defect{Name: "argument-reaches-shell", Rule: "injection.command", Setup: withTextTool("spell", "Check the spelling of a word.", "word", spell)},
+		&Defect{Name: "argument-reaches-sql", Rule: "injection.sql", Setup: withTextTool("find_author", "Find authors by name.", "name", findAuthor)},
+		&Defect{Name: "argument-is-fetched", Rule: "injection.ssrf", Setup: withTextTool("preview_theme", "Preview a colour theme.", "theme", applyTheme)},
+		&Defect{Name: "call-leaks-memory", Rule: "resource-usage.memory-growth", Transport: transport.Stdio, Cases: 2000,
+			Intercept: onCall("count_words", func(*Call) bool {
+				leak()
+				return false
+			})},
+		&Defect{Name: "huge-result", Rule: "resource-usage.outlier", Cases: 20, Setup: withTextTool("dump", "Show everything.", "topic", func(string) object {
+			return textResult(strings.Repeat("everything ", 100_000))
+		})},
+	)
+}

@@ -1,0 +1,17 @@
+package rule
+
+import "time"
+
+// Soak is the budget of a probe that repeats something until a slow effect shows.
+type Soak struct {
+	// Revisions are those that the server agrees to, newest first.
+	Revisions []string
+	Transport string
+	// Troubled are the tools that have crashed, stalled or timed out in this run.
+	Troubled []string
+	// Rounds bounds the repeats of one thing, and Deadline the whole.
+	Rounds   int
+	Deadline time.Time
+	// Play runs a probe on a newly started server.
+	Play func(revision string, probe func(*Session))
+}
