@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/bits"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -41,6 +42,9 @@ type Report struct {
 	NotTested   []Gap           `json:"notTested"`
 	Tools       []Statistics    `json:"tools"`
 	Types       []Statistics    `json:"types"`
+	// Locations are keyed by finding id. Baseline is nil if the run had none.
+	Locations map[string]Location `json:"locations,omitempty"`
+	Baseline  *Baseline           `json:"baseline,omitempty"`
 	// Scorecard is nil if the run made none.
 	Scorecard *Scorecard `json:"scorecard,omitempty"`
 
@@ -147,9 +151,14 @@ func (r *Report) Count(severity rule.Severity) int {
 	return count
 }
 
-// Failed says whether a finding is at or above FailOn.
+// Failed says whether a finding is at or above FailOn, and not in the baseline.
 func (r *Report) Failed() bool {
-	return slices.ContainsFunc(r.Findings, func(f *rule.Finding) bool { return f.Severity.AtLeast(r.FailOn) })
+	return slices.ContainsFunc(r.Findings, r.Fails)
+}
+
+// BrokenOff says whether something other than its budget ended the run.
+func (r *Report) BrokenOff() bool {
+	return r.CutShort != "" && !strings.Contains(r.CutShort, "time limit")
 }
 
 // NoToolCalled says whether the server has tools and none of them was called.

@@ -51,6 +51,7 @@ type app struct {
 // Execute runs one command line and returns its exit code.
 func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}, rules: rules.All(), generators: fuzz.Generators()}
+	a.reporters = append(render.Reporters(func() []*rule.Rule { return a.rules }), a.reporters...)
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)

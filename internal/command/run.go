@@ -21,6 +21,7 @@ import (
 // runFlags are those of every command that runs a campaign.
 type runFlags struct {
 	target                   targetFlags
+	baseline                 baselineFlags
 	campaign                 campaign.Options
 	profile, restart, failOn string
 	durationMs               int
@@ -30,6 +31,7 @@ type runFlags struct {
 
 func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	f.target.add(cmd, timeout)
+	f.baseline.add(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.profile, "profile", campaign.Profiles[0].Name, "the budget's `name`: quick, standard or deep")
 	flags.IntVar(&f.campaign.Cases, "cases", 0, "stop after this `number` of cases (default: the profile's)")
@@ -59,7 +61,7 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 	if !cmd.Flags().Changed("seed") {
 		options.Seed = rand.Uint64N(100_000) // short enough to retype
 	}
-	return options, cmp.Or(targetErr, severityErr, profileErr, options.Check())
+	return options, cmp.Or(targetErr, severityErr, profileErr, options.Check(), f.baseline.read())
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -101,8 +103,9 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 	if r == nil {
 		return runErr
 	}
+	baselineErr := flags.baseline.apply(a, r)
 	storeErr := store.Write(flags.reportDir, r, reproducer.Record(options.Target, r.Transport), a.secrets, a.reporters)
-	switch err := errors.Join(show(r), storeErr, runErr); {
+	switch err := errors.Join(show(r), baselineErr, storeErr, runErr); {
 	case err != nil:
 		return err
 	case r.Failed():

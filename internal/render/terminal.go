@@ -55,18 +55,16 @@ func Terminal(w io.Writer, r *report.Report) error {
 		p.linef("  Only tools marked readOnlyHint are called unasked, so this report says nothing of your tools.")
 		p.gaps(r.NotTested)
 	}
-	for _, section := range []struct {
-		layer rule.Layer
-		title string
-	}{{rule.ServerLayer, "In your tools"}, {rule.ProtocolLayer, "In the protocol layer (often the SDK)"}} {
-		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool { return f.Layer != section.layer })
+	for _, section := range layerTitles {
+		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool { return f.Layer != section.Layer || r.Known(f) != nil })
 		if len(findings) > 0 {
-			p.heading(section.title)
+			p.heading(section.Title)
 		}
 		for _, f := range findings {
 			p.finding(r, f)
 		}
 	}
+	p.baseline(r)
 	if len(r.Unconfirmed) > 0 {
 		p.heading("Seen, but not confirmed on a fresh server (no verdict)")
 	}
@@ -108,6 +106,28 @@ func (p *page) finding(r *report.Report, f *rule.Finding) {
 	}
 	if command := ReplayCommand(r, f); command != "" {
 		p.linef("%s%s", indent, p.styled(dim, command))
+	}
+}
+
+// baseline gives known findings a line each, since they were read before.
+func (p *page) baseline(r *report.Report) {
+	notes := BaselineNotes(r)
+	if r.Baseline == nil || len(r.Baseline.Known)+len(notes) == 0 {
+		return
+	}
+	p.heading("Known, in " + Inert(r.Baseline.Path))
+	for _, f := range r.BySeverity() {
+		if known := r.Known(f); known != nil {
+			if p.linef("%s", FindingLine(f, p.colour)); known.Reason != "" {
+				p.linef("%s%s", indent, p.styled(dim, line(known.Reason)))
+			}
+		}
+	}
+	for _, note := range notes {
+		p.linef("  %s", note)
+	}
+	if len(r.Baseline.Stale)+len(r.Baseline.NotCarriedOver) > 0 {
+		p.linef("  %s", p.styled(dim, "--update-baseline drops these entries, and accepts any new findings"))
 	}
 }
 
@@ -156,6 +176,9 @@ func Summary(r *report.Report) string {
 		if n := r.Count(severity); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, severity))
 		}
+	}
+	if r.Baseline != nil && len(r.Baseline.Known) > 0 && len(counts) > 0 {
+		counts[len(counts)-1] += fmt.Sprintf(" (%d known)", len(r.Baseline.Known))
 	}
 	passed := 0
 	for _, outcome := range r.Rules {

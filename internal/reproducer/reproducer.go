@@ -109,8 +109,16 @@ func (t Target) Spec() (spec target.Spec, missing []string) {
 
 // New builds the reproducer of a finding, signed for this user on this machine.
 func New(f *rule.Finding, t Target, seed uint64) *File {
-	t.AllowTools = CalledTools(f.Scenario.Steps)
-	return &File{FormatVersion: scenario.FormatVersion, Revision: f.Scenario.Revision, Seed: seed, Target: t, Signature: sign(t), Scenario: *f.Scenario,
+	file := Portable(f)
+	t.AllowTools = file.Target.AllowTools
+	file.Seed, file.Target, file.Signature = seed, t, sign(t)
+	return file
+}
+
+// Portable builds a reproducer that names no server, for someone else to play on theirs.
+func Portable(f *rule.Finding) *File {
+	return &File{FormatVersion: scenario.FormatVersion, Revision: f.Scenario.Revision, Scenario: *f.Scenario,
+		Target:  Target{EnvironmentNames: []string{}, AllowTools: CalledTools(f.Scenario.Steps)},
 		Finding: &Shown{ID: f.ID, RuleID: f.RuleID, Severity: f.Severity, Title: f.Title, Method: f.Method, Tool: f.Tool, Cause: f.Cause}}
 }
 

@@ -3,6 +3,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/locate"
 	"github.com/mcp-shakedown/shakedown/internal/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -63,6 +65,9 @@ func Write(dir string, r *report.Report, target reproducer.Target, secrets *secr
 	if err := writeReproducers(r, target); err != nil {
 		return err
 	}
+	if r.Locations == nil {
+		r.Locations = locate.Findings(r.Findings, target.Dir, append([]string{target.Command}, target.Args...))
+	}
 	files := map[string][]byte{logFile: []byte(r.ServerLog)}
 	var err error
 	if files[findingsFile], err = jsonvalue.Indent(Findings{report.FormatVersion, r.Seed, r.Findings}); err != nil {
@@ -71,9 +76,17 @@ func Write(dir string, r *report.Report, target reproducer.Target, secrets *secr
 	if files[runFile], err = jsonvalue.Indent(r); err != nil {
 		return err
 	}
+	// A reporter's escaping would hide a secret from the redaction of its output.
+	shown := r
+	if run := string(files[runFile]); secrets.Within(run) {
+		shown = &report.Report{Findings: r.Findings, ServerLog: r.ServerLog, Dir: r.Dir}
+		if err := json.Unmarshal([]byte(secrets.Redact(run)), shown); err != nil {
+			shown = r // the secret was a number, which no reporter escapes
+		}
+	}
 	for _, reporter := range reporters {
 		var text bytes.Buffer
-		if err := reporter.Render(&text, r); err != nil {
+		if err := reporter.Render(&text, shown); err != nil {
 			return fmt.Errorf("reporter %s: %w", reporter.Name, err)
 		}
 		files[reporter.File] = text.Bytes()
