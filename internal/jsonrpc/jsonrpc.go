@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -32,7 +33,7 @@ func Parse(frame []byte) *scenario.Message {
 	if err != nil {
 		m := &scenario.Message{Kind: scenario.NotJSON, Raw: frame}
 		if errors.Is(err, jsonvalue.ErrTooDeep) {
-			m.Depth = jsonvalue.MaxDepth + 1
+			m.Depth = limit.Depth.Get() + 1
 		}
 		return m
 	}
@@ -50,7 +51,7 @@ func Parse(frame []byte) *scenario.Message {
 }
 
 // TooDeep says whether a frame went unread only because of our limit on nesting.
-func TooDeep(m *scenario.Message) bool { return m.Depth > jsonvalue.MaxDepth }
+func TooDeep(m *scenario.Message) bool { return m.Depth > limit.Depth.Get() }
 
 func classify(value any) *scenario.Message {
 	m := &scenario.Message{Kind: scenario.NotMessage, Value: value}

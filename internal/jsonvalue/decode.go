@@ -10,13 +10,15 @@ import (
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 )
 
-// MaxDepth is the deepest nesting that Decode follows.
-const MaxDepth = 2000
-
-// ErrTooDeep means that the text nests deeper than MaxDepth.
+// ErrTooDeep means that the text nests deeper than limit.Depth.
 var ErrTooDeep = errors.New("JSON nested too deeply")
+
+// decoderDepth is just under the depth at which the decoder itself gives up.
+const decoderDepth = 9990
 
 // Document is a decoded text, with what decoding would otherwise hide.
 type Document struct {
@@ -89,7 +91,7 @@ func (r *reader) value(depth int) (any, error) {
 		return json.Number(token.String()), nil
 	}
 	depth++
-	if depth > MaxDepth {
+	if depth > min(limit.Depth.Get(), decoderDepth) {
 		return nil, ErrTooDeep
 	}
 	r.doc.Depth = max(r.doc.Depth, depth)

@@ -4,15 +4,12 @@ import (
 	"hash/maphash"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// Limits on following a list.
-const (
-	MaxPages = 1000
-	// MaxStalePages is how many pages in a row may bring nothing new before the list is called endless.
-	MaxStalePages = 50
-)
+// MaxStalePages is how many pages in a row may bring nothing new before the list is called endless.
+const MaxStalePages = 50
 
 // PageState is where a list stands after a page.
 type PageState uint8
@@ -57,7 +54,7 @@ func (w *PageWalk) Add(page *scenario.Exchange) PageState {
 		return CursorLoop
 	case w.stale >= MaxStalePages:
 		return StalePages
-	case w.pages >= MaxPages:
+	case w.pages >= limit.Pages.Get():
 		return PageLimit
 	}
 	w.cursors[cursor] = true

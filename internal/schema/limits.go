@@ -11,17 +11,16 @@ import (
 	"golang.org/x/text/message"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 )
 
-// maxExpansion bounds the size of a schema with its references written out, cycles counted once.
-const maxExpansion = 200_000
-
+// withinLimits bounds the size of a schema with its references written out, cycles counted once.
 func withinLimits(document any) error {
 	if hasEnormousNumber(document) {
 		return fmt.Errorf("%w: it holds an enormous number", ErrUndecided)
 	}
-	if expansion(document, document, map[string]int{}) > maxExpansion {
-		return fmt.Errorf("%w: it expands to more than %d nodes", ErrUndecided, maxExpansion)
+	if expansion(document, document, map[string]int{}) > limit.SchemaSteps.Get() {
+		return fmt.Errorf("%w: it is %s", ErrUndecided, limit.SchemaSteps.Reached())
 	}
 	return nil
 }
@@ -45,7 +44,7 @@ func expansion(root, node any, sizes map[string]int) int {
 			size += sizes[ref]
 		}
 	}
-	return min(size, maxExpansion+1)
+	return min(size, limit.SchemaSteps.Get()+1)
 }
 
 // Resolve returns the schema that a local JSON-pointer reference names, or nil.

@@ -8,21 +8,25 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 )
 
 // ErrUndecided wraps every reason for which we cannot judge, as opposed to a fault in the schema:
 // an unknown dialect, a remote reference, a limit of ours.
 var ErrUndecided = errors.New("cannot be judged")
 
-const patternTimeout = 50 * time.Millisecond
+// location is the made-up address of the schema being compiled.
+const location = "https://schema.invalid/root.json"
 
 // Dialect is the JSON Schema version to assume when a schema names none.
 type Dialect uint8
@@ -42,7 +46,10 @@ type Options struct {
 }
 
 // Schema is a compiled schema.
-type Schema struct{ compiled *jsonschema.Schema }
+type Schema struct {
+	compiled *jsonschema.Schema
+	fuel *fuel
+}
 
 // Violation is the first reason for which a value, or a schema, is invalid.
 type Violation struct {
@@ -84,7 +91,6 @@ func Compile(document any, options Options) (*Schema, error) {
 
 func compile(document any, draft *jsonschema.Draft, options Options) (schema *Schema, err error) {
 	defer undecidedOnPanic(&err)
-	const location = "https://schema.invalid/root.json"
 	var remote bool
 	compiler := jsonschema.NewCompiler()
 	compiler.DefaultDraft(draft)
@@ -104,7 +110,7 @@ func compile(document any, draft *jsonschema.Draft, options Options) (schema *Sc
 	var invalid *jsonschema.SchemaValidationError
 	switch {
 	case err == nil:
-		return &Schema{compiled}, nil
+		return &Schema{compiled, meter(compiled)}, nil
 	case remote:
 		return nil, fmt.Errorf("%w: it names an unknown dialect or a remote schema", ErrUndecided)
 	case errors.As(err, &invalid):
@@ -123,20 +129,34 @@ func (s *Schema) Validate(value any) (err error) {
 	if hasEnormousNumber(value) {
 		return fmt.Errorf("%w: it holds an enormous number", ErrUndecided)
 	}
-	if err := s.compiled.Validate(value); err != nil {
+	if err := s.validate(value); err != nil {
 		return violation(err)
 	}
 	return nil
 }
 
-// Accepts says whether the value is known to be valid.
-func (s *Schema) Accepts(value any) bool { return s.Validate(value) == nil }
+// Accepts says whether the value is known to be valid. It is cheaper than Validate where it is not.
+func (s *Schema) Accepts(value any) (accepted bool) {
+	defer func() { accepted = recover() == nil && accepted }()
+	return !hasEnormousNumber(value) && s.validate(value) == nil
+}
+
+func (s *Schema) validate(value any) error {
+	if s.fuel != nil {
+		s.fuel.Lock()
+		defer s.fuel.Unlock()
+		s.fuel.left = limit.SchemaSteps.Get()
+	}
+	return s.compiled.Validate(value)
+}
 
 func undecidedOnPanic(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("%w: %v", ErrUndecided, cause)
 	}
 }
+
+const maxLeaves = 1000
 
 // violation picks one leaf of the validator's tree. The tree's order varies, so the leaves are sorted.
 func violation(err error) error {
@@ -146,24 +166,34 @@ func violation(err error) error {
 	}
 	printer := message.NewPrinter(language.English)
 	var leaves []*Violation
+	var cyclic bool
 	var collect func(*jsonschema.ValidationError)
 	collect = func(e *jsonschema.ValidationError) {
-		if len(e.Causes) == 0 {
+		if _, cycle := e.ErrorKind.(*kind.RefCycle); cycle {
+			cyclic = true
+		}
+		if len(e.Causes) == 0 && len(leaves) < maxLeaves {
 			leaves = append(leaves, &Violation{e.InstanceLocation, strings.Join(e.ErrorKind.KeywordPath(), "/"), describe(e, printer)})
 		}
 		for _, cause := range e.Causes {
 			collect(cause)
 		}
 	}
-	collect(root)
+	if collect(root); cyclic {
+		return fmt.Errorf("%w: the schema refers to itself without end", ErrUndecided)
+	}
 	return slices.MinFunc(leaves, func(a, b *Violation) int { return strings.Compare(a.Error(), b.Error()) })
 }
+
+const maxTimeouts = 3
 
 // Pattern is an ECMA-262 regular expression.
 type Pattern struct {
 	source string
 	linear *regexp.Regexp
 	ecma   *regexp2.Regexp
+	// timeouts counts matches that ran out of time; an explosive pattern is not paid for again and again.
+	timeouts atomic.Int32
 }
 
 // CompilePattern never fails: servers write patterns for many engines, and one that we cannot
@@ -175,7 +205,7 @@ func CompilePattern(source string) *Pattern {
 		p.ecma, err = regexp2.Compile(source, regexp2.ECMAScript)
 	}
 	if err == nil {
-		p.ecma.MatchTimeout = patternTimeout
+		p.ecma.MatchTimeout = time.Duration(limit.PatternMs.Get()) * time.Millisecond
 	} else {
 		p.ecma = nil
 		p.linear, _ = regexp.Compile(source)
@@ -193,11 +223,13 @@ func (p *Pattern) Match(text string) (bool, error) {
 	case p.ecma == nil:
 		return false, fmt.Errorf("the pattern %.60q cannot be read", p.source)
 	}
-	matched, err := p.ecma.MatchString(text)
-	if err != nil {
-		return false, fmt.Errorf("the pattern %.60q takes too long", p.source)
+	if p.timeouts.Load() < maxTimeouts {
+		if matched, err := p.ecma.MatchString(text); err == nil {
+			return matched, nil
+		}
+		p.timeouts.Add(1)
 	}
-	return matched, nil
+	return false, fmt.Errorf("the pattern %.60q is %s", p.source, limit.PatternMs.Reached())
 }
 
 // MatchString serves the validator, which has no way to hear of an error but a panic.

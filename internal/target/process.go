@@ -2,6 +2,7 @@ package target
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,9 @@ import (
 )
 
 const (
-	stderrKept = 64 << 10
+	// markerVariable is inherited by a server's descendants, so that they are found even when orphaned.
+	markerVariable = "MCP_TEST_PROCESS"
+	stderrKept     = 64 << 10
 	// stopGrace is how long a server may take to leave before it is killed.
 	stopGrace = 500 * time.Millisecond
 	// drainTime bounds the wait for stderr that a surviving child holds open.
@@ -34,6 +37,8 @@ type Process struct {
 	exited     chan struct{}
 	drained    chan struct{}
 	stop       sync.Once
+	marker     string
+	watchdog   watchdog
 }
 
 // Start runs the reset command, then the server. Its stderr is copied to log.
@@ -42,7 +47,8 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		return nil, err
 	}
 	command := exec.Command(spec.Command[0], spec.Command[1:]...)
-	command.Env, command.Dir = spec.Environment(), spec.Dir
+	marker := markerVariable + "=" + rand.Text()
+	command.Env, command.Dir = append(spec.Environment(), marker), spec.Dir
 	isolate(command)
 	stdinRead, stdinWrite, err1 := os.Pipe()
 	stdoutRead, stdoutWrite, err2 := os.Pipe()
@@ -63,6 +69,7 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		closeAll(stdinWrite, stdoutRead, stderrRead)
 		return nil, startError(spec, err)
 	}
+	p.marker, p.watchdog = marker, startWatchdog(p.PID(), marker)
 	go func() {
 		_, _ = io.Copy(io.MultiWriter(&p.stderr, log), stderrRead)
 		close(p.drained)
@@ -133,7 +140,8 @@ func (p *Process) Stop() {
 		case <-p.exited:
 		case <-time.After(stopGrace):
 		}
-		kill(p.PID(), tree)
+		kill(p.PID(), append(tree, marked(p.PID(), p.marker)...))
+		p.watchdog.dismiss()
 		p.Exit()
 		closeAll(p.stderrPipe)
 		if p.Stdout != nil {

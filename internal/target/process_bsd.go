@@ -11,3 +11,5 @@ func isolate(command *exec.Cmd) { command.SysProcAttr = &syscall.SysProcAttr{Set
 
 // descendants finds none here: the process group stands for the tree.
 func descendants(int) []int { return nil }
+
+func marked(int, string) []int { return nil }

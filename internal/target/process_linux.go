@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -23,6 +24,28 @@ func descendants(pid int) []int {
 			if child, err := strconv.Atoi(word); err == nil {
 				found = append(append(found, child), descendants(child)...)
 			}
+		}
+	}
+	return found
+}
+
+// marked finds the processes that were started after pid, and have the marker in their environment.
+func marked(pid int, marker string) (found []int) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = proc.Close() }()
+	names, _ := proc.Readdirnames(0) // a partial list is better than none
+	load, _ := os.ReadFile("/proc/loadavg")
+	newest, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
+	for _, name := range names {
+		other, err := strconv.Atoi(name)
+		if wrapped := newest < pid; err != nil || other <= pid && !wrapped {
+			continue
+		}
+		if environment, _ := os.ReadFile("/proc/" + name + "/environ"); bytes.Contains(environment, []byte(marker)) {
+			found = append(found, other)
 		}
 	}
 	return found

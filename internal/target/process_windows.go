@@ -22,3 +22,11 @@ func descendants(int) []int { return nil }
 func terminate(pid int) { _ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(pid)).Run() }
 
 func kill(int, []int) {}
+
+func marked(int, string) []int { return nil }
+
+type watchdog struct{}
+
+func startWatchdog(int, string) watchdog { return watchdog{} }
+
+func (watchdog) dismiss() {}
