@@ -48,6 +48,9 @@ type Report struct {
 	// Scorecard is nil if the run made none.
 	Scorecard *Scorecard `json:"scorecard,omitempty"`
 
+	// Budget is the number of cases asked for, over all shards. Shard is set if this run was one of several.
+	Budget int    `json:"budget"`
+	Shard  *Shard `json:"shard,omitempty"`
 	// Cases counts generated cases; probes come on top. Messages leaves out fences.
 	Cases        int       `json:"cases"`
 	Probes       int       `json:"probes"`
@@ -63,6 +66,12 @@ type Report struct {
 	ServerLog string `json:"-"`
 	// Dir is the folder that the report was stored in or read from.
 	Dir string `json:"-"`
+}
+
+// Shard is one of several runs that split the cases between them. Index counts from 1.
+type Shard struct {
+	Index int `json:"index"`
+	Count int `json:"count"`
 }
 
 // Unconfirmed is something seen once that a fresh server did not show every time. It is no verdict.

@@ -17,7 +17,7 @@ type Feed struct {
 // NewFeed returns a running feed.
 func NewFeed() *Feed {
 	ctx, cancel := context.WithCancel(context.Background())
-	return &Feed{Context: ctx, cancel: cancel, events: make(chan Event, 8)}
+	return &Feed{Context: ctx, cancel: cancel, events: make(chan Event, 4)}
 }
 
 // Events returns what Emit was given, in order.

@@ -35,6 +35,7 @@ type campaign struct {
 	deadline time.Time
 	// index numbers every job of the run, probes included, and roundSize is that of the next round.
 	index, roundSize int
+	dealt            int
 	cutShort         string
 	err              error
 }
@@ -63,9 +64,11 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 		c.soak()
 		c.settle(true)
 	}
+	var stopping sync.WaitGroup
 	for _, w := range c.workers {
-		w.player.Stop()
+		stopping.Go(w.player.Stop)
 	}
+	stopping.Wait()
 	if ctx.Err() != nil {
 		c.cutShort, c.err = "interrupted", ctx.Err()
 	}
@@ -91,7 +94,7 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	p := c.newPlan(server)
 	c.plans = append(c.plans, p)
 	c.collect([]result{c.workers[0].conclude(job{plan: p, index: c.nextIndex()})})
-	jobs := p.fixedJobs(c.Cases - c.tally.cases)
+	jobs := p.fixedJobs(c.Cases - c.spent())
 	for len(jobs) > 0 && !c.stopped() {
 		round := jobs[:min(len(jobs), c.roundSize)]
 		c.playRound(round)
@@ -104,23 +107,23 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
 func (c *campaign) playDrawn() {
 	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
-	left, timeLeft := c.Cases-c.tally.cases, time.Until(c.deadline)
+	left, timeLeft := c.Cases-c.spent(), time.Until(c.deadline)
 	for i, p := range slices.Backward(c.plans) {
 		quota, until := left/olderShare, time.Now().Add(timeLeft/olderShare)
 		if i == 0 {
-			quota, until = c.Cases-c.tally.cases, c.deadline
+			quota, until = c.Cases-c.spent(), c.deadline
 		}
 		for quota > 0 && p.draws() && !c.stopped() {
 			if time.Now().After(until) {
 				c.cutShort = "the time limit was reached"
 				break
 			}
-			before := c.tally.cases
+			before := c.spent()
 			c.playRound(p.drawnJobs(min(quota, c.roundSize)))
-			if c.tally.cases == before && c.roundSize == fullRound {
+			if c.spent() == before && c.roundSize == fullRound {
 				break // all that is drawn here is known to end the server
 			}
-			quota -= c.tally.cases - before
+			quota -= c.spent() - before
 		}
 		c.finishRevision()
 	}
@@ -134,8 +137,12 @@ func (c *campaign) nextIndex() int {
 // playRound deals jobs to the workers in turn. Nothing that they share changes until all are back.
 func (c *campaign) playRound(jobs []job) {
 	for i := range jobs {
-		jobs[i].index = c.nextIndex()
+		if jobs[i].index = c.nextIndex(); jobs[i].probe == nil {
+			c.dealt++
+		}
 	}
+	revision := jobs[0].plan.server.Revision
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !c.owns(j) && !j.warmsUp() })
 	results := make([][]result, len(c.workers))
 	var running sync.WaitGroup
 	for n, w := range c.workers {
@@ -149,7 +156,7 @@ func (c *campaign) playRound(jobs []job) {
 	c.roundSize = min(2*c.roundSize, fullRound)
 	c.collect(slices.Concat(results...))
 	c.settle(false)
-	c.progress(jobs[0].plan.server.Revision, "testing")
+	c.progress(revision, "testing")
 }
 
 func (c *campaign) finishRevision() {
@@ -161,8 +168,10 @@ func (c *campaign) finishRevision() {
 func (c *campaign) collect(results []result) {
 	slices.SortStableFunc(results, func(a, b result) int { return a.index - b.index })
 	for _, r := range results {
-		c.tally.add(r)
-		c.docket.add(r)
+		if c.owns(r.job) {
+			c.tally.add(r)
+			c.docket.add(r)
+		}
 		if r.trace != nil && c.scoring() {
 			c.scorer.Observe(r.trace)
 		}
@@ -202,4 +211,4 @@ func (c *campaign) setting(server *scenario.Server) extend.Setting {
 }
 
 // overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
-func (c *campaign) overtime() bool { return time.Since(c.deadline) > max(c.Duration, time.Minute) }
+func (c *campaign) overtime() bool { return time.Since(c.deadline) > max(c.Duration, 10*time.Second) }

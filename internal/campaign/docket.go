@@ -78,6 +78,9 @@ func (c *campaign) settle(all bool) {
 			return false
 		}
 		c.progress(e.suspect.Scenario.Revision, "confirming")
+		if c.overtime() {
+			t.Patience = 0
+		}
 		verdict := t.Settle(e.suspect)
 		triage.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
 		e.verdict, e.suspect.History = &verdict, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
@@ -56,6 +57,8 @@ type Options struct {
 	Confirmations int
 	Restart       Restart
 	FailOn        rule.Severity
+	// Shard, if set, is the part of the cases that this run plays.
+	Shard *report.Shard
 
 	// Rules are all that exist; OnlyRules and SkipRules are globs that choose among them.
 	Rules                []*rule.Rule

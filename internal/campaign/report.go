@@ -16,7 +16,7 @@ import (
 
 func (c *campaign) report(began time.Time) *report.Report {
 	redact := c.rig.Secrets.Redact
-	r := &report.Report{FormatVersion: report.FormatVersion, Version: version.Version, Seed: c.Seed, FailOn: c.FailOn,
+	r := &report.Report{FormatVersion: report.FormatVersion, Version: version.Version, Seed: c.Seed, Shard: c.Shard, Budget: c.Cases, FailOn: c.FailOn,
 		Target: redact(c.Target.String()), Transport: c.rig.Transport.Name, ServerLog: c.rig.ServerLog(),
 		Unconfirmed: append([]report.Unconfirmed{}, c.closeDocket()...), Findings: []*rule.Finding{},
 		Tools: c.tally.tools.rows(redact), Types: c.tally.types.rows(redact), CutShort: c.cutShort,

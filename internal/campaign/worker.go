@@ -88,6 +88,7 @@ func (w *worker) conclude(j job) result {
 	w.gone = r.fatal != nil || trace.Exit != nil && w.Restart == Never
 	if w.player.Ripen(trace, false) {
 		r.findings = w.judge.Check(trace)
+		lighten(trace)
 		if len(r.findings) > 0 {
 			r.steps, r.history = w.player.Steps(), w.player.History()
 		}
@@ -103,6 +104,7 @@ func (w *worker) ripened(wait bool) (results []result) {
 	for len(w.unripe) > 0 && w.player.Ripen(w.unripe[0].trace, wait) {
 		r := w.unripe[0]
 		r.findings = w.judge.Check(r.trace)
+		lighten(r.trace)
 		results, w.unripe = append(results, r), slices.Delete(w.unripe, 0, 1)
 	}
 	return results

@@ -9,13 +9,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
-var listKinds = []string{"transports", "specs", "generators", "rules", "reporters", "profiles"}
+var listKinds = []string{"transports", "specs", "generators", "rules", "reporters", "profiles", "limits"}
 
 type listed struct {
 	Name        string `json:"name"`
@@ -107,6 +108,10 @@ func (a *app) listed(kind string) []listed {
 	case "reporters":
 		for _, r := range a.reporters {
 			items = append(items, listed{r.Name, r.File})
+		}
+	case "limits":
+		for _, l := range limit.All {
+			items = append(items, listed{l.Name, fmt.Sprint(l.Default, " ", l.Bounds)})
 		}
 	case "profiles":
 		for _, p := range campaign.Profiles {

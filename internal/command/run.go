@@ -24,6 +24,7 @@ type runFlags struct {
 	baseline                 baselineFlags
 	campaign                 campaign.Options
 	profile, restart, failOn string
+	shard                    string
 	durationMs               int
 	reportDir                string
 	dryRun, failIfNoTools    bool
@@ -44,6 +45,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringArrayVar(&f.campaign.OnlyRules, "rule", nil, "apply only rules that match this `glob`")
 	flags.StringArrayVar(&f.campaign.SkipRules, "skip-rule", nil, "leave out rules that match this `glob`")
 	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
+	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
 	flags.BoolVar(&f.failIfNoTools, "fail-if-no-tools", false, "exit 2 if no tool could be called")
 }
@@ -60,6 +62,15 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 	options.Rules, options.Generators, options.Probes = a.rules, a.generators, true
 	if !cmd.Flags().Changed("seed") {
 		options.Seed = rand.Uint64N(100_000) // short enough to retype
+	}
+	if f.shard != "" {
+		var err error
+		if options.Shard, err = campaign.ParseShard(f.shard); err != nil {
+			return options, err
+		}
+		if !cmd.Flags().Changed("seed") {
+			options.Seed = 0 // shards cannot agree on a random one
+		}
 	}
 	return options, cmp.Or(targetErr, severityErr, profileErr, options.Check(), f.baseline.read())
 }

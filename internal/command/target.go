@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 )
@@ -17,6 +18,7 @@ import (
 type targetFlags struct {
 	rig.Options
 	env       []string
+	limits    []string
 	revision  string
 	timeoutMs int
 }
@@ -58,6 +60,8 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.IntVar(&t.timeoutMs, "timeout-ms", 0, "--timeout in `milliseconds`")
 	flags.Var(seconds{&t.StartupTimeout}, "startup-timeout", "how long the server may take to start")
 	flags.IntVar(&t.MaxMessageBytes, "max-message-bytes", 0, "the largest message read from the server, in `bytes` (default 16 MiB)")
+	flags.StringArrayVar(&t.limits, "limit", nil, "raise one of the limits that 'shakedown list limits' shows, as `NAME=N`")
+	flags.Float64Var(&t.Rate, "rate", 0, "send at most this `number` of requests a second")
 }
 
 // splitAtDash separates a command's own arguments from the server's command line.
@@ -87,6 +91,11 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 		return options, fmt.Errorf("--timeout-ms is %d; it must be positive", t.timeoutMs)
 	} else if t.timeoutMs > 0 {
 		options.Timeout = time.Duration(t.timeoutMs) * time.Millisecond
+	}
+	for _, setting := range t.limits {
+		if err := limit.Set(setting); err != nil {
+			return options, err
+		}
 	}
 	for _, variable := range t.env {
 		name, value, set := strings.Cut(variable, "=")

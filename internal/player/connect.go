@@ -99,7 +99,8 @@ func (p *Player) open() error {
 	if err != nil {
 		return &target.UnavailableError{Reason: fmt.Sprintf("cannot connect to %s: %v", config.Target, err), Stderr: p.Stderr()}
 	}
-	p.link = &link{conn: conn, frames: guard.Frames{Tools: config.Tools}, streams: map[int]*scenario.Exchange{}, openedAt: openedAt}
+	p.link = &link{conn: conn, frames: guard.Frames{Tools: config.Tools}, streams: map[int]*scenario.Exchange{},
+		sent: map[int]outgoing{}, openedAt: openedAt}
 	p.link.http, _ = conn.(transport.HTTPConn)
 	p.recorder.Reconnect()
 	trace := p.Trace()

@@ -73,10 +73,11 @@ func retryAfter(response *scenario.HTTPExchange, waited time.Duration) (time.Dur
 }
 
 // throttled sends a frame again, later, if the server asked for that. No rule sees the refusal.
+// Steps of an actor are left alone: to a contract, the refusal is the result.
 func (p *Player) throttled(seq int, x *scenario.Exchange, response *scenario.HTTPExchange) bool {
 	sent := p.link.sent[seq]
 	pause, asked := retryAfter(response, sent.waited)
-	if !asked || p.KeepThrottled {
+	if !asked || x.Step.Actor != "" {
 		return false
 	}
 	delete(p.link.streams, seq)
@@ -89,3 +90,6 @@ func (p *Player) throttled(seq int, x *scenario.Exchange, response *scenario.HTT
 	p.dispatch(x, sent)
 	return true
 }
+
+// now is a clock that stands still while we hold frames back.
+func (p *Player) now() time.Time { return time.Now().Add(-p.paused) }

@@ -37,6 +37,7 @@ type Config struct {
 	Timeout        time.Duration
 	StartupTimeout time.Duration
 	MaxFrame       int
+	Pace           Pace
 }
 
 // Player drives one server at a time, from one goroutine. It connects when first asked to send.
@@ -55,6 +56,9 @@ type Player struct {
 	link     *link
 	latency  latencies
 	timer    *time.Timer
+	// paused is the time spent holding frames back, and weight the memory that the trace's messages take.
+	paused time.Duration
+	weight int
 
 	// revision and server are what each new connection starts from.
 	revision string
@@ -80,6 +84,7 @@ type link struct {
 	http    transport.HTTPConn // nil unless frames are HTTP requests
 	frames  guard.Frames
 	streams map[int]*scenario.Exchange
+	sent    map[int]outgoing
 	// resumed maps each GET that continues a stream to the request whose stream it was.
 	resumed map[*scenario.Exchange]*scenario.Exchange
 	seq     int
@@ -118,6 +123,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		}
 	}
 	p.revision, p.server, p.err, p.named, p.nextName, p.repeats = revision, server, nil, nil, 0, 0
+	p.weight = 0
 	p.recorder.Begin(trace)
 	p.history.begin()
 	if p.policy != nil {

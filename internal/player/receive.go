@@ -8,14 +8,12 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 const (
-	// maxReceived bounds the messages and events that one trace keeps.
-	maxReceived = 20_000
 	// exitLag is how long after a connection ends its process may still be leaving.
 	exitLag = time.Second
 )
@@ -26,12 +24,13 @@ func (p *Player) halted() bool {
 }
 
 // pump receives until done is true or the time is up, and returns done.
-func (p *Player) pump(limit time.Duration, done func() bool) bool {
+func (p *Player) pump(span time.Duration, done func() bool) bool {
+	paused := p.paused
 	var exited <-chan struct{}
 	if p.process != nil {
 		exited = p.process.Exited()
 	}
-	p.timer.Reset(limit)
+	p.timer.Reset(span)
 	defer p.timer.Stop()
 	for !done() {
 		if p.halted() {
@@ -45,6 +44,11 @@ func (p *Player) pump(limit time.Duration, done func() bool) bool {
 			p.closed(nil)
 		case <-p.ctx.Done():
 		case <-p.timer.C:
+			if owed := p.paused - paused; owed > 0 {
+				paused = p.paused
+				p.timer.Reset(min(owed, span))
+				continue
+			}
 			// If it was we who were not scheduled, the answer is already here.
 			for range len(p.link.conn.Events()) {
 				p.handle(<-p.link.conn.Events())
@@ -72,6 +76,7 @@ func (p *Player) handle(event transport.Event) {
 	link, trace := p.link, p.Trace()
 	stream := link.streams[event.Seq]
 	switch {
+	case event.Seq != 0 && stream == nil && link.http != nil:
 	case event.Kind == transport.Message:
 		p.receive(event, stream)
 	case event.Kind == transport.Closed:
@@ -79,6 +84,7 @@ func (p *Player) handle(event transport.Event) {
 	case event.Kind == transport.Limit:
 		p.limit(event.Err.Error())
 	case stream == nil:
+	case event.Kind == transport.Head && p.throttled(event.Seq, stream, event.HTTP):
 	case event.Kind == transport.Head:
 		aborted := stream.HTTP.Aborted
 		*stream.HTTP = *event.HTTP
@@ -89,15 +95,46 @@ func (p *Player) handle(event transport.Event) {
 		}
 	case event.Kind == transport.Body:
 		stream.HTTP.Body = event.Data
-	case event.Kind == transport.StreamEvent && len(stream.HTTP.Events) < maxReceived:
+	case event.Kind == transport.StreamEvent && len(stream.HTTP.Events) < limit.Messages.Get() && p.weigh(len(event.SSE.Data)):
 		stream.HTTP.Events = append(stream.HTTP.Events, *event.SSE)
 	case event.Kind == transport.End:
 		delete(link.streams, event.Seq)
+		delete(link.sent, event.Seq)
 		p.ended(stream, event.Err)
 	}
-	if len(trace.Received) > maxReceived {
-		p.limit(fmt.Sprintf("the server sent more than %d messages during one case", maxReceived))
+	if len(trace.Received) > limit.Messages.Get()+2*len(trace.Steps) {
+		p.limit("the server's output is " + limit.Messages.Reached())
 	}
+}
+
+// weigh charges the trace for memory, and says whether it may still have that much.
+func (p *Player) weigh(bytes int) bool {
+	if p.weight += bytes; p.weight>>20 >= limit.CaseMiB.Get() {
+		p.limit("the server's output is " + limit.CaseMiB.Reached())
+	}
+	return p.Trace().Limit == ""
+}
+
+// parsedSize estimates what a frame takes once parsed, which for many small objects is far more than its length.
+func parsedSize(frame []byte) int {
+	size := 2*len(frame) + 512
+	if len(frame) < 4096 {
+		return 8 * len(frame)
+	}
+	for i, inText := 0, false; i < len(frame); i++ {
+		switch c := frame[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inText = !inText
+		case inText:
+		case c == '{':
+			size += 320
+		case c == ',' || c == '[':
+			size += 48
+		}
+	}
+	return size
 }
 
 func (p *Player) limit(reason string) { p.Trace().Limit, p.broken = reason, true }
@@ -110,10 +147,13 @@ func (p *Player) hear() {
 }
 
 func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
+	if !p.weigh(parsedSize(event.Data)) {
+		return
+	}
 	m := jsonrpc.Parse(event.Data)
 	m.Unterminated = event.Unterminated
 	if jsonrpc.TooDeep(m) {
-		p.limit(fmt.Sprintf("a message nests deeper than %d levels", jsonvalue.MaxDepth))
+		p.limit("the server's output is " + limit.Depth.Reached())
 		return
 	}
 	// Only the body of a successful POST has to be MCP; others are for people, unless they say otherwise.
@@ -182,7 +222,7 @@ func (p *Player) closed(cause error) {
 	}
 }
 
-func (p *Player) exitsWithin(limit time.Duration) bool {
+func (p *Player) exitsWithin(span time.Duration) bool {
 	select {
 	case <-p.process.Exited():
 		return true
@@ -191,7 +231,7 @@ func (p *Player) exitsWithin(limit time.Duration) bool {
 	select {
 	case <-p.process.Exited():
 		return true
-	case <-time.After(limit):
+	case <-time.After(span):
 	case <-p.ctx.Done():
 	}
 	return false

@@ -185,21 +185,35 @@ func (p *Player) sendRawLines(step scenario.Step, whole *scenario.Message) *scen
 }
 
 func (p *Player) transmit(x *scenario.Exchange, data []byte, changes *scenario.HTTP) {
-	link := p.link
-	link.seq++
-	frame := transport.Frame{Seq: link.seq, Data: data, Raw: x.Step.Type == scenario.SendRaw, HTTP: changes, Wire: x.Step.Wire}
-	if link.http != nil {
+	frame := transport.Frame{Data: data, Raw: x.Step.Type == scenario.SendRaw, HTTP: changes, Wire: x.Step.Wire}
+	if p.link.http != nil {
 		trace := p.Trace()
 		frame.Header = protocol.Headers(trace.Revision, x.Sent, trace.Server)
 		maps.Copy(frame.Header, p.config.Credentials(x.Step.Actor, x.Tool))
 		x.HTTP = &scenario.HTTPExchange{}
-		link.streams[link.seq] = x
 		p.shedStreams()
 	}
 	if !x.Automatic {
 		p.Messages++
 	}
-	link.conn.Send(frame)
+	p.dispatch(x, outgoing{frame: frame})
+}
+
+// outgoing is a frame that may have to be sent again, and how long the server has had it wait.
+type outgoing struct {
+	frame  transport.Frame
+	waited time.Duration
+}
+
+func (p *Player) dispatch(x *scenario.Exchange, out outgoing) {
+	link := p.link
+	p.pace(x)
+	link.seq++
+	out.frame.Seq = link.seq
+	if link.http != nil {
+		link.streams[link.seq], link.sent[link.seq] = x, out
+	}
+	link.conn.Send(out.frame)
 }
 
 func (p *Player) awaitResponse(step scenario.Step) *scenario.Exchange {
@@ -268,7 +282,7 @@ func (p *Player) repeat(step scenario.Step) {
 	steps, history, messages := trace.Steps, p.history, p.Messages
 	exchanges, received := len(trace.Exchanges), len(trace.Received)
 	for range step.Times {
-		trace.Exchanges, trace.Received = trace.Exchanges[:exchanges], trace.Received[:received]
+		trace.Exchanges, trace.Received, p.weight = trace.Exchanges[:exchanges], trace.Received[:received], 0
 		for _, inner := range step.Steps {
 			p.Do(p.withNewID(inner))
 		}

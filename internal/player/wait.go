@@ -93,9 +93,9 @@ func (p *Player) settle(x *scenario.Exchange) {
 	case x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil:
 		alive = p.pump(patience, over)
 	case doesWork(x) && x.Validity == scenario.Valid && x.Plain:
-		if !p.pump(patience/2, over) {
-			alive = p.fenceUntil(x.SentAt.Add(patience), over)
-			p.pump(time.Until(x.SentAt.Add(patience)), over)
+		if deadline := p.now().Add(patience); !p.pump(patience/2, over) {
+			alive = p.fenceUntil(deadline, over)
+			p.pump(deadline.Sub(p.now()), over)
 		}
 	default:
 		alive = p.settleByFence(x, patience, over)
@@ -120,7 +120,7 @@ func (p *Player) settleByFence(x *scenario.Exchange, patience time.Duration, ove
 			return true
 		}
 	}
-	deadline := time.Now().Add(patience)
+	deadline := p.now().Add(patience)
 	if x.HTTP != nil && p.answersApart() {
 		// POSTs may overtake each other, so the fence follows the acknowledgment.
 		p.pump(p.grace(nil), func() bool { return x.HTTP.Ended })
@@ -129,7 +129,7 @@ func (p *Player) settleByFence(x *scenario.Exchange, patience time.Duration, ove
 		return false
 	}
 	if x.HTTP != nil && (x.HTTP.Status == 0 || x.Sent == nil) {
-		p.pump(time.Until(deadline), func() bool { return over() || x.HTTP.Status != 0 && x.Sent != nil })
+		p.pump(deadline.Sub(p.now()), func() bool { return over() || x.HTTP.Status != 0 && x.Sent != nil })
 	}
 	if over() || x.IsRequest() && !p.fenceUntil(deadline, over) {
 		return over()
@@ -153,7 +153,7 @@ func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
 		return done != nil && done()
 	}
 	for wait := max(20*time.Millisecond, 10*p.latency.protocol); !finished(); wait *= 4 {
-		if p.halted() || p.link.inputClosed || !time.Now().Before(deadline) {
+		if p.halted() || p.link.inputClosed || !p.now().Before(deadline) {
 			return false
 		}
 		if !p.link.heard {
@@ -164,14 +164,14 @@ func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
 		fence := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
 		fences = append(fences, fence)
 		p.transmit(fence, data, nil)
-		p.pump(min(wait, time.Until(deadline)), finished)
+		p.pump(min(wait, deadline.Sub(p.now())), finished)
 	}
 	return true
 }
 
 // fence checks that the server still answers. The exchange returned is the last fence sent.
 func (p *Player) fence(done func() bool) *scenario.Exchange {
-	alive := p.fenceUntil(time.Now().Add(p.patience()), done)
+	alive := p.fenceUntil(p.now().Add(p.patience()), done)
 	exchanges := p.Trace().Exchanges
 	for i := len(exchanges) - 1; i >= 0; i-- {
 		if x := exchanges[i]; x.Step.Type == scenario.Fence {

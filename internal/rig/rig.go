@@ -40,6 +40,8 @@ type Options struct {
 	AllowNonLoopback        bool
 	Timeout, StartupTimeout time.Duration
 	MaxMessageBytes         int
+	// Rate is the most requests a second, over all workers; 0 sets no limit.
+	Rate float64
 	// CACert is the path of a PEM file with certificates to trust beside the system's.
 	CACert string
 	// Transports are offered beside the built-in ones.
@@ -73,6 +75,11 @@ func Open(options Options) (*Rig, error) {
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
 		Tools:   guard.NewTools(options.AllowTools, options.DenyTools),
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
+	if options.Rate < 0 {
+		return nil, fmt.Errorf("--rate is %v; it must be positive", options.Rate)
+	} else if options.Rate > 0 {
+		r.Pace.Interval = time.Duration(float64(time.Second) / options.Rate)
+	}
 	header, err := spec.Resolve(r.Secrets)
 	if err != nil {
 		return nil, err

@@ -48,7 +48,7 @@ type Options struct {
 // Schema is a compiled schema.
 type Schema struct {
 	compiled *jsonschema.Schema
-	fuel *fuel
+	fuel     *fuel
 }
 
 // Violation is the first reason for which a value, or a schema, is invalid.
