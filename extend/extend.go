@@ -2,6 +2,8 @@
 package extend
 
 import (
+	"encoding/json"
+
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -23,6 +25,10 @@ type Setting struct {
 	Server    *scenario.Server
 	// Tools are those of the server that the guard lets run.
 	Tools []scenario.Object
+	// Examples are arguments that are known to make sense, by tool name.
+	Examples map[string][]scenario.Object
+	// Corpus is what this generator's Kept returned in earlier runs, if the user named a corpus.
+	Corpus []json.RawMessage
 }
 
 // Source gives the cases of one generator in one revision.
@@ -33,8 +39,17 @@ type Source struct {
 	// this source's draws. Workers call it, and play its cases, concurrently.
 	Draw func(n int, choices Choices) Case
 	// Learn, if set, sees each of the run's traces in this revision, in order, between rounds.
-	// It is the only place where a source may change.
+	// It and Covered are the only places where a source may change.
 	Learn func(played Case, trace *scenario.Trace)
+	// Covered, if set, is called after each round of a run that measures coverage. It hears whether
+	// the cases that Learn saw since the last call reached new code.
+	Covered func(reached bool)
+	// Kept, if set, returns at the end of a run the entries to add to the corpus.
+	Kept func() []json.RawMessage
+	// MaxDraws, if positive, is how often Draw may be called.
+	MaxDraws int
+	// Untested says, by tool name, why the source cannot make valid calls.
+	Untested map[string]string
 }
 
 // Choices is a recorded stream of random numbers. Zero should be the simplest choice.

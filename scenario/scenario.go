@@ -88,7 +88,8 @@ type Reference struct {
 	Name    string `json:"name"`
 	Step    string `json:"step"`
 	Pointer string `json:"pointer"`
-	// Pattern picks a part of a text: its first group, or else the whole match.
+	// Pattern picks a part of a text: its first group, or else the whole match. A group named
+	// "number" gives a number.
 	Pattern string `json:"pattern,omitempty"`
 }
 
@@ -101,6 +102,7 @@ const (
 	VarRoots    = "roots"    // a folder in the run's scratch folder, for roots
 	VarCanaries = "canaries" // the folder of the run's canary files
 	VarListener = "listener" // host:port of the run's own loopback listener
+	VarPort     = "port"     // the port of that listener, as a number
 )
 
 // Wire bends how a frame travels. A transport ignores a Wire that names another.

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"sync"
@@ -29,6 +30,7 @@ type campaign struct {
 	rig      *rig.Rig
 	workers  []*worker
 	plans    []*plan
+	corpus   map[string][]json.RawMessage
 	docket   docket
 	tally    tally
 	scorer   scorecard.Scorer
@@ -45,13 +47,17 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	if err := options.Check(); err != nil {
 		return nil, err
 	}
+	stored, err := options.readCorpus()
+	if err != nil {
+		return nil, err
+	}
 	r, err := rig.Open(options.Options)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
 	began := time.Now()
-	c := &campaign{Options: options, ctx: ctx, rig: r, roundSize: firstRound}
+	c := &campaign{Options: options, ctx: ctx, rig: r, corpus: stored, roundSize: firstRound}
 	for range options.Workers {
 		c.workers = append(c.workers, newWorker(c))
 	}
@@ -74,6 +80,9 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	}
 	if len(c.plans) == 0 {
 		return nil, c.err
+	}
+	if err := c.writeCorpus(); c.err == nil {
+		c.err = err
 	}
 	return c.report(began), c.err
 }
@@ -101,7 +110,7 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 		jobs = jobs[len(round):]
 	}
 	c.finishRevision()
-	return !c.stopped()
+	return !c.stopped() && !c.OneRevision
 }
 
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
@@ -113,14 +122,16 @@ func (c *campaign) playDrawn() {
 		if i == 0 {
 			quota, until = c.Cases-c.spent(), c.deadline
 		}
-		for quota > 0 && p.draws() && !c.stopped() {
+		for idle := 0; quota > 0 && p.draws() && !c.stopped(); {
 			if time.Now().After(until) {
 				c.cutShort = "the time limit was reached"
 				break
 			}
-			before := c.spent()
+			before, skipped := c.spent(), c.tally.skipped
 			c.playRound(p.drawnJobs(min(quota, c.roundSize)))
-			if c.spent() == before && c.roundSize == fullRound {
+			if idle += c.tally.skipped - skipped; c.spent() > before {
+				idle = 0
+			} else if idle >= fullRound || c.tally.skipped == skipped {
 				break // all that is drawn here is known to end the server
 			}
 			quota -= c.spent() - before
@@ -141,7 +152,7 @@ func (c *campaign) playRound(jobs []job) {
 			c.dealt++
 		}
 	}
-	revision := jobs[0].plan.server.Revision
+	p := jobs[0].plan
 	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j job) bool { return !c.owns(j) && !j.warmsUp() })
 	results := make([][]result, len(c.workers))
 	var running sync.WaitGroup
@@ -155,8 +166,9 @@ func (c *campaign) playRound(jobs []job) {
 	running.Wait()
 	c.roundSize = min(2*c.roundSize, fullRound)
 	c.collect(slices.Concat(results...))
+	c.endRound(p)
 	c.settle(false)
-	c.progress(revision, "testing")
+	c.progress(p.server.Revision, "testing")
 }
 
 func (c *campaign) finishRevision() {
@@ -200,7 +212,7 @@ func (c *campaign) progress(revision, activity string) {
 }
 
 func (c *campaign) setting(server *scenario.Server) extend.Setting {
-	setting := extend.Setting{Revision: server.Revision, Transport: c.rig.Transport.Name, Server: server}
+	setting := extend.Setting{Revision: server.Revision, Transport: c.rig.Transport.Name, Server: server, Examples: c.Examples}
 	seen := map[string]bool{}
 	for _, tool := range server.Tools {
 		if name, _ := tool["name"].(string); !seen[name] && c.rig.Tools.Judge(name).Allowed {

@@ -13,6 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // Restart says when a started server is replaced by a fresh one, confirmation aside.
@@ -67,6 +68,19 @@ type Options struct {
 	// Probes turns on the rules' own probes.
 	Probes     bool
 	Generators []extend.Generator
+	// Examples are arguments that are known to make sense, by tool name. They are played first, then varied.
+	Examples map[string][]scenario.Object
+	// CorpusDir, if set, is read before the run and added to after it.
+	CorpusDir string
+	// OneRevision ends the search for revisions at the first that the server agrees to.
+	OneRevision bool
+
+	// NewCoverage, if set, is called after each round, while no case is being played and before any
+	// suspect is confirmed. It says whether the server has reached code since the last call that it
+	// never had before. If so the sources keep that round's cases, and mutate them first. Rounds
+	// then hold at most CoverageRound cases (at least 1): the fewer, the more exact the credit.
+	NewCoverage   func() bool
+	CoverageRound int
 
 	// OnProgress hears of the cases done after each round, and OnFinding of each confirmed finding.
 	OnProgress func(Progress)

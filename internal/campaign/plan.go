@@ -19,7 +19,12 @@ type plan struct {
 
 type source struct {
 	extend.Source
+	name                  string
 	weight, drawn, credit int
+}
+
+func (s *source) draws() bool {
+	return s.Draw != nil && s.weight > 0 && (s.MaxDraws <= 0 || s.drawn < s.MaxDraws)
 }
 
 // job is one thing to play: a fixed case, a probe, or the nth draw of a source.
@@ -43,7 +48,8 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 	}
 	setting := c.setting(server)
 	for _, generator := range c.Generators {
-		p.sources = append(p.sources, &source{Source: generator.Plan(setting), weight: generator.Weight})
+		setting.Corpus = c.corpus[generator.Name]
+		p.sources = append(p.sources, &source{Source: generator.Plan(setting), name: generator.Name, weight: generator.Weight})
 	}
 	return p
 }
@@ -73,7 +79,7 @@ func (p *plan) fixedJobs(budget int) []job {
 }
 
 func (p *plan) draws() bool {
-	return slices.ContainsFunc(p.sources, func(s *source) bool { return s.Draw != nil && s.weight > 0 })
+	return slices.ContainsFunc(p.sources, (*source).draws)
 }
 
 // drawnJobs interleaves the sources evenly, in proportion to their weights.
@@ -83,12 +89,15 @@ func (p *plan) drawnJobs(count int) []job {
 		var next *source
 		total := 0
 		for _, s := range p.sources {
-			if s.Draw != nil && s.weight > 0 {
+			if s.draws() {
 				s.credit, total = s.credit+s.weight, total+s.weight
 				if next == nil || s.credit > next.credit {
 					next = s
 				}
 			}
+		}
+		if next == nil {
+			return jobs[:i]
 		}
 		jobs[i] = job{plan: p, source: next, n: next.drawn}
 		next.credit, next.drawn = next.credit-total, next.drawn+1

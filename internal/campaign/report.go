@@ -95,11 +95,14 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 	for _, f := range r.Findings {
 		succeeded[f.Tool] = true // its finding says enough
 	}
+	untested := c.untested()
 	for _, tool := range r.Server.Tools {
 		gap := report.Gap{Tool: true, Subject: toolinfo.Name(tool)}
 		switch verdict := c.rig.Tools.Judge(gap.Subject); {
 		case !verdict.Allowed:
 			gap.Reason, gap.Flag = verdict.Reason, verdict.Flag
+		case untested[gap.Subject] != "":
+			gap.Reason = untested[gap.Subject]
 		case !called[gap.Subject] || succeeded[gap.Subject]:
 			continue
 		case c.tally.timedOut[gap.Subject]:

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -53,7 +54,11 @@ func (t *tally) add(r result) {
 		if x.Automatic || x.Step.Opening || x.Batch != nil || x.Sent == nil {
 			continue
 		}
-		if last = x; r.trace.Server.Tool(x.Tool) != nil && r.played.Type == "" && r.probe == nil {
+		// A case may set the stage with other calls, or tidy up after the message that it is about.
+		if last == nil || !isOfType(last, r) || isOfType(x, r) {
+			last = x
+		}
+		if r.trace.Server.Tool(x.Tool) != nil && r.played.Type == "" && r.probe == nil && cmp.Or(r.played.Tool, x.Tool) == x.Tool {
 			t.tools.count(x.Tool, string(r.played.Phase), x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
 			t.timedOut[x.Tool] = t.timedOut[x.Tool] || x.Sound() && (x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled)
 		}
@@ -61,6 +66,11 @@ func (t *tally) add(r result) {
 	if r.played.Type != "" && last != nil {
 		t.types.count(r.played.Type, string(r.played.Phase), last, func() string { return string(last.Sent.Raw) })
 	}
+}
+
+func isOfType(x *scenario.Exchange, r result) bool {
+	method := protocol.Find(r.trace.Revision, x.Method)
+	return method != nil && method.Type == r.played.Type
 }
 
 func (s statistics) count(name, phase string, x *scenario.Exchange, input func() string) {

@@ -46,6 +46,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringArrayVar(&f.campaign.SkipRules, "skip-rule", nil, "leave out rules that match this `glob`")
 	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
 	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
+	flags.StringVar(&f.campaign.CorpusDir, "corpus-dir", "", "start from the cases in this `folder`, and add those that drew new responses")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
 	flags.BoolVar(&f.failIfNoTools, "fail-if-no-tools", false, "exit 2 if no tool could be called")
 }

@@ -2,6 +2,7 @@ package player
 
 import (
 	"bytes"
+	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -27,6 +28,8 @@ func (p *Player) resolve(step scenario.Step) (data []byte, changes *scenario.HTT
 	for name, value := range p.canaryVars {
 		values[name] = value
 	}
+	_, port, _ := strings.Cut(p.config.Scratch.Vars[scenario.VarListener], ":")
+	values[scenario.VarPort] = json.Number(port)
 	for _, ref := range step.Refs {
 		if values[ref.Name], ok = p.follow(ref); !ok {
 			return nil, nil, false
@@ -88,6 +91,10 @@ func (p *Player) follow(ref scenario.Reference) (any, bool) {
 	match := pattern.FindStringSubmatch(text)
 	if match == nil {
 		return nil, false
+	}
+	if at := pattern.SubexpIndex("number"); at > 0 {
+		number, err := jsonvalue.Parse([]byte(match[at]))
+		return number, err == nil
 	}
 	return match[min(1, len(match)-1)], true
 }
