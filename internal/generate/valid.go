@@ -1,115 +1,192 @@
 package generate
 
 import (
-	"encoding/json"
-	"maps"
-	"math"
-	"strconv"
+	"errors"
+	"hash/fnv"
+	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/schema"
-	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-const maxNodes = 2000
-
-// MinimalObject returns the simplest object for a schema: required members only.
-func MinimalObject(document map[string]any) map[string]any { return ValidObject(document, Replay(nil)) }
+// MinimalObject returns the simplest object for a schema: its required members, and those whose
+// default would make the server wait or reach another host.
+func MinimalObject(document map[string]any) map[string]any { return asObject(For(document).Minimal()) }
 
 // ValidObject aims at an object that the schema accepts. A validator has the last word.
 func ValidObject(document map[string]any, c Chooser) map[string]any {
-	g := builder{root: document, c: c}
-	if members := jsonvalue.Object(g.value(document)); members != nil {
+	return asObject(For(document).Draw(c))
+}
+
+func asObject(value any) map[string]any {
+	if members := jsonvalue.Object(value); members != nil {
 		return members
 	}
 	return map[string]any{}
 }
 
-type builder struct {
-	root  any
-	c     Chooser
-	nodes int
+// Schema makes values for one JSON Schema. It is safe for concurrent use.
+type Schema struct {
+	document any
+	roots    []*node
+	// validator is nil if the schema does not compile; our own check then stands in.
+	validator *schema.Schema
+	// salt sets the file names of this schema apart, so that no tool meets another's file by chance.
+	salt     uint32
+	minimal  any
+	obstacle string
+	tour     func() *tour
 }
 
-func (g *builder) value(node any) any {
-	s := jsonvalue.Object(node)
-	if g.nodes++; g.nodes > maxNodes {
-		return nil
+const (
+	maxCached       = 16_384
+	minimalAttempts = 60
+	drawAttempts    = 6
+)
+
+var cache struct {
+	sync.Mutex
+	schemas map[uintptr]*Schema
+}
+
+func identity(members map[string]any) uintptr { return reflect.ValueOf(members).Pointer() }
+
+// For is New, remembered by the identity of the document, which must not change.
+func For(document map[string]any) *Schema {
+	cache.Lock()
+	defer cache.Unlock()
+	s := cache.schemas[identity(document)]
+	if s == nil {
+		if cache.schemas == nil || len(cache.schemas) == maxCached {
+			cache.schemas = map[uintptr]*Schema{}
+		}
+		var validator *schema.Schema
+		if document != nil {
+			validator, _ = schema.Cached(document, schema.Options{})
+		}
+		s = New(document, validator, true)
+		cache.schemas[identity(document)] = s
 	}
-	if ref, ok := s["$ref"].(string); ok {
-		return g.value(schema.Resolve(g.root, ref))
+	return s
+}
+
+// New reads a schema. The validator may be nil. With objectOnly every value is an object, as arguments are.
+func New(document any, validator *schema.Schema, objectOnly bool) *Schema {
+	root, enormous := read(document)
+	sum := fnv.New32a()
+	_, _ = sum.Write(jsonvalue.Encode(document))
+	s := &Schema{document: document, roots: []*node{allOfOne(root)}, validator: validator, salt: sum.Sum32()}
+	if objectOnly {
+		s.roots = append(s.roots, newNode())
+		s.roots[1].types = objectType
 	}
-	for _, keyword := range []string{"anyOf", "oneOf", "allOf"} {
-		if branches := jsonvalue.Array(s, keyword); len(branches) > 0 {
-			merged := maps.Clone(s)
-			delete(merged, keyword)
-			maps.Copy(merged, jsonvalue.Object(Pick(g.c, branches)))
-			return g.value(merged)
+	s.tour = sync.OnceValue(s.planTour)
+	if s.obstacle = "it is enormous"; !enormous {
+		s.findMinimal()
+	}
+	return s
+}
+
+// findMinimal starts from the simplest choices, and strays further with each attempt.
+func (s *Schema) findMinimal() {
+	spent := 0
+	for attempt := 0; attempt < minimalAttempts && spent < 4*maxFuel; attempt++ {
+		b := s.builder(&straying{NewChoices(1, uint64(attempt)), attempt})
+		b.lean, b.reentries = attempt < minimalAttempts/2, 1+attempt/10
+		value, ok := b.value(s.roots, Hint{})
+		if ok && s.Accepts(value) {
+			s.minimal, s.obstacle = value, ""
+			return
+		}
+		if spent += maxFuel - b.fuel; attempt == 0 {
+			s.obstacle = "nothing that was tried satisfies it"
+			if b.obstacle != "" {
+				s.obstacle = b.obstacle
+			}
 		}
 	}
-	if value, ok := s["const"]; ok {
-		return value
+}
+
+// straying makes the simplest choice, except in a share of cases that grows with its boldness.
+type straying struct {
+	*Choices
+	boldness int
+}
+
+func (s *straying) Intn(n int) int {
+	if s.Choices.Intn(20) >= s.boldness {
+		return 0
 	}
-	if values := jsonvalue.Array(s, "enum"); len(values) > 0 {
-		return Pick(g.c, values)
+	return s.Choices.Intn(n)
+}
+
+func (s *Schema) builder(c Chooser) *builder {
+	return &builder{c: c, fuel: maxFuel, reentries: 3, salt: s.salt}
+}
+
+// Obstacle says why no valid value can be made, or is empty.
+func (s *Schema) Obstacle() string { return s.obstacle }
+
+// Minimal returns the simplest valid value, or nil if there is an obstacle.
+func (s *Schema) Minimal() any { return jsonvalue.Clone(s.minimal) }
+
+// Accepts says whether a value is valid once its placeholders are filled.
+func (s *Schema) Accepts(value any) bool {
+	if s.validator != nil {
+		if err := s.validator.Validate(Concrete(value)); !errors.Is(err, schema.ErrUndecided) {
+			return err == nil
+		}
 	}
-	typeName := s["type"]
-	if names := jsonvalue.Array(typeName); len(names) > 0 {
-		typeName = Pick(g.c, names)
+	return fitAll(s.roots, value)
+}
+
+// Draw returns a valid value, or nil if there is an obstacle.
+func (s *Schema) Draw(c Chooser) any {
+	for attempt := 0; attempt < drawAttempts && s.obstacle == ""; attempt++ {
+		if value, ok := s.builder(c).value(s.roots, Hint{}); ok && s.Accepts(value) {
+			return value
+		}
 	}
-	switch {
-	case typeName == "object" || s["properties"] != nil:
-		return g.object(s)
-	case typeName == "array":
-		least, _ := jsonvalue.Int(s, "minItems")
-		items := []any{}
-		for range min(least, maxNodes) + g.c.Intn(3) {
-			items = append(items, g.value(s["items"]))
+	return s.Minimal()
+}
+
+// Rewrite returns a value with each of its texts changed. What stays the same is shared.
+func Rewrite(value any, change func(string) any) any {
+	switch v := value.(type) {
+	case string:
+		return change(v)
+	case []any:
+		items := make([]any, len(v))
+		for i, item := range v {
+			items[i] = Rewrite(item, change)
 		}
 		return items
-	case typeName == "integer" || typeName == "number":
-		least, _ := jsonvalue.Float(s, "minimum")
-		most, bounded := jsonvalue.Float(s, "maximum")
-		number := math.Ceil(least) + float64(g.c.Intn(4))
-		if bounded {
-			number = min(number, most)
+	case map[string]any:
+		members := make(map[string]any, len(v))
+		for name, member := range v {
+			members[name] = Rewrite(member, change)
 		}
-		return json.Number(strconv.FormatFloat(max(-1e300, min(number, 1e300)), 'f', -1, 64))
-	case typeName == "boolean":
-		return g.c.Intn(2) == 1
-	case typeName == "null":
-		return nil
+		return members
 	}
-	return g.text(s)
+	return value
 }
 
-func (g *builder) object(s map[string]any) any {
-	members, properties := map[string]any{}, jsonvalue.Object(s, "properties")
-	for _, name := range jsonvalue.Array(s, "required") {
-		members[jsonvalue.String(name)] = g.value(properties[jsonvalue.String(name)])
+var standIns = strings.NewReplacer(listener, "127.0.0.1:49152", scratch, "/tmp/shakedown-1/roots")
+
+// Concrete fills the run's placeholders with stand-ins, so that a value can be validated.
+func Concrete(value any) any {
+	if !anyText(value, HasPlaceholder) {
+		return value
 	}
-	for _, name := range jsonvalue.Keys(properties) {
-		if _, required := members[name]; !required && g.c.Intn(2) == 1 {
-			members[name] = g.value(properties[name])
+	return Rewrite(value, func(text string) any {
+		if text == port {
+			return whole(49152)
 		}
-	}
-	return members
+		return standIns.Replace(text)
+	})
 }
 
-var formatted = map[string]string{
-	"uri":       "http://" + scenario.Placeholder(scenario.VarListener) + "/",
-	"email":     "user@example.invalid",
-	"date":      "2024-02-29",
-	"date-time": "2024-02-29T12:00:00Z",
-	"uuid":      "123e4567-e89b-42d3-a456-426614174000",
-}
-
-func (g *builder) text(s map[string]any) string {
-	if text, ok := formatted[jsonvalue.String(s, "format")]; ok {
-		return text
-	}
-	text := Pick(g.c, []string{"a", "test", "hello world", "", "Zoë", "0"})
-	least, _ := jsonvalue.Int(s, "minLength")
-	return text + strings.Repeat("a", max(0, min(least, 1<<16)-len([]rune(text))))
-}
+// HasPlaceholder says whether a text stands, in part, for a reference or a variable of the run.
+func HasPlaceholder(text string) bool { return strings.Contains(text, "‹") }
