@@ -8,14 +8,15 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/command"
 )
 
-// Main runs the command in os.Args and exits with its code.
-func Main() {
+// Main runs the command in os.Args with whatever the extensions add, and exits with its code.
+func Main(extensions ...extend.Extension) {
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	code := command.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	code := command.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, extensions...)
 	stop()
 	os.Exit(code)
 }

@@ -45,6 +45,8 @@ type Report struct {
 	// Locations are keyed by finding id. Baseline is nil if the run had none.
 	Locations map[string]Location `json:"locations,omitempty"`
 	Baseline  *Baseline           `json:"baseline,omitempty"`
+	// Coverage is nil if the run measured none.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// Scorecard is nil if the run made none.
 	Scorecard *Scorecard `json:"scorecard,omitempty"`
 
@@ -107,6 +109,8 @@ type Gap struct {
 	Reason  string `json:"reason"`
 	// Flag is what would get it tested, if something would.
 	Flag string `json:"flag,omitempty"`
+	// Sandbox says that --sandbox could make that safe.
+	Sandbox bool `json:"sandbox,omitempty"`
 }
 
 // Statistics count the cases of one tool or protocol message in one phase.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/coverage"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/scorecard"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -31,6 +32,7 @@ type campaign struct {
 	workers  []*worker
 	plans    []*plan
 	corpus   map[string][]json.RawMessage
+	reached  coverage.Reached
 	docket   docket
 	tally    tally
 	scorer   scorecard.Scorer
@@ -58,6 +60,11 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	defer r.Close()
 	began := time.Now()
 	c := &campaign{Options: options, ctx: ctx, rig: r, corpus: stored, roundSize: firstRound}
+	stopCoverage, err := c.watchCoverage()
+	if err != nil {
+		return nil, err
+	}
+	defer stopCoverage()
 	for range options.Workers {
 		c.workers = append(c.workers, newWorker(c))
 	}

@@ -75,6 +75,9 @@ type Options struct {
 	// OneRevision ends the search for revisions at the first that the server agrees to.
 	OneRevision bool
 
+	// Coverage, if set, supplies NewCoverage and the lines reached. It steers nothing if CoverageOnlyMeasured.
+	Coverage             *extend.CoverageProvider
+	CoverageOnlyMeasured bool
 	// NewCoverage, if set, is called after each round, while no case is being played and before any
 	// suspect is confirmed. It says whether the server has reached code since the last call that it
 	// never had before. If so the sources keep that round's cases, and mutate them first. Rounds

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -46,6 +47,7 @@ func (c *campaign) report(began time.Time) *report.Report {
 		r.Rules = append(r.Rules, c.outcome(each, r, failedIn))
 	}
 	r.NotTested = c.gaps(r)
+	c.reportCoverage(r)
 	if c.scoring() {
 		r.Scorecard = c.scorer.Card(c.Target, r.Transport, r.Server)
 	}
@@ -101,6 +103,7 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 		switch verdict := c.rig.Tools.Judge(gap.Subject); {
 		case !verdict.Allowed:
 			gap.Reason, gap.Flag = verdict.Reason, verdict.Flag
+			gap.Sandbox = gap.Flag != "" && runtime.GOOS == "linux" && c.Target.Started() && !c.Target.Sandbox
 		case untested[gap.Subject] != "":
 			gap.Reason = untested[gap.Subject]
 		case !called[gap.Subject] || succeeded[gap.Subject]:

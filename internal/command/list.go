@@ -16,7 +16,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
-var listKinds = []string{"transports", "specs", "generators", "rules", "reporters", "profiles", "limits"}
+var listKinds = []string{"transports", "specs", "generators", "rules", "reporters", "coverage-providers", "profiles", "limits"}
 
 type listed struct {
 	Name        string `json:"name"`
@@ -37,7 +37,10 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "list [KIND]", Short: "List what is registered: " + strings.Join(listKinds, ", "),
 		Example: "  shakedown list\n  shakedown list rules --json", Args: cobra.MaximumNArgs(1), ValidArgs: listKinds,
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := a.startPlugins(cmd); err != nil {
+				return err
+			}
 			kinds := listKinds
 			if len(args) == 1 {
 				kinds = []string{strings.Replace(args[0], "oracles", "rules", 1)} // mcp-wringer's name for them
@@ -61,6 +64,7 @@ func (a *app) listCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	addPluginFlag(cmd)
 	return cmd
 }
 
@@ -112,6 +116,10 @@ func (a *app) listed(kind string) []listed {
 	case "limits":
 		for _, l := range limit.All {
 			items = append(items, listed{l.Name, fmt.Sprint(l.Default, " ", l.Bounds)})
+		}
+	case "coverage-providers":
+		for _, provider := range a.registry.Coverage {
+			items = append(items, listed{provider.Name, provider.Description})
 		}
 	case "profiles":
 		for _, p := range campaign.Profiles {

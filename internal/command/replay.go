@@ -101,6 +101,10 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 	options.Target = target.Spec{Command: recorded.Command, URL: recorded.URL, Env: recorded.Env,
 		Transport: cmp.Or(given.Transport, recorded.Transport), Dir: cmp.Or(given.Dir, recorded.Dir), Reset: cmp.Or(given.Reset, recorded.Reset),
 		InheritEnv: given.InheritEnv || recorded.InheritEnv, Headers: recorded.Headers}
+	options.Target.Sandbox, options.Target.SandboxWrite = given.Sandbox || recorded.Sandbox, given.SandboxWrite
+	if !given.Sandbox { // who asks for a sandbox also says what it may write
+		options.Target.SandboxWrite = append(given.SandboxWrite, recorded.SandboxWrite...)
+	}
 	if len(given.Headers) > 0 {
 		options.Target.Headers = given.Headers
 	}

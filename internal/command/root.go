@@ -10,10 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/extend"
-	"github.com/mcp-shakedown/shakedown/internal/fuzz"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/registry"
 	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/version"
@@ -41,6 +40,8 @@ type app struct {
 	stdout, stderr io.Writer
 	secrets        *secret.Set
 
+	registry   *registry.Registry
+	plugins    plugins
 	rules      []*rule.Rule
 	generators []extend.Generator
 	reporters  []report.Reporter
@@ -49,12 +50,9 @@ type app struct {
 }
 
 // Execute runs one command line and returns its exit code.
-func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}, rules: rules.All(), generators: fuzz.Generators()}
-	a.reporters = append(render.Reporters(func() []*rule.Rule { return a.rules }), a.reporters...)
-	root := a.root()
-	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, extensions ...extend.Extension) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}}
+	err := a.execute(ctx, args, extensions)
 	var code exitCode
 	var unavailable *target.UnavailableError
 	switch {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/coverage"
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/internal/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
@@ -25,6 +26,8 @@ type runFlags struct {
 	campaign                 campaign.Options
 	profile, restart, failOn string
 	shard                    string
+	coverage                 string
+	coverageFeedback         bool
 	durationMs               int
 	reportDir                string
 	dryRun, failIfNoTools    bool
@@ -47,6 +50,8 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
 	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
 	flags.StringVar(&f.campaign.CorpusDir, "corpus-dir", "", "start from the cases in this `folder`, and add those that drew new responses")
+	flags.StringVar(&f.coverage, "coverage", "", "report the lines reached, and steer by them, with this `provider`: node-v8 or go-cover")
+	flags.BoolVar(&f.coverageFeedback, "coverage-feedback", true, "with --coverage, vary the cases that reached new code; false only measures")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
 	flags.BoolVar(&f.failIfNoTools, "fail-if-no-tools", false, "exit 2 if no tool could be called")
 }
@@ -73,7 +78,10 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 			options.Seed = 0 // shards cannot agree on a random one
 		}
 	}
-	return options, cmp.Or(targetErr, severityErr, profileErr, options.Check(), f.baseline.read())
+	var coverageErr error
+	options.Coverage, coverageErr = coverage.Find(f.coverage, a.registry.Coverage)
+	options.CoverageOnlyMeasured = !f.coverageFeedback
+	return options, cmp.Or(targetErr, coverageErr, severityErr, profileErr, options.Check(), f.baseline.read())
 }
 
 func (a *app) runCommand() *cobra.Command {

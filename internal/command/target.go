@@ -55,6 +55,9 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&t.CACert, "ca-cert", "", "also trust the certificates in this PEM `file`, for https:// and wss://")
 	flags.StringArrayVar(&t.AllowTools, "allow-tool", nil, "also call tools that match this `glob`; a destructive one needs its exact name")
 	flags.StringArrayVar(&t.DenyTools, "deny-tool", nil, "never call tools that match this `glob`")
+	flags.BoolVar(&t.Target.Sandbox, "sandbox", false, "let the server write only in a scratch folder, and reach no network (Linux)")
+	flags.StringArrayVar(&t.Target.SandboxWrite, "sandbox-write", nil, "with --sandbox, let the server also write in this `folder`")
+	addPluginFlag(cmd)
 	flags.BoolVar(&t.AllowNonLoopback, "allow-non-loopback", false, "allow a server on another host, which you must be permitted to test")
 	flags.Var(seconds{&t.Timeout}, "timeout", "how long to wait for a response")
 	flags.IntVar(&t.timeoutMs, "timeout-ms", 0, "--timeout in `milliseconds`")
@@ -83,6 +86,9 @@ func onlyServerCommand(cmd *cobra.Command, args []string) error {
 // options completes the flags with the server's command line.
 func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Options, error) {
 	options := t.Options
+	if err := a.startPlugins(cmd); err != nil {
+		return options, err
+	}
 	options.Secrets, options.Transports, options.Target.Env = a.secrets, a.transports, map[string]string{}
 	if _, server := splitAtDash(cmd, args); len(server) > 0 {
 		options.Target.Command = server

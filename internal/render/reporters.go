@@ -177,6 +177,9 @@ func groupGaps(gaps []report.Gap) (groups []untested) {
 			at, groups = len(groups), append(groups, untested{Reason: line(gap.Reason)})
 		}
 		group := &groups[at]
+		if gap.Sandbox && group.Flags == "" {
+			group.Flags = "--sandbox"
+		}
 		group.Subjects = append(group.Subjects, line(gap.Subject))
 		if flag := line(gap.Flag); !strings.Contains(group.Flags+" ", flag+" ") {
 			group.Flags = strings.TrimSpace(group.Flags + " " + flag)

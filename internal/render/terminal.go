@@ -134,7 +134,10 @@ func (p *page) baseline(r *report.Report) {
 // gaps puts tools that share a reason on one line.
 func (p *page) gaps(gaps []report.Gap) {
 	for len(gaps) > 0 {
-		reason, advice := gaps[0].Reason, ""
+		reason, advice, allow := gaps[0].Reason, "", ". Allow with "
+		if gaps[0].Sandbox {
+			allow += "--sandbox "
+		}
 		var names, flags []string
 		gaps = slices.DeleteFunc(slices.Clone(gaps), func(gap report.Gap) bool {
 			if gap.Reason == reason {
@@ -146,7 +149,7 @@ func (p *page) gaps(gaps []report.Gap) {
 			names, flags = append(names[:maxNames], fmt.Sprintf("and %d more", len(names)-maxNames)), flags[:maxNames]
 		}
 		if flags[0] != "" {
-			advice = ". Allow with " + strings.Join(slices.Compact(flags), " ")
+			advice = allow + strings.Join(slices.Compact(flags), " ")
 		}
 		p.linef("  %s", Inert(strings.Join(names, ", ")+": "+reason+advice))
 	}
@@ -187,6 +190,9 @@ func Summary(r *report.Report) string {
 		}
 	}
 	work := fmt.Sprintf("%s in %.1f s", Count(r.Cases, "case"), float64(r.DurationMs)/1000)
+	if r.Coverage != nil {
+		work += " · " + Count(r.Coverage.Lines, "line") + " reached"
+	}
 	if r.CutShort != "" {
 		work += " (cut short: " + r.CutShort + ")"
 	}

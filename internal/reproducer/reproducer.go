@@ -61,6 +61,8 @@ type Target struct {
 	InheritEnv       bool     `json:"inheritEnvironment,omitempty"`
 	Dir              string   `json:"cwd,omitempty"`
 	Reset            string   `json:"reset,omitempty"`
+	Sandbox          bool     `json:"sandbox,omitempty"`
+	SandboxWrite     []string `json:"sandboxWrite,omitempty"`
 	// Headers are those that take their values from variables; of the others only the name is kept.
 	Headers []string `json:"headers,omitempty"`
 	// AllowTools are the tools that the scenario calls, which the run was allowed to.
@@ -75,6 +77,11 @@ func Record(spec target.Spec, transportName string) Target {
 		t.Command, t.Args = spec.Command[0], spec.Command[1:]
 		t.Dir, _ = filepath.Abs(spec.Dir) // without it, the command runs wherever replay does
 	}
+	t.Sandbox = spec.Sandbox
+	for _, folder := range spec.SandboxWrite {
+		folder, _ = filepath.Abs(folder) // the run has resolved it already
+		t.SandboxWrite = append(t.SandboxWrite, folder)
+	}
 	for _, line := range spec.Headers {
 		if name, value, _ := strings.Cut(line, ":"); !strings.Contains(value, "${") {
 			line = name
@@ -87,6 +94,7 @@ func Record(spec target.Spec, transportName string) Target {
 // Spec returns the recorded target, with variables from this environment, and lists what it lacks.
 func (t Target) Spec() (spec target.Spec, missing []string) {
 	spec = target.Spec{Transport: t.Transport, URL: t.URL, InheritEnv: t.InheritEnv, Dir: t.Dir, Reset: t.Reset, Env: map[string]string{}}
+	spec.Sandbox, spec.SandboxWrite = t.Sandbox, t.SandboxWrite
 	if t.Command != "" {
 		spec.Command = append([]string{t.Command}, t.Args...)
 	}

@@ -99,6 +99,10 @@ func Open(options Options) (*Rig, error) {
 	if r.Scratch, err = scratch.New(); err != nil {
 		return nil, err
 	}
+	if err := r.confine(); err != nil {
+		r.Close()
+		return nil, err
+	}
 	return r, nil
 }
 

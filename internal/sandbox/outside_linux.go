@@ -66,7 +66,7 @@ func (b *Box) Confine(command *exec.Cmd) (release func(), err error) {
 	go func() {
 		defer close(ready)
 		listener, _ = receive(control, net.FileListener) // the inside says on stderr why it failed
-		_ = theirs.Close() // from here on, the channel ends with whoever holds its other end
+		_ = theirs.Close()                               // from here on, the channel ends with whoever holds its other end
 		if listener != nil {
 			go b.options.Serve(listener)
 		}

@@ -39,6 +39,7 @@ type Process struct {
 	stop       sync.Once
 	marker     string
 	watchdog   watchdog
+	release    func()
 }
 
 // Start runs the reset command, then the server. Its stderr is copied to log.
@@ -61,12 +62,16 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		closeAll(stdoutRead)
 	}
 	err := errors.Join(err1, err2, err3)
+	if err == nil && spec.Confine != nil {
+		p.release, err = spec.Confine(command)
+	}
 	if err == nil {
 		err = command.Start()
 	}
 	closeAll(stdinRead, stdoutWrite, stderrWrite)
 	if err != nil {
 		closeAll(stdinWrite, stdoutRead, stderrRead)
+		p.leaveSandbox()
 		return nil, startError(spec, err)
 	}
 	p.marker, p.watchdog = marker, startWatchdog(p.PID(), marker)
@@ -79,6 +84,12 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		close(p.exited)
 	}()
 	return p, nil
+}
+
+func (p *Process) leaveSandbox() {
+	if p.release != nil {
+		p.release()
+	}
 }
 
 func startError(spec Spec, err error) error {
@@ -142,6 +153,7 @@ func (p *Process) Stop() {
 		}
 		kill(p.PID(), append(tree, marked(p.PID(), p.marker)...))
 		p.watchdog.dismiss()
+		p.leaveSandbox()
 		p.Exit()
 		closeAll(p.stderrPipe)
 		if p.Stdout != nil {

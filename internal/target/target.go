@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,6 +29,11 @@ type Spec struct {
 	Reset string
 	// Headers are "Name: value" lines, in which ${VAR} is read from the environment.
 	Headers []string
+	// Sandbox confines a started server, which may then write only in the run's folder and in SandboxWrite.
+	Sandbox      bool
+	SandboxWrite []string
+	// Confine is what enforces that. It is set once the run has a folder.
+	Confine func(*exec.Cmd) (release func(), err error)
 }
 
 // Started says whether Shakedown runs the server itself.
