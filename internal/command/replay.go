@@ -86,7 +86,13 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 }
 
 func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, trust bool) error {
-	recorded, missing := file.Target.Spec()
+	if !file.Target.Named() {
+		return errors.New("this reproducer names no server; put your server's command after --, or pass --url")
+	}
+	recorded, missing, err := a.recordedTarget(file, trust)
+	if err != nil {
+		return err
+	}
 	given := options.Target
 	a.notef("target: %s", recorded)
 	if recorded.Reset != "" {
@@ -100,7 +106,8 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 	maps.Copy(recorded.Env, given.Env)
 	options.Target = target.Spec{Command: recorded.Command, URL: recorded.URL, Env: recorded.Env,
 		Transport: cmp.Or(given.Transport, recorded.Transport), Dir: cmp.Or(given.Dir, recorded.Dir), Reset: cmp.Or(given.Reset, recorded.Reset),
-		InheritEnv: given.InheritEnv || recorded.InheritEnv, Headers: recorded.Headers}
+		InheritEnv: given.InheritEnv || recorded.InheritEnv, Headers: recorded.Headers,
+		ClientConfig: recorded.ClientConfig, ClientServer: recorded.ClientServer}
 	options.Target.Sandbox, options.Target.SandboxWrite = given.Sandbox || recorded.Sandbox, given.SandboxWrite
 	if !given.Sandbox { // who asks for a sandbox also says what it may write
 		options.Target.SandboxWrite = append(given.SandboxWrite, recorded.SandboxWrite...)

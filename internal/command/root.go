@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/config"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/registry"
 	"github.com/mcp-shakedown/shakedown/internal/render"
@@ -39,6 +40,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	secrets        *secret.Set
+	config         config.Config
 
 	registry   *registry.Registry
 	plugins    plugins
@@ -86,6 +88,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.AddCommand(
 		a.demoCommand(),
+		a.initCommand(),
 		a.inspectCommand(),
 		a.labCommand(),
 		a.listCommand(),
@@ -96,6 +99,8 @@ func (a *app) root() *cobra.Command {
 		a.scanCommand(),
 		a.versionCommand(),
 	)
+	addConfigFlags(root)
+	root.PersistentPreRunE = a.configure
 	return root
 }
 

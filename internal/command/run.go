@@ -108,6 +108,9 @@ func (a *app) printTerminal(r *report.Report) error { return render.Terminal(a.s
 
 // runCampaign runs, stores and shows a campaign, and turns its result into an exit code.
 func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign.Options, show func(*report.Report) error) error {
+	if err := a.applyConfig(&options); err != nil {
+		return err
+	}
 	if flags.dryRun {
 		return a.inspect(ctx, options.Options, options.Revision, false)
 	}

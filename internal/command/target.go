@@ -45,6 +45,8 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags := cmd.Flags()
 	t.Timeout, t.StartupTimeout = timeout, rig.DefaultStartupTimeout
 	flags.StringVar(&t.Target.URL, "url", "", "attach to the server at this `URL`; with a command, start it and wait for the URL")
+	flags.StringVar(&t.Target.ClientConfig, "mcp-config", "", "take the server from an MCP client's `file`, such as .mcp.json")
+	flags.StringVar(&t.Target.ClientServer, "server", "", "the server's `name` in that file, if it has several")
 	flags.StringVar(&t.Target.Transport, "transport", "", "the transport's `name`: stdio, streamable-http, sse or websocket (default: detected)")
 	flags.StringVar(&t.revision, "spec", "", "use only this protocol `revision` (default: all that the server agrees to)")
 	flags.StringArrayVar(&t.env, "env", nil, "give the server `NAME=VALUE`, or NAME from this environment")
@@ -92,6 +94,8 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 	options.Secrets, options.Transports, options.Target.Env = a.secrets, a.transports, map[string]string{}
 	if _, server := splitAtDash(cmd, args); len(server) > 0 {
 		options.Target.Command = server
+	} else if a.config.Command != nil {
+		options.Target.Command = a.config.Command
 	}
 	if t.timeoutMs < 0 {
 		return options, fmt.Errorf("--timeout-ms is %d; it must be positive", t.timeoutMs)
@@ -112,6 +116,10 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 			return options, fmt.Errorf("--env %s has no value; write NAME=VALUE, or export it first", name)
 		}
 		options.Target.Env[name] = value
+	}
+	var err error
+	if options.Target, err = a.withClientServer(options.Target); err != nil {
+		return options, err
 	}
 	if t.revision != "" {
 		return options, protocol.CheckRevision(t.revision)

@@ -63,6 +63,9 @@ type Target struct {
 	Reset            string   `json:"reset,omitempty"`
 	Sandbox          bool     `json:"sandbox,omitempty"`
 	SandboxWrite     []string `json:"sandboxWrite,omitempty"`
+	// ClientConfig and ClientServer stand in for the command and the URL, which may hold secrets there.
+	ClientConfig string `json:"mcpConfig,omitempty"`
+	ClientServer string `json:"server,omitempty"`
 	// Headers are those that take their values from variables; of the others only the name is kept.
 	Headers []string `json:"headers,omitempty"`
 	// AllowTools are the tools that the scenario calls, which the run was allowed to.
@@ -82,6 +85,9 @@ func Record(spec target.Spec, transportName string) Target {
 		folder, _ = filepath.Abs(folder) // the run has resolved it already
 		t.SandboxWrite = append(t.SandboxWrite, folder)
 	}
+	if spec.ClientConfig != "" {
+		t.Command, t.Args, t.URL, t.ClientConfig, t.ClientServer = "", nil, "", spec.ClientConfig, spec.ClientServer
+	}
 	for _, line := range spec.Headers {
 		if name, value, _ := strings.Cut(line, ":"); !strings.Contains(value, "${") {
 			line = name
@@ -91,10 +97,14 @@ func Record(spec target.Spec, transportName string) Target {
 	return t
 }
 
+// Named says whether a server is recorded at all.
+func (t Target) Named() bool { return t.Command != "" || t.URL != "" || t.ClientConfig != "" }
+
 // Spec returns the recorded target, with variables from this environment, and lists what it lacks.
 func (t Target) Spec() (spec target.Spec, missing []string) {
 	spec = target.Spec{Transport: t.Transport, URL: t.URL, InheritEnv: t.InheritEnv, Dir: t.Dir, Reset: t.Reset, Env: map[string]string{}}
 	spec.Sandbox, spec.SandboxWrite = t.Sandbox, t.SandboxWrite
+	spec.ClientConfig, spec.ClientServer = t.ClientConfig, t.ClientServer
 	if t.Command != "" {
 		spec.Command = append([]string{t.Command}, t.Args...)
 	}

@@ -29,6 +29,8 @@ type Spec struct {
 	Reset string
 	// Headers are "Name: value" lines, in which ${VAR} is read from the environment.
 	Headers []string
+	// ClientConfig and ClientServer name the entry of an MCP client's file that the rest was read from.
+	ClientConfig, ClientServer string
 	// Sandbox confines a started server, which may then write only in the run's folder and in SandboxWrite.
 	Sandbox      bool
 	SandboxWrite []string

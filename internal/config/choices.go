@@ -1,0 +1,246 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// choices are the settings that no flag carries. Their names are checked only when they are applied,
+// since plugins add to what exists.
+type choices struct {
+	// profile is the one asked for, and budget the built-in one that it starts from.
+	profile, budget                string
+	generators, reporters, oracles selection
+	severities                     []severity
+	examples                       map[string][]scenario.Object
+}
+
+// selection is a list, which turns on only what it names, or a map, which adjusts what it names.
+type selection struct {
+	picks []pick
+	only  bool
+}
+
+type pick struct {
+	name, place string
+	enabled     bool
+	weight      int
+}
+
+type severity struct {
+	glob, place string
+	// level is empty for off.
+	level rule.Severity
+}
+
+func (c *Config) readStructured() error {
+	var errs [3]error
+	c.generators, errs[0] = c.readSelection("generators")
+	c.reporters, errs[1] = c.readSelection("reporters")
+	c.oracles, errs[2] = c.readSelection("oracles")
+	return cmp.Or(errors.Join(errs[:]...), c.readCommand(), c.readCoverageFeedback(), c.readSeverities(c.settings["severities"].node, "severities"),
+		eachMember(c.settings["examples"].node, "examples", c.readExamples))
+}
+
+func (c *Config) readCommand() error {
+	command, args := c.settings["command"].node, c.settings["args"].node
+	if command == nil {
+		return nil
+	}
+	if _, err := os.Stat(resolve(command.Text, c.dir())); command.Scalar() && args == nil && err != nil {
+		if c.Command, err = shellwords.Split(command.Text); err != nil {
+			return command.Errorf("command: %w", err)
+		}
+		return nil
+	}
+	for _, word := range slices.Concat(itemsOf(command), itemsOf(args)) {
+		if !word.Scalar() {
+			return word.Expect("each word of the command", textfile.String)
+		}
+		c.Command = append(c.Command, word.Text)
+	}
+	return nil
+}
+
+func (c *Config) readSelection(key string) (s selection, err error) {
+	node := c.settings[key].node
+	if node != nil && node.Kind == textfile.Map {
+		return s, eachMember(node, key, func(m textfile.Member) error {
+			p := pick{name: m.Key, place: m.Place, enabled: booleans[strings.ToLower(m.Value.Text)] != "false"}
+			if m.Value.Kind == textfile.Number || booleans[strings.ToLower(m.Value.Text)] == "" {
+				p.weight, err = readWeight(m.Value)
+			}
+			s.picks = append(s.picks, p)
+			return err
+		})
+	}
+	s.only = node != nil && key == "reporters" && len(itemsOf(node)) == 0
+	for _, item := range itemsOf(node) {
+		p, err := c.readPick(item)
+		if err != nil {
+			return s, err
+		}
+		s.picks, s.only = append(s.picks, p), s.only || p.enabled
+	}
+	return s, nil
+}
+
+func (c *Config) readPick(item *textfile.Node) (p pick, err error) {
+	name := cmp.Or(item.Get("name"), item)
+	if err := item.CheckKeys("name", "enabled", "weight", "options", "severityOverrides"); err != nil {
+		return p, err
+	}
+	if !name.Scalar() {
+		return p, item.Errorf("this entry has no name")
+	}
+	p = pick{name: name.Text, place: name.Place, enabled: true}
+	if node := item.Get("enabled"); node != nil {
+		enabled, err := Key{Name: "enabled", kind: boolean}.scalar(node)
+		if p.enabled = enabled == "true"; err != nil {
+			return p, err
+		}
+	}
+	if node := item.Get("weight"); node != nil {
+		p.weight, err = readWeight(node)
+		p.enabled = p.enabled && p.weight > 0
+	}
+	return p, cmp.Or(err, c.readSeverities(item.Get("severityOverrides"), "severityOverrides"))
+}
+
+func readWeight(node *textfile.Node) (int, error) {
+	const most = 1_000_000
+	weight, err := strconv.ParseFloat(node.Text, 64)
+	if inRange := weight >= 0 && weight <= most; err != nil || !inRange || weight != float64(int(weight)) {
+		return 0, node.Errorf("a weight must be a whole number from 0 to %d, not %q", most, node.Text)
+	}
+	return int(weight), nil
+}
+
+func (c *Config) readSeverities(node *textfile.Node, what string) error {
+	return eachMember(node, what, func(m textfile.Member) error {
+		level, err := rule.ParseSeverity(m.Value.Text)
+		if err != nil && booleans[strings.ToLower(m.Value.Text)] != "false" {
+			return m.Value.Errorf("%w, or off", err)
+		}
+		c.severities = append(c.severities, severity{m.Key, m.Place, level})
+		return nil
+	})
+}
+
+func (c *Config) readExamples(m textfile.Member) error {
+	if c.examples == nil {
+		c.examples = map[string][]scenario.Object{}
+	}
+	for _, item := range itemsOf(m.Value) {
+		if err := item.Expect("the arguments of "+m.Key, textfile.Map); err != nil {
+			return err
+		}
+		arguments, _ := item.Value().(scenario.Object)
+		c.examples[m.Key] = append(c.examples[m.Key], arguments)
+	}
+	return nil
+}
+
+// check returns an error for a pick that is not among the known names.
+func (s selection) check(noun string, known []string) error {
+	for _, p := range s.picks {
+		if !slices.Contains(known, p.name) {
+			return fmt.Errorf("%s: %w", p.place, textfile.Unknown(noun, p.name, known))
+		}
+	}
+	return nil
+}
+
+// of returns the last pick of a name, or what holds for names that are not picked.
+func (s selection) of(name string) pick {
+	for _, p := range slices.Backward(s.picks) {
+		if p.name == name {
+			return p
+		}
+	}
+	return pick{enabled: !s.only}
+}
+
+// Reporters returns those of the registered reporters that are chosen.
+func (c *Config) Reporters(registered []report.Reporter) ([]report.Reporter, error) {
+	known := []string{"console", "json"} // every run has these two
+	for _, reporter := range registered {
+		known = append(known, reporter.Name)
+	}
+	return slices.DeleteFunc(slices.Clone(registered), func(r report.Reporter) bool { return !c.reporters.of(r.Name).enabled }),
+		c.reporters.check("reporter", known)
+}
+
+// Apply sets a run's weights, severities and examples. The run may use only some of the registered generators.
+func (c *Config) Apply(options *campaign.Options, registered []extend.Generator) error {
+	var known []string
+	for _, generator := range slices.Concat(registered, options.Generators) {
+		known = append(known, generator.Name)
+	}
+	slices.Sort(known)
+	generators := c.generators.withOurGenerators(known)
+	var chosen []extend.Generator
+	for _, generator := range options.Generators {
+		if p := generators.of(generator.Name); p.enabled {
+			generator.Weight = cmp.Or(p.weight, generator.Weight)
+			chosen = append(chosen, generator)
+		}
+	}
+	if options.Generators = chosen; c.examples != nil {
+		options.Examples = c.examples
+	}
+	return cmp.Or(generators.check("generator", slices.Compact(known)), c.applyOracles(options), c.applySeverities(options))
+}
+
+// applySeverities lets a later glob win over an earlier one.
+func (c *Config) applySeverities(options *campaign.Options) error {
+	levels := map[string]rule.Severity{}
+	for _, s := range c.severities {
+		ids, err := matchRules(options.Rules, s.glob, s.place)
+		if err != nil {
+			return err
+		}
+		for _, id := range ids {
+			levels[id] = s.level
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(levels)) {
+		if levels[id] == "" {
+			options.SkipRules = append(options.SkipRules, id)
+			delete(levels, id)
+		}
+	}
+	if len(levels) > 0 {
+		options.Severities = levels
+	}
+	return nil
+}
+
+// matchRules takes a glob, an area, or one of mcp-wringer's oracles or rules.
+func matchRules(rules []*rule.Rule, name, place string) (ids []string, err error) {
+	var known []string
+	for _, r := range rules {
+		if known = append(known, r.ID); guard.MatchAny(append([]string{name, name + ".*"}, wringerRules[name]...), r.ID) {
+			ids = append(ids, r.ID)
+		}
+	}
+	if ids == nil && wringerRules[name] == nil {
+		return nil, fmt.Errorf("%s: %w", place, textfile.Unknown("rule", name, known))
+	}
+	return ids, nil
+}
