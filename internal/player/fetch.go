@@ -1,0 +1,51 @@
+package player
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/oauth"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Web makes requests beside the MCP connection, through the same guard.
+func (c *Config) Web() oauth.Web {
+	return oauth.Web{Network: c.Network, TLS: c.TLS, Timeout: c.Timeout, Secrets: c.Secrets}
+}
+
+// authorize renews the tokens that need it. If that fails, nothing more is played.
+func (p *Player) authorize() error {
+	if p.config.Authorize == nil {
+		return nil
+	}
+	return p.config.Authorize(p.ctx)
+}
+
+// fetch asks for a document. It may be another server's, so a failure says nothing of the target.
+func (p *Player) fetch(step scenario.Step) *scenario.Exchange {
+	address := step.URL
+	if strings.HasPrefix(address, "/") {
+		address = oauth.Origin(p.config.Target.URL) + address
+	}
+	x := &scenario.Exchange{Step: step, Outcome: scenario.Answered}
+	response, err := p.config.Web().Do(p.ctx, cmp.Or(step.Method, http.MethodGet), address, http.Header{}, "")
+	if x.HTTP = response; err != nil {
+		x.Outcome, x.HTTP = scenario.Dropped, &scenario.HTTPExchange{Err: err.Error()}
+	}
+	p.Trace().Fetched = append(p.Trace().Fetched, x)
+	return x
+}
+
+// withToken fills the placeholder of the user's bearer token in a query. It fails if there is none.
+func (p *Player) withToken(changes *scenario.HTTP) (*scenario.HTTP, bool) {
+	placeholder := scenario.Placeholder(scenario.VarToken)
+	if changes == nil || !strings.Contains(changes.Query, placeholder) {
+		return changes, true
+	}
+	token, isBearer := strings.CutPrefix(p.config.Credentials("", "").Get("Authorization"), "Bearer ")
+	filled := *changes
+	filled.Query = strings.ReplaceAll(changes.Query, placeholder, url.QueryEscape(token))
+	return &filled, isBearer
+}

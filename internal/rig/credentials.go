@@ -1,0 +1,55 @@
+package rig
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/mcp-shakedown/shakedown/internal/credential"
+	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// ChallengedError means that the server would not talk without credentials, or with those given.
+type ChallengedError struct{ *target.UnavailableError }
+
+func (e *ChallengedError) Unwrap() error { return e.UnavailableError }
+
+// useCredentials decides which headers each request carries: those given, and a provider's on top.
+func (r *Rig) useCredentials(options credential.Options, given http.Header) error {
+	set, err := credential.Load(options, r.Target.URL, r.Web())
+	if err != nil {
+		return err
+	}
+	r.Credentials = func(actor, tool string) http.Header {
+		switch {
+		case actor == scenario.Anonymous:
+			return nil
+		case set == nil:
+			return given
+		}
+		return set.Header(given, tool)
+	}
+	if r.Target.URL == "" {
+		return nil // there are no headers on stdio
+	}
+	confidential := set != nil || r.Secrets.Within(r.Target.URL)
+	for _, values := range given {
+		confidential = confidential || r.Secrets.Within(values[0])
+	}
+	if set != nil {
+		r.Authorize = func(ctx context.Context) error {
+			err := set.Renew(ctx)
+			if refusal := (*guard.Refusal)(nil); err == nil || errors.As(err, &refusal) {
+				return err
+			}
+			return &target.UnavailableError{Reason: err.Error()}
+		}
+	}
+	if confidential && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
+		return oauth.CheckPrivate(r.Target.URL)
+	}
+	return nil
+}
