@@ -39,6 +39,7 @@ const (
 	AwaitMessage  StepType = "await-message"  // wait for a message with Method, or for the end of the stream of the step named Of
 	Fence         StepType = "fence"          // send a request that must be answered, and wait for it
 	Request       StepType = "http"           // make the bodiless HTTP request in HTTP; skipped on other transports
+	Fetch         StepType = "fetch"          // request URL with Method, or GET, without credentials or a session
 	Transport     StepType = "transport"      // apply Operation
 	Delay         StepType = "delay"          // keep receiving for DurationMs
 	Answer        StepType = "answer"         // answer the server's own requests by Policy from here on
@@ -74,6 +75,7 @@ type Step struct {
 
 	ID         json.RawMessage `json:"id,omitempty"`
 	Method     string          `json:"method,omitempty"`
+	URL        string          `json:"url,omitempty"`
 	Of         string          `json:"of,omitempty"`
 	TimeoutMs  int             `json:"timeoutMs,omitempty"`
 	DurationMs int             `json:"durationMs,omitempty"`
@@ -82,6 +84,9 @@ type Step struct {
 	Times      int             `json:"times,omitempty"`
 	Steps      []Step          `json:"steps,omitempty"`
 }
+
+// Anonymous is the Actor who has no credentials.
+const Anonymous = "anonymous"
 
 // Reference fills the placeholder of its Name from the response to an earlier step.
 type Reference struct {
@@ -101,6 +106,7 @@ func Placeholder(name string) string { return "‹" + name + "›" }
 const (
 	VarRoots    = "roots"    // a folder in the run's scratch folder, for roots
 	VarCanaries = "canaries" // the folder of the run's canary files
+	VarToken    = "token"    // the user's bearer token, in the query of an HTTP request only
 	VarListener = "listener" // host:port of the run's own loopback listener
 	VarPort     = "port"     // the port of that listener, as a number
 )

@@ -24,6 +24,9 @@ type Trace struct {
 	Exchanges []*Exchange
 	// Received is all that the server sent, in order; each member of a batch follows the batch.
 	Received []*Message
+	// Endpoint is the server's URL, if it has one, and Fetched holds the exchange of each Fetch step.
+	Endpoint string
+	Fetched  []*Exchange
 	// Exit is set if the server's process ended without being told to.
 	Exit *Exit
 	// Shutdown is set if the server's input was closed and its exit awaited.

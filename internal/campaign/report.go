@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/version"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -48,8 +49,13 @@ func (c *campaign) report(began time.Time) *report.Report {
 	}
 	r.NotTested = c.gaps(r)
 	c.reportCoverage(r)
+	secret.Scrub(c.rig.Secrets, &r.NotTested)
+	if secret.Scrub(c.rig.Secrets, &r.Server) {
+		r.Server.SetTools(r.Server.Tools)
+	}
 	if c.scoring() {
 		r.Scorecard = c.scorer.Card(c.Target, r.Transport, r.Server)
+		secret.Scrub(c.rig.Secrets, &r.Scorecard)
 	}
 	return r
 }

@@ -116,9 +116,9 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 		options.Target.Headers = given.Headers
 	}
 	missing = slices.DeleteFunc(missing, func(flag string) bool {
-		name, isVariable := strings.CutPrefix(flag, "--env ")
+		name := strings.TrimPrefix(flag, "--env ")
 		_, set := given.Env[name]
-		return set || !isVariable && len(given.Headers) > 0
+		return set || strings.HasPrefix(flag, "--header ") && (len(given.Headers) > 0 || options.Credentials.Given())
 	})
 	if len(missing) > 0 {
 		return fmt.Errorf("the run gave the server values that a reproducer does not store; pass them again: %s", strings.Join(missing, ", "))

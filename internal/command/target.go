@@ -55,6 +55,7 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&t.Target.Reset, "reset", "", "run this shell `command` before each start, to clear the server's stored state")
 	flags.StringArrayVar(&t.Target.Headers, "header", nil, "send `'Name: value'` with each HTTP request; ${VAR} is read from the environment")
 	flags.StringVar(&t.CACert, "ca-cert", "", "also trust the certificates in this PEM `file`, for https:// and wss://")
+	addCredentialFlags(cmd, &t.Credentials)
 	flags.StringArrayVar(&t.AllowTools, "allow-tool", nil, "also call tools that match this `glob`; a destructive one needs its exact name")
 	flags.StringArrayVar(&t.DenyTools, "deny-tool", nil, "never call tools that match this `glob`")
 	flags.BoolVar(&t.Target.Sandbox, "sandbox", false, "let the server write only in a scratch folder, and reach no network (Linux)")
@@ -91,6 +92,7 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 	if err := a.startPlugins(cmd); err != nil {
 		return options, err
 	}
+	options.Credentials.Login.Browse = a.browse
 	options.Secrets, options.Transports, options.Target.Env = a.secrets, a.transports, map[string]string{}
 	if _, server := splitAtDash(cmd, args); len(server) > 0 {
 		options.Target.Command = server

@@ -19,6 +19,9 @@ type Options struct {
 	Login   Login
 }
 
+// Given says whether the options name any credentials.
+func (o Options) Given() bool { return o.File != "" || o.FromEnv || o.Login.Enabled }
+
 // provider gives the headers of one identity.
 type provider struct {
 	fixed http.Header

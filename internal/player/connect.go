@@ -84,6 +84,10 @@ func (p *Player) open() error {
 	if err := p.start(); err != nil {
 		return err
 	}
+	if err := p.authorize(); err != nil {
+		return err
+	}
+	endpoint.Header = config.Credentials("", "")
 	if endpoint.URL == "" {
 		endpoint.Stdin, endpoint.Stdout = p.process.Stdin, p.process.Stdout
 	}

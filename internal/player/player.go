@@ -27,17 +27,19 @@ type Config struct {
 	Transport transport.Transport
 	// Credentials returns the headers for an actor ("" is the user) and, in a tools/call, its tool.
 	Credentials func(actor, tool string) http.Header
-	TLS         *tls.Config
-	Network     guard.Network
-	Tools       *guard.Tools
-	Scratch     *scratch.Space
-	Secrets     *secret.Set
+	// Authorize, if set, is called before Credentials, to renew them.
+	Authorize func(context.Context) error
+	TLS       *tls.Config
+	Network   guard.Network
+	Tools     *guard.Tools
+	Scratch   *scratch.Space
+	Secrets   *secret.Set
 	// Log receives the server's stderr.
 	Log            io.Writer
 	Timeout        time.Duration
 	StartupTimeout time.Duration
 	MaxFrame       int
-	Pace           Pace
+	Pace           *Pace
 }
 
 // Player drives one server at a time, from one goroutine. It connects when first asked to send.
@@ -115,7 +117,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		p.history = history{}
 	}
 	trace := &scenario.Trace{Revision: revision, Transport: p.config.Transport.Name, Server: server,
-		Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}
+		Endpoint: p.config.Target.URL, Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}
 	if last := p.recorder.Trace; p.link != nil {
 		trace.Revision, trace.Client = last.Revision, last.Client
 		if server == p.server {

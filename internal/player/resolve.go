@@ -21,6 +21,7 @@ func (p *Player) resolve(step scenario.Step) (data []byte, changes *scenario.HTT
 	if step.Refs == nil && !bytes.Contains(data, placeholderStart) {
 		return data, changes, true
 	}
+	data = p.config.Secrets.Reveal(data)
 	values := map[string]any{}
 	for name, value := range p.config.Scratch.Vars {
 		values[name] = value

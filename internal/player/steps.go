@@ -106,6 +106,8 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 	switch step.Type {
 	case scenario.Send, scenario.SendRaw, scenario.Request:
 		return p.sendWatched(step)
+	case scenario.Fetch:
+		return p.fetch(step)
 	case scenario.AwaitResponse:
 		return p.awaitResponse(step)
 	case scenario.AwaitMessage:
@@ -133,7 +135,12 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 	}
 	var message *scenario.Message
 	data, changes, resolved := p.resolve(step)
-	if !resolved {
+	changes, hasToken := p.withToken(changes)
+	if !resolved || !hasToken {
+		return refused
+	}
+	if err := p.authorize(); err != nil {
+		p.err, p.broken = err, true
 		return refused
 	}
 	if step.Type != scenario.Request {

@@ -2,6 +2,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -108,6 +109,8 @@ func stepLine(step scenario.Step) string {
 		line = "raw " + fmt.Sprintf("%q", step.Bytes)
 	case scenario.Request:
 		line = step.HTTP.Method
+	case scenario.Fetch:
+		return cmp.Or(step.Method, "GET") + " " + step.URL
 	case scenario.Transport:
 		return strings.ReplaceAll(step.Operation, "-", " ")
 	case scenario.Answer:
@@ -125,6 +128,12 @@ func stepLine(step scenario.Step) string {
 	}
 	if step.HTTP != nil && len(step.HTTP.Headers) > 0 {
 		line += " with headers " + jsonvalue.Text(step.HTTP.Headers)
+	}
+	if step.HTTP != nil && step.HTTP.Query != "" {
+		line += " with ?" + step.HTTP.Query
+	}
+	if step.Actor != "" {
+		line += " as " + step.Actor
 	}
 	if step.Wire != nil {
 		line += " with wire fault " + jsonvalue.Text(step.Wire)

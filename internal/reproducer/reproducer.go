@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -74,10 +75,19 @@ type Target struct {
 
 // Record describes a target for a reproducer.
 func Record(spec target.Spec, transportName string) Target {
-	t := Target{Transport: transportName, URL: spec.URL, InheritEnv: spec.InheritEnv, Reset: spec.Reset,
+	var written secret.Set // the secrets that stand in the target itself
+	written.AddURL(spec.URL)
+	written.AddArguments(slices.Concat(spec.Command, strings.Fields(spec.Reset)))
+	for name, value := range spec.Env {
+		written.AddVariable(name, value)
+	}
+	t := Target{Transport: transportName, URL: written.Redact(spec.URL), InheritEnv: spec.InheritEnv, Reset: written.Redact(spec.Reset),
 		EnvironmentNames: append([]string{}, slices.Sorted(maps.Keys(spec.Env))...)}
 	if spec.Started() {
-		t.Command, t.Args = spec.Command[0], spec.Command[1:]
+		t.Command = spec.Command[0]
+		for _, argument := range spec.Command[1:] {
+			t.Args = append(t.Args, written.Redact(argument))
+		}
 		t.Dir, _ = filepath.Abs(spec.Dir) // without it, the command runs wherever replay does
 	}
 	t.Sandbox = spec.Sandbox
@@ -107,6 +117,9 @@ func (t Target) Spec() (spec target.Spec, missing []string) {
 	spec.ClientConfig, spec.ClientServer = t.ClientConfig, t.ClientServer
 	if t.Command != "" {
 		spec.Command = append([]string{t.Command}, t.Args...)
+	}
+	if strings.Contains(t.URL+strings.Join(t.Args, " "), secret.Mask) {
+		missing = append(missing, "the whole target, with --url or after --")
 	}
 	for _, name := range t.EnvironmentNames {
 		if value, set := os.LookupEnv(name); set {
@@ -249,6 +262,8 @@ func stepProblem(step *scenario.Step, named map[string]bool) string {
 		return lacks(step.Bytes == nil, "its bytesBase64")
 	case scenario.Request:
 		return lacks(step.HTTP == nil || step.HTTP.Method == "", "its http.method")
+	case scenario.Fetch:
+		return lacks(step.URL == "", "its url")
 	case scenario.Transport:
 		return lacks(!slices.Contains([]string{scenario.CloseStdin, scenario.Reconnect, scenario.Abort}, step.Operation),
 			"an operation of close-stdin, reconnect or abort")

@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 
 	"github.com/mcp-shakedown/shakedown/internal/credential"
@@ -16,6 +17,14 @@ import (
 type ChallengedError struct{ *target.UnavailableError }
 
 func (e *ChallengedError) Unwrap() error { return e.UnavailableError }
+
+func (r *Rig) challenged(status int) error {
+	advice := "pass credentials with --oauth, --auth-config FILE or --header 'Authorization: Bearer ${TOKEN}'"
+	if len(r.Credentials("", "")) > 0 {
+		advice = "check that the credentials given are current and meant for it, or " + advice
+	}
+	return &ChallengedError{&target.UnavailableError{Reason: fmt.Sprintf("%s answered %d; %s", r.Target.URL, status, advice)}}
+}
 
 // useCredentials decides which headers each request carries: those given, and a provider's on top.
 func (r *Rig) useCredentials(options credential.Options, given http.Header) error {

@@ -42,7 +42,7 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	if p.Err() != nil {
 		return nil, p.Err()
 	}
-	if switched, err := r.fallBack(p, opening); err != nil {
+	if switched, err := r.FallBack(p, opening); err != nil {
 		return nil, err
 	} else if switched {
 		return r.Describe(p, revision)
@@ -73,8 +73,7 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 	case trace.Limit != "":
 		return &target.UnavailableError{Reason: "cannot read the server's first answer: " + trace.Limit}
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return &target.UnavailableError{Reason: fmt.Sprintf(
-			"%s answered %d; pass credentials with --header 'Authorization: Bearer ${TOKEN}'", r.Target.URL, status)}
+		return r.challenged(status)
 	case status/100 == 3:
 		return &target.UnavailableError{Reason: fmt.Sprintf(
 			"%s redirects to %q, and redirects are not followed; pass that address as --url", r.Target.URL, x.HTTP.Header.Get("Location"))}

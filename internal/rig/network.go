@@ -38,9 +38,9 @@ func TrustCA(path string) (*tls.Config, error) {
 	return &tls.Config{RootCAs: pool, MinVersion: tls.VersionTLS12}, nil
 }
 
-// fallBack switches to HTTP+SSE if the first POST was turned down as such a server would, and a GET
+// FallBack switches to HTTP+SSE if the first POST was turned down as such a server would, and a GET
 // of the URL brings an endpoint event. It is tried once, and only if no transport was named.
-func (r *Rig) fallBack(p *player.Player, opening *scenario.Exchange) (switched bool, err error) {
+func (r *Rig) FallBack(p *player.Player, opening *scenario.Exchange) (switched bool, err error) {
 	r.detection.Do(func() {
 		code, _ := opening.Reply.Code()
 		modern := slices.Contains([]int{jsonrpc.HeaderMismatch, jsonrpc.MissingCapability, jsonrpc.UnsupportedVersion}, code)

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/credential"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/player"
 	"github.com/mcp-shakedown/shakedown/internal/scratch"
@@ -43,7 +43,8 @@ type Options struct {
 	// Rate is the most requests a second, over all workers; 0 sets no limit.
 	Rate float64
 	// CACert is the path of a PEM file with certificates to trust beside the system's.
-	CACert string
+	CACert      string
+	Credentials credential.Options
 	// Transports are offered beside the built-in ones.
 	Transports []transport.Transport
 	// Dialer replaces the operating system's. It still passes the guard.
@@ -71,9 +72,8 @@ func Open(options Options) (*Rig, error) {
 		return nil, errors.New("no server given; put its command after --, or pass --url")
 	}
 	r := &Rig{log: &target.Tail{Limit: logKept}}
-	r.Config = player.Config{Target: spec, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
+	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
-		Tools:   guard.NewTools(options.AllowTools, options.DenyTools),
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
 	if options.Rate < 0 {
 		return nil, fmt.Errorf("--rate is %v; it must be positive", options.Rate)
@@ -84,14 +84,17 @@ func Open(options Options) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Credentials = func(string, string) http.Header { return header }
+	if r.TLS, err = TrustCA(options.CACert); err != nil {
+		return nil, err
+	}
+	if err := r.useCredentials(options.Credentials, header); err != nil {
+		return nil, err
+	}
+	r.Tools = guard.NewTools(r.Secrets.RevealAll(options.AllowTools), options.DenyTools)
 	if spec.URL != "" {
 		if err := r.Network.CheckURL(spec.URL); err != nil {
 			return nil, err
 		}
-	}
-	if r.TLS, err = TrustCA(options.CACert); err != nil {
-		return nil, err
 	}
 	if r.Transport, err = chooseTransport(spec, Transports(options.Transports)); err != nil {
 		return nil, err

@@ -4,8 +4,9 @@ package secret
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
+	"html"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -19,11 +20,6 @@ const Mask = "[redacted]"
 // minLength keeps values such as "1" or "true" from blanking unrelated text.
 const minLength = 6
 
-var (
-	secretName  = regexp.MustCompile(`(?i)token|secret|passw|credential|auth|cookie|session|private|signature|key|dsn|(^|[_-])(pat|pass)($|[_-])`)
-	secretValue = regexp.MustCompile(`^(sk|pk|rk)[-_]\w|^gh[pousr]_|^github_pat_|^xox[abpr]-|^AKIA|^eyJ[\w-]+\.`)
-)
-
 // Set holds the secrets of a run. It is safe for concurrent use, and nil is an empty set.
 type Set struct {
 	mu       sync.RWMutex
@@ -33,13 +29,12 @@ type Set struct {
 
 // Add registers a secret, in the spellings in which a server might echo it.
 func (s *Set) Add(value string) {
-	if len(value) < minLength {
+	if s == nil || len(value) < minLength {
 		return
 	}
-	quoted := jsonvalue.Text(value)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	values := append(slices.Clone(s.values), value, quoted[1:len(quoted)-1], url.QueryEscape(value), base64.RawStdEncoding.EncodeToString([]byte(value)))
+	values := slices.Concat(s.values, spellings(value))
 	slices.SortFunc(values, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	s.values = slices.Compact(values)
 	var pairs []string
@@ -49,26 +44,19 @@ func (s *Set) Add(value string) {
 	s.replacer = strings.NewReplacer(pairs...)
 }
 
-// AddVariable registers an environment variable's value if its name or its form suggests a secret.
-func (s *Set) AddVariable(name, value string) {
-	if address, err := url.Parse(value); err == nil && address.User != nil {
-		password, _ := address.User.Password()
-		s.Add(password)
+func spellings(value string) []string {
+	quoted := jsonvalue.Text(value)
+	all := []string{value, quoted[1 : len(quoted)-1], url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value)}
+	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
+		all = append(all, encoding.EncodeToString([]byte(value)))
+		// Inside a longer text, the secret's encoding depends on where in a group of three bytes it begins.
+		for skip := range 3 {
+			if inner := value[skip:]; len(inner) >= 9 {
+				all = append(all, encoding.EncodeToString([]byte(inner[:len(inner)/3*3])))
+			}
+		}
 	}
-	if secretName.MatchString(name) && !strings.HasPrefix(value, "/") || secretValue.MatchString(value) {
-		s.Add(value)
-	}
-}
-
-// AddHeader registers a header's value, and the credential after its scheme, if it looks like one.
-func (s *Set) AddHeader(name, value string) {
-	if !secretName.MatchString(name) && !secretValue.MatchString(value) {
-		return
-	}
-	if _, credential, hasScheme := strings.Cut(value, " "); hasScheme && strings.HasSuffix(strings.ToLower(name), "authorization") {
-		value = credential
-	}
-	s.Add(value)
+	return all
 }
 
 // Values returns every registered spelling. The slice must not be changed.
@@ -81,18 +69,38 @@ func (s *Set) Values() []string {
 	return s.values
 }
 
-// Redact masks every secret in a text.
+// Redact masks every secret in a text. A text that is a JSON object or array stays one.
 func (s *Set) Redact(text string) string {
 	if s == nil {
 		return text
 	}
 	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.replacer == nil {
+	replacer := s.replacer
+	s.mu.RUnlock()
+	if replacer == nil {
 		return text
 	}
-	return s.replacer.Replace(text)
+	return rewrite(text, replacer)
 }
 
 // Within says whether a text holds a secret.
 func (s *Set) Within(text string) bool { return s.Redact(text) != text }
+
+// Scrub replaces a value that holds a secret with a redacted copy, and says whether it did.
+// Fields that JSON leaves out are lost.
+func Scrub[T any](s *Set, value *T) bool {
+	if len(s.Values()) == 0 {
+		return false
+	}
+	data, err := json.Marshal(value)
+	redacted := s.Redact(string(data))
+	if err != nil || redacted == string(data) {
+		return false
+	}
+	var clean T
+	decoder := json.NewDecoder(strings.NewReader(redacted))
+	decoder.UseNumber()
+	_ = decoder.Decode(&clean) // whatever is left out is safe
+	*value = clean
+	return true
+}

@@ -101,7 +101,9 @@ func (s Spec) Environment() []string {
 
 // Resolve expands the headers, and registers every secret that the target will be given.
 func (s Spec) Resolve(secrets *secret.Set) (http.Header, error) {
-	secrets.AddVariable("", s.URL)
+	secrets.AddURL(s.URL)
+	secrets.AddArguments(s.Command)
+	secrets.AddArguments(strings.Fields(s.Reset))
 	if s.Started() {
 		for _, variable := range s.Environment() {
 			name, value, _ := strings.Cut(variable, "=")

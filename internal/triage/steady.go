@@ -1,7 +1,9 @@
 package triage
 
 import (
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -42,6 +44,10 @@ var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
 // Steady rewrites a finding's texts so that equal runs give equal bytes: without secrets, scratch
 // paths, ports and times, and of bounded length.
 func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
+	if f.Tool = secrets.Redact(f.Tool); f.Scenario != nil {
+		concealed := f.Scenario.WithSteps(conceal(f.Scenario.Steps, secrets))
+		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
+	}
 	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {
 		*text = secrets.Redact(*text)
 		for _, name := range []string{scenario.VarRoots, scenario.VarCanaries, scenario.VarListener} {
@@ -53,4 +59,24 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 	}
 	f.Evidence = jsonvalue.Clip(volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*maxEvidence), "…"), maxEvidence)
 	f.Message, f.Exchange = jsonvalue.Clip(f.Message, maxEvidence), nil
+}
+
+// conceal puts placeholders where steps repeat a secret that the server echoed, in a tool's name for instance.
+func conceal(steps []scenario.Step, secrets *secret.Set) []scenario.Step {
+	steps = slices.Clone(steps)
+	for i := range steps {
+		step := &steps[i]
+		step.Message, step.Bytes, step.Steps = secrets.Conceal(step.Message), secrets.Conceal(step.Bytes), conceal(step.Steps, secrets)
+		if step.URL = secrets.Redact(step.URL); step.HTTP == nil {
+			continue
+		}
+		changes := *step.HTTP
+		changes.Headers, step.HTTP = maps.Clone(changes.Headers), &changes
+		for name, value := range changes.Headers {
+			if value != nil {
+				changes.Headers[name] = new(secrets.Redact(*value))
+			}
+		}
+	}
+	return steps
 }
