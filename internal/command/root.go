@@ -92,6 +92,7 @@ func (a *app) root() *cobra.Command {
 		a.inspectCommand(),
 		a.labCommand(),
 		a.listCommand(),
+		a.mergeCommand(),
 		a.minimizeCommand(),
 		a.replayCommand(),
 		a.reportCommand(),

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/gofrs/flock"
+
 	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/locate"
@@ -60,6 +62,11 @@ func Prepare(dir string) error {
 func Write(dir string, r *report.Report, target reproducer.Target, secrets *secret.Set, reporters []report.Reporter) error {
 	if err := Prepare(dir); err != nil {
 		return err
+	}
+	// Two runs that end together take turns, so the folder always describes one of them. Where the
+	// file system has no locks, each file is still whole.
+	if lock := flock.New(filepath.Join(dir, ".lock")); lock.Lock() == nil {
+		defer func() { _ = lock.Unlock() }()
 	}
 	r.Dir = dir
 	if err := writeReproducers(r, target); err != nil {

@@ -1,0 +1,155 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/mcp-shakedown/shakedown/internal/lab"
+)
+
+const hostileFlags = "run --spec 2025-11-25 --cases 12 --timeout 2 --confirmations 1 --rule crash.* --rule hang.* --rule tools.output-schema-honoured --rule pagination.endless"
+
+func raceDetector() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+func (w workdir) expectSurvival(code int, says string, args ...string) {
+	w.Helper()
+	if e := w.expect(code, says, args...); e.peakMB > 300 && !raceDetector() {
+		w.Errorf("the run took %d MB", e.peakMB)
+	}
+}
+
+func TestHostileServerOnStdio(t *testing.T) {
+	for kind, want := range map[string]struct {
+		code int
+		says string
+	}{
+		"endless-line":        {0, "--max-message-bytes"},
+		"notification-flood":  {0, "--limit messages"},
+		"deep-nesting":        {0, "--limit depth"},
+		"many-small-objects":  {0, "--limit case-mib"},
+		"endless-pages":       {0, "--limit pages"},
+		"large-results":       {0, "No findings"},
+		"stderr-flood":        {0, "No findings"},
+		"byte-a-minute":       {1, "hang.request-timeout"},
+		"not-reading":         {1, "hang.request-timeout"},
+		"doubling-schema":     {0, "No findings"},
+		"self-reference":      {0, "No findings"},
+		"branching-recursion": {0, "No findings"},
+		"explosive-pattern":   {0, "No findings"},
+		"enormous-bound":      {0, "No findings"},
+		"enormous-value":      {0, "No findings"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			newWorkdir(t).expectSurvival(want.code, want.says, append(strings.Fields(hostileFlags), "--", os.Args[0], "hostile", kind)...)
+		})
+	}
+}
+
+func TestToolThatNoArgumentsFitIsNotTested(t *testing.T) {
+	for _, kind := range []string{"endless-value", "two-billion-items"} {
+		t.Run(kind, func(t *testing.T) {
+			newWorkdir(t).expectSurvival(0, "trap", append(strings.Fields("run --spec 2025-11-25 --cases 12 --rule crash.*"), "--", os.Args[0], "hostile", kind)...)
+		})
+	}
+}
+
+// labBehind serves the lab over HTTP, except for the requests that trap takes.
+func labBehind(t *testing.T, trap func(w http.ResponseWriter, body []byte) bool) string {
+	server, err := lab.New(lab.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	handler := server.Handler()
+	listener := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !trap(w, body) {
+			handler.ServeHTTP(w, r)
+		}
+	}))
+	t.Cleanup(listener.Close)
+	return listener.URL + "/mcp"
+}
+
+var gzipBomb = sync.OnceValue(func() []byte {
+	var member bytes.Buffer
+	writer := gzip.NewWriter(&member)
+	_, _ = writer.Write(bytes.Repeat([]byte(" "), 1<<20))
+	_ = writer.Close()
+	return bytes.Repeat(member.Bytes(), 2000)
+})
+
+func TestHostileServerOverHTTP(t *testing.T) {
+	pour := func(mediaType, start, filler string) func(http.ResponseWriter) {
+		return func(w http.ResponseWriter) {
+			w.Header().Set("Content-Type", mediaType)
+			block := []byte(strings.Repeat(filler, 1<<14))
+			for _, err := io.WriteString(w, start); err == nil; {
+				_, err = w.Write(block)
+			}
+		}
+	}
+	for name, respond := range map[string]func(http.ResponseWriter){
+		"endless-body":  pour("application/json", `{"result":"`, "x"),
+		"endless-event": pour("text/event-stream", "data: ", "x"),
+		"endless-data":  pour("text/event-stream", "", "data: "+strings.Repeat("x", 100)+"\n"),
+		"gzip-bomb": func(w http.ResponseWriter) {
+			w.Header().Set("Content-Type", "application/json")
+			w.Header().Set("Content-Encoding", "gzip")
+			_, _ = w.Write(gzipBomb())
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := labBehind(t, func(w http.ResponseWriter, body []byte) bool {
+				trapped := bytes.Contains(body, []byte(`"name":"echo"`))
+				if trapped {
+					respond(w)
+				}
+				return trapped
+			})
+			newWorkdir(t).expectSurvival(0, "--max-message-bytes", append(strings.Fields(hostileFlags), "--url", url)...)
+		})
+	}
+}
+
+func TestRateLimitsAreHonouredAndAreNoFindings(t *testing.T) {
+	var mu sync.Mutex
+	requests, refused := 0, map[string]int{}
+	url := labBehind(t, func(w http.ResponseWriter, body []byte) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if refused[string(body)] > 0 {
+			refused[string(body)]--
+			return false
+		}
+		if requests++; requests%7 != 1 || !bytes.Contains(body, []byte(`"tools/`)) {
+			return false
+		}
+		refused[string(body)]++
+		w.Header().Set("Retry-After", "0.01")
+		w.WriteHeader(http.StatusTooManyRequests)
+		return true
+	})
+	newWorkdir(t).expect(0, "No findings", "run", "--spec", "2025-11-25", "--cases", "60", "--rate", "2000", "--rule", "jsonrpc.*", "--rule", "tools.*", "--skip-rule", "tools.never-succeeds", "--url", url)
+	if len(refused) == 0 {
+		t.Error("no request was refused, so nothing was tested")
+	}
+	for body, owed := range refused {
+		if owed > 0 {
+			t.Errorf("never sent again: %s", body)
+		}
+	}
+}
