@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -23,6 +24,8 @@ const (
 	fullRound  = 64
 	// olderShare is the part of the drawn cases that each revision but the newest gets.
 	olderShare = 20
+
+	outOfTime = "the time limit was reached"
 )
 
 type campaign struct {
@@ -130,8 +133,8 @@ func (c *campaign) playDrawn() {
 			quota, until = c.Cases-c.spent(), c.deadline
 		}
 		for idle := 0; quota > 0 && p.draws() && !c.stopped(); {
-			if time.Now().After(until) {
-				c.cutShort = "the time limit was reached"
+			if time.Now().After(until) || c.outOfTime() {
+				c.cutShort = cmp.Or(c.cutShort, outOfTime)
 				break
 			}
 			before, skipped := c.spent(), c.tally.skipped
@@ -198,7 +201,7 @@ func (c *campaign) collect(results []result) {
 			r.plan.learn(r.played, r.trace)
 		}
 		if r.late {
-			c.cutShort = "the time limit was reached"
+			c.cutShort = cmp.Or(c.cutShort, outOfTime)
 		}
 		if c.err == nil {
 			c.err = r.fatal

@@ -53,6 +53,8 @@ func hostileSchemas(kind string) (schema, value string) {
 		return withProperty(`{"type":"number","maximum":5}`), `1e9999999`
 	case "deep-nesting":
 		return openSchema, strings.Repeat("[", 2_000_000) + strings.Repeat("]", 2_000_000)
+	case "nesting-past-limit":
+		return openSchema, strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
 	case "many-small-objects":
 		return openSchema, "[" + strings.Repeat(`{"a":1},`, 1_900_000) + "1]"
 	case "large-results":

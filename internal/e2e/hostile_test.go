@@ -39,7 +39,8 @@ func TestHostileServerOnStdio(t *testing.T) {
 	}{
 		"endless-line":        {0, "--max-message-bytes"},
 		"notification-flood":  {0, "--limit messages"},
-		"deep-nesting":        {0, "--limit depth"},
+		"deep-nesting":        {0, "--limit"},
+		"nesting-past-limit":  {0, "--limit depth"},
 		"many-small-objects":  {0, "--limit case-mib"},
 		"endless-pages":       {0, "--limit pages"},
 		"large-results":       {0, "No findings"},
@@ -143,7 +144,7 @@ func TestRateLimitsAreHonouredAndAreNoFindings(t *testing.T) {
 		w.WriteHeader(http.StatusTooManyRequests)
 		return true
 	})
-	newWorkdir(t).expect(0, "No findings", "run", "--spec", "2025-11-25", "--cases", "60", "--rate", "2000", "--rule", "jsonrpc.*", "--rule", "tools.*", "--skip-rule", "tools.never-succeeds", "--url", url)
+	newWorkdir(t).expect(0, "No findings", "run", "--spec", "2025-11-25", "--cases", "60", "--rate", "2000", "--rule", "jsonrpc.*", "--rule", "hang.*", "--url", url)
 	if len(refused) == 0 {
 		t.Error("no request was refused, so nothing was tested")
 	}

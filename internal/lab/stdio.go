@@ -23,7 +23,6 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		_, _ = out.Write(append(frame, '\n')) // a client that has gone shows as the end of input
 	}
 	go func() {
-		defer cancel()
 		client, reader := &session{push: write}, bufio.NewReader(in)
 		for {
 			line, err := lines.Read(reader, transport.DefaultMaxFrame)
@@ -31,6 +30,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 				s.serve(ctx, client, jsonrpc.Parse(line))
 			}
 			if err != nil {
+				cancel() // not deferred: a defect's panic must end the process before this does
 				return
 			}
 		}

@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -23,9 +24,12 @@ type Recorder struct {
 	// OnTools hears of every page of tools.
 	OnTools func([]scenario.Object)
 
-	connection     int
-	order          int
-	last           *scenario.Exchange
+	connection int
+	order      int
+	last       *scenario.Exchange
+	// provoker is the last thing sent that could rightly or wrongly draw a response without an id,
+	// until a later request has been answered.
+	provoker       *scenario.Exchange
 	recent, former map[string]*scenario.Exchange
 	// held maps each exchange that may yet be answered to the earlier trace that still waits for it.
 	held       map[*scenario.Exchange]*scenario.Trace
@@ -39,7 +43,7 @@ func (r *Recorder) Begin(trace *scenario.Trace) { r.Trace = trace }
 // Reconnect forgets the ids of the last connection.
 func (r *Recorder) Reconnect() {
 	r.tokens = progressTokens{}
-	r.recent, r.former, r.held, r.last, r.toolsStale = nil, nil, nil, nil, false
+	r.recent, r.former, r.held, r.last, r.provoker, r.toolsStale = nil, nil, nil, nil, nil, false
 	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
 		r.connection++
 	}
@@ -66,6 +70,9 @@ func (r *Recorder) Sent(step scenario.Step, m *scenario.Message, automatic bool)
 	}
 	if !automatic {
 		r.last = x
+	}
+	if m != nil && (!x.IsRequest() || x.Validity >= scenario.InvalidMCP || !x.Plain) {
+		r.provoker = x
 	}
 	return x
 }
@@ -145,6 +152,9 @@ func (r *Recorder) pair(m *scenario.Message) {
 		return
 	}
 	x.Reply, x.Outcome, x.Hasty, x.Latency = m, scenario.Answered, false, time.Since(x.SentAt)
+	if r.provoker != nil && m.ID != nil && !x.Automatic && x.SentAt.After(r.provoker.SentAt) && x.Batch == nil {
+		r.provoker = nil
+	}
 	if x.Batch != nil {
 		x.Batch.Outcome, x.Batch.Hasty = scenario.Answered, false
 	}
@@ -168,18 +178,13 @@ func (r *Recorder) addressee(m *scenario.Message) *scenario.Exchange {
 		return byID
 	}
 	// What is left has no usable id. The worse a message was, the likelier it drew this.
-	for _, worst := range []scenario.Validity{scenario.InvalidMCP, scenario.InvalidParams} {
-		if x := r.unanswered(func(x *scenario.Exchange) bool { return x.Validity >= worst || !x.Plain }); x != nil {
-			return x
-		}
-	}
-	if x := r.heldInvalid(); x != nil {
+	if x := r.unanswered(func(x *scenario.Exchange) bool { return x.Validity >= scenario.InvalidMCP || !x.Plain }); x != nil {
 		return x
 	}
-	if x := r.unanswered(func(x *scenario.Exchange) bool { return !x.Step.Opening && !x.Automatic }); x != nil {
+	if x := cmp.Or(r.heldInvalid(), r.provoker); x != nil && m.ID == nil {
 		return x
 	}
-	return r.unanswered(func(x *scenario.Exchange) bool { return !x.Automatic || x.IsRequest() })
+	return r.unanswered(func(x *scenario.Exchange) bool { return x.IsRequest() })
 }
 
 // unanswered returns the oldest fitting exchange that is still awaited, or else the newest that was given up.

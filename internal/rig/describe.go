@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/internal/player"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -51,14 +52,20 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 		return nil, err
 	}
 	server := *p.Trace().Server
+	cut := false
 	items := func(listing protocol.Listing) []scenario.Object {
 		if !server.Declares(listing.Capability) {
 			return []scenario.Object{}
 		}
-		return listing.Items(session.Pages(listing.Method)...)
+		pages := session.Pages(listing.Method)
+		cut = cut || len(pages) >= limit.Pages.Get()
+		return listing.Items(pages...)
 	}
 	server.SetTools(items(protocol.Tools))
 	server.Resources, server.Templates, server.Prompts = items(protocol.Resources), items(protocol.Templates), items(protocol.Prompts)
+	if cut {
+		p.Trace().Limit = "a list is " + limit.Pages.Reached()
+	}
 	return &server, p.Err()
 }
 
