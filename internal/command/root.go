@@ -41,7 +41,10 @@ type app struct {
 	stdout, stderr io.Writer
 	secrets        *secret.Set
 	config         config.Config
+	// storedIn is the folder of the report that the command wrote, once it has.
+	storedIn string
 
+	extensions []extend.Extension
 	registry   *registry.Registry
 	plugins    plugins
 	rules      []*rule.Rule
@@ -53,7 +56,7 @@ type app struct {
 
 // Execute runs one command line and returns its exit code.
 func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer, extensions ...extend.Extension) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}}
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, secrets: &secret.Set{}, extensions: extensions}
 	err := a.execute(ctx, args, extensions)
 	var code exitCode
 	var unavailable *target.UnavailableError
@@ -87,6 +90,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`, and put the server's own command after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		a.actionCommand(),
 		a.demoCommand(),
 		a.initCommand(),
 		a.inspectCommand(),

@@ -128,6 +128,9 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 	}
 	baselineErr := flags.baseline.apply(a, r)
 	storeErr := store.Write(flags.reportDir, r, reproducer.Record(options.Target, r.Transport), a.secrets, a.reporters)
+	if storeErr == nil {
+		a.storedIn = flags.reportDir
+	}
 	switch err := errors.Join(show(r), baselineErr, storeErr, runErr); {
 	case err != nil:
 		return err

@@ -50,7 +50,7 @@ func writeMarkdown(w io.Writer, d *document) error {
 		unconfirmed = append(unconfirmed, fmt.Sprintf("%s: %s, recurred %d of %d times", u.RuleID, line(u.Title), u.Reproduced, u.Attempts))
 	}
 	for _, gap := range d.Gaps() {
-		text := "Skipped " + line(strings.Join(gap.Subjects, ", ")) + ": " + gap.Reason
+		text := line(strings.Join(gap.Subjects, ", ")) + ": " + gap.Reason
 		gaps = append(gaps, strings.TrimSuffix(text+". Allow with "+line(gap.Flags), ". Allow with "))
 	}
 	if n := d.CountRules(report.NotTested); n > 0 {
@@ -60,12 +60,22 @@ func writeMarkdown(w io.Writer, d *document) error {
 	p.markdownList("Baseline", BaselineNotes(d.Report))
 	p.markdownList("Not tested", gaps)
 	p.markdownMatrix(d.Matrix())
-	if s := d.Scorecard; s != nil {
-		p.linef("\n### Scorecard\n\n| Bad requests handled | Tools with an output schema | Tools whose schema rejects wrong values |\n|---|---|---|")
-		p.linef("| %s | %s | %s |", percent(s.ErrorHandlingScore), percent(s.OutputSchemaCoverage), percent(s.EnforceableRate))
+	if d.Scorecard != nil {
+		p.WriteString(MarkdownScorecard(d.Scorecard))
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+// MarkdownScorecard is a section with the scorecard's three rates.
+func MarkdownScorecard(s *report.Scorecard) string {
+	return "\n### Scorecard\n\n| Bad requests handled | Tools with an output schema | Tools whose schema rejects wrong values |\n|---|---|---|\n" +
+		fmt.Sprintf("| %s | %s | %s |\n", percent(s.ErrorHandlingScore), percent(s.OutputSchemaCoverage), percent(s.EnforceableRate))
+}
+
+// MarkdownBlock shows a text as it is. Being indented, it has no fence that the text could close.
+func MarkdownBlock(text string) string {
+	return "\n    " + strings.ReplaceAll(InertLines(strings.TrimSpace(text)), "\n", "\n    ") + "\n"
 }
 
 func (p *page) markdownFinding(e entry) {
@@ -94,13 +104,12 @@ func (p *page) markdownFinding(e entry) {
 	}
 }
 
-// markdownList takes items that begin with our own words, so that none opens a nested block.
 func (p *page) markdownList(title string, items []string) {
 	if len(items) > 0 {
 		p.linef("\n### %s\n", title)
 	}
 	for _, item := range items {
-		p.linef("- %s", MarkdownText(item))
+		p.linef("- %s", MarkdownText(strings.TrimSpace(item)))
 	}
 }
 
