@@ -160,6 +160,9 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 	if stream != nil && len(stream.HTTP.Events) == 0 && (stream.Status() != 200 || stream.Sent == nil) && !m.Has("jsonrpc") && m.Kind != scenario.Batch {
 		return
 	}
+	if p.redelivered(stream) {
+		return
+	}
 	wasUp := p.link.heard
 	if m.Kind == scenario.ResponseKind || m.Kind == scenario.Batch {
 		p.hear()

@@ -1,7 +1,9 @@
 package player
 
 import (
+	"bytes"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -64,6 +66,19 @@ func (p *Player) resume(ended *scenario.Exchange) bool {
 	link.resumed[get] = request
 	p.transmit(get, nil, changes)
 	return true
+}
+
+// redelivered says whether the newest event of a resumed stream has come before, so that its message is no second one.
+func (p *Player) redelivered(stream *scenario.Exchange) bool {
+	if stream == nil || stream.Sent != nil || len(stream.HTTP.Events) == 0 || stream.HTTP.RequestHeader.Get(protocol.HeaderLastEvent) == "" {
+		return false
+	}
+	newest := stream.HTTP.Events[len(stream.HTTP.Events)-1]
+	return slices.ContainsFunc(p.Trace().Exchanges, func(x *scenario.Exchange) bool {
+		return x != stream && x.HTTP != nil && slices.ContainsFunc(x.HTTP.Events, func(event scenario.Event) bool {
+			return event.ID == newest.ID && bytes.Equal(event.Data, newest.Data)
+		})
+	})
 }
 
 // shedStreams hangs up on streams whose response has come, so that a server that never ends them

@@ -88,10 +88,11 @@ func reusesID(trace *scenario.Trace, x *scenario.Exchange) bool {
 
 var requestAnswered = &rule.Rule{
 	ID: "jsonrpc.request-answered", Level: rule.Must, Severity: rule.Medium, Cite: "basic#messages",
-	Title:  "A request is not answered exactly once",
-	Checks: "Each well-formed request gets one response, also when several are sent without waiting. Cancelled requests and subscriptions are exempt.",
-	Why:    "The client waits until its timeout, or takes a second response for an error of its own.",
-	Fix:    "Make every path through the handler, errors included, end in exactly one response.",
+	Supersedes: []string{"http.sse-has-response"},
+	Title:      "A request is not answered exactly once",
+	Checks:     "Each well-formed request gets one response, also when several are sent without waiting. Cancelled requests and subscriptions are exempt.",
+	Why:        "The client waits until its timeout, or takes a second response for an error of its own.",
+	Fix:        "Make every path through the handler, errors included, end in exactly one response.",
 	Probe: func(s *rule.Session) {
 		var pending []*scenario.Exchange
 		for range 8 {
