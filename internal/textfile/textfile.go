@@ -38,17 +38,21 @@ func Read(path string) ([]byte, error) {
 
 // Normalize is the decoding that Read applies.
 func Normalize(data []byte) []byte {
-	var fallback transform.Transformer = transform.Nop
-	switch {
-	case len(data) > 1 && data[0] != 0 && data[1] == 0:
-		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(data) > 1 && data[0] == 0 && data[1] != 0:
-		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback), data); err == nil {
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(withoutBOM(data)), data); err == nil {
 		data = decoded
 	}
 	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+}
+
+// withoutBOM tells UTF-16 from UTF-8 by a text's first two bytes.
+func withoutBOM(start []byte) transform.Transformer {
+	switch {
+	case len(start) > 1 && start[0] != 0 && start[1] == 0:
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case len(start) > 1 && start[0] == 0 && start[1] != 0:
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	return transform.Nop
 }
 
 var syntaxPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)

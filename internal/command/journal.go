@@ -1,0 +1,55 @@
+package command
+
+import (
+	"fmt"
+
+	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/journal"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// showJournal fails if the client acted on garbage.
+func (a *app) showJournal(path, format, out string) error {
+	summary, err := journal.Read(path)
+	if err != nil {
+		return err
+	}
+	var text []byte
+	switch format {
+	case "console":
+		text = []byte(render.Journal(summary, out == "" && render.IsTerminal(a.stdout)))
+	case "json":
+		text, err = jsonvalue.Indent(summary)
+	default:
+		err = fmt.Errorf("a journal has no %s format; use --format console or json", format)
+	}
+	if err == nil && out != "" {
+		err = atomicfile.Write(out, text, 0o644)
+	} else if err == nil {
+		err = a.print(string(text))
+	}
+	if err == nil && summary.Garbage() > 0 {
+		return exitCode(exitFindings)
+	}
+	return err
+}
+
+// journalExamples returns the arguments with which tools succeeded in the journals.
+func (a *app) journalExamples(paths []string) (map[string][]scenario.Object, error) {
+	examples := map[string][]scenario.Object{}
+	for _, path := range paths {
+		summary, err := journal.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if len(summary.Examples) == 0 {
+			a.notef("%s holds no successful tool call, so it seeds nothing", path)
+		}
+		for tool, arguments := range summary.Examples {
+			examples[tool] = append(examples[tool], arguments...)
+		}
+	}
+	return examples, nil
+}
