@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"path/filepath"
 
 	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/journal"
@@ -9,6 +10,9 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
+
+// isJournal also takes a file that is only named like one, so that the error says what is wrong with it.
+func isJournal(path string) bool { return filepath.Ext(path) == ".jsonl" || journal.Is(path) }
 
 // showJournal fails if the client acted on garbage.
 func (a *app) showJournal(path, format, out string) error {

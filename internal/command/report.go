@@ -18,13 +18,16 @@ import (
 func (a *app) reportCommand() *cobra.Command {
 	var format, out string
 	cmd := &cobra.Command{
-		Use:   "report [DIR]",
-		Short: "Show a stored run again, in any format",
+		Use:   "report [DIR | JOURNAL]",
+		Short: "Show a stored run again, in any format, or what a journal of wrap says of a client",
 		Example: "  shakedown report\n  shakedown report .shakedown/reports --format markdown\n" +
-			"  shakedown report --format html --out report.html",
+			"  shakedown report --format html --out report.html\n  shakedown report drill.jsonl",
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			source := append(args, store.DefaultDir)[0]
+			if isJournal(source) {
+				return a.showJournal(source, format, out)
+			}
 			return a.showStored(source, format, out)
 		},
 	}

@@ -92,6 +92,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.actionCommand(),
 		a.demoCommand(),
+		a.faultsCommand(),
 		a.initCommand(),
 		a.inspectCommand(),
 		a.labCommand(),
@@ -103,6 +104,7 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(),
 		a.scanCommand(),
 		a.versionCommand(),
+		a.wrapCommand(),
 	)
 	addConfigFlags(root)
 	root.PersistentPreRunE = a.configure

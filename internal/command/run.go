@@ -25,6 +25,7 @@ type runFlags struct {
 	baseline                 baselineFlags
 	campaign                 campaign.Options
 	profile, restart, failOn string
+	seedJournals             []string
 	shard                    string
 	coverage                 string
 	coverageFeedback         bool
@@ -50,6 +51,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
 	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
 	flags.StringVar(&f.campaign.CorpusDir, "corpus-dir", "", "start from the cases in this `folder`, and add those that drew new responses")
+	flags.StringArrayVar(&f.seedJournals, "seed-journal", nil, "start from the arguments that a real client used, in this `journal` of wrap")
 	flags.StringVar(&f.coverage, "coverage", "", "report the lines reached, and steer by them, with this `provider`: node-v8 or go-cover")
 	flags.BoolVar(&f.coverageFeedback, "coverage-feedback", true, "with --coverage, vary the cases that reached new code; false only measures")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
@@ -78,10 +80,11 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 			options.Seed = 0 // shards cannot agree on a random one
 		}
 	}
-	var coverageErr error
+	var coverageErr, journalErr error
+	options.Examples, journalErr = a.journalExamples(f.seedJournals)
 	options.Coverage, coverageErr = coverage.Find(f.coverage, a.registry.Coverage)
 	options.CoverageOnlyMeasured = !f.coverageFeedback
-	return options, cmp.Or(targetErr, coverageErr, severityErr, profileErr, options.Check(), f.baseline.read())
+	return options, cmp.Or(targetErr, coverageErr, journalErr, severityErr, profileErr, options.Check(), f.baseline.read())
 }
 
 func (a *app) runCommand() *cobra.Command {

@@ -71,5 +71,7 @@ var statusKinds = []*Kind{
 	{Name: "http_status", Summary: "answer with an HTTP error status", Params: []Param{integer("code", "503", 400, 599)},
 		refuse: func(f *Fault) *Effect { return &Effect{Status: f.integer("code"), Detail: "HTTP " + f.values["code"]} }},
 	{Name: "session_expired", Summary: "answer HTTP 404, to all later requests of that session too",
-		refuse: func(*Fault) *Effect { return &Effect{Status: http.StatusNotFound, ExpireSession: true, Detail: "HTTP 404"} }},
+		refuse: func(*Fault) *Effect {
+			return &Effect{Status: http.StatusNotFound, ExpireSession: true, Detail: "HTTP 404"}
+		}},
 }

@@ -61,7 +61,9 @@ func (s *Summary) Count(fits func(Entry) bool) (count int) {
 }
 
 // Garbage returns how many faults planted a value that the client sent on.
-func (s *Summary) Garbage() int { return s.Count(func(e Entry) bool { return e.Reaction == PassedCorrupted }) }
+func (s *Summary) Garbage() int {
+	return s.Count(func(e Entry) bool { return e.Reaction == PassedCorrupted })
+}
 
 // Is says whether a file begins as a journal does.
 func Is(path string) bool {

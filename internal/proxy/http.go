@@ -100,7 +100,9 @@ func (h *httpRelay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func (x *exchange) opens() bool { return len(x.calls) == 1 && x.calls[0].request.Method == "initialize" }
+func (x *exchange) opens() bool {
+	return len(x.calls) == 1 && x.calls[0].request.Method == "initialize"
+}
 
 // admit notes the request, and returns false if a fault has turned it away.
 func (x *exchange) admit() bool {

@@ -96,7 +96,7 @@ func Open(options Options) (*Rig, error) {
 			return nil, err
 		}
 	}
-	if r.Transport, err = chooseTransport(spec, Transports(options.Transports)); err != nil {
+	if r.Transport, err = ChooseTransport(spec, Transports(options.Transports)); err != nil {
 		return nil, err
 	}
 	if r.Scratch, err = scratch.New(); err != nil {
@@ -109,7 +109,8 @@ func Open(options Options) (*Rig, error) {
 	return r, nil
 }
 
-func chooseTransport(spec target.Spec, transports []transport.Transport) (transport.Transport, error) {
+// ChooseTransport returns the transport that a target names, or else the one that its URL implies.
+func ChooseTransport(spec target.Spec, transports []transport.Transport) (transport.Transport, error) {
 	name, scheme := spec.Transport, ""
 	if address, err := url.Parse(spec.URL); err == nil {
 		scheme = address.Scheme
