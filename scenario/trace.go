@@ -60,12 +60,13 @@ type Outcome uint8
 
 // The outcomes.
 const (
-	Open     Outcome = iota // nobody waited for it
-	Answered                // a response came, or over HTTP at least a status
-	Silent                  // nothing came, though the server answered later requests
-	Stalled                 // nothing came, and the server answers nothing else either
-	Dropped                 // the connection or the process ended first
-	Refused                 // never sent: the guard or a limit of ours forbade it
+	Open      Outcome = iota // nobody waited for it
+	Answered                 // a response came, or over HTTP at least a status
+	Silent                   // nothing came, though the server answered later requests
+	Stalled                  // nothing came, and the server answers nothing else either
+	Dropped                  // the connection or the process ended first
+	Refused                  // never sent: the guard or a limit of ours forbade it
+	Abandoned                // given up early, as one like it had already timed out
 )
 
 // Exchange is one thing sent, and what came of it.

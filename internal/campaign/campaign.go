@@ -112,7 +112,9 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	}
 	p := c.newPlan(server)
 	c.plans = append(c.plans, p)
-	c.collect([]result{c.workers[0].conclude(job{plan: p, index: c.nextIndex()})})
+	first := c.workers[0]
+	first.review(first.conclude(job{plan: p, index: c.nextIndex()}))
+	c.collect(first.take())
 	jobs := p.fixedJobs(c.Cases - c.spent())
 	for len(jobs) > 0 && !c.stopped() {
 		round := jobs[:min(len(jobs), c.roundSize)]
@@ -167,11 +169,11 @@ func (c *campaign) playRound(jobs []job) {
 	results := make([][]result, len(c.workers))
 	var running sync.WaitGroup
 	for n, w := range c.workers {
-		running.Go(func() {
-			for i := n; i < len(jobs); i += len(c.workers) {
-				results[n] = append(results[n], w.play(jobs[i])...)
-			}
-		})
+		var share []job
+		for i := n; i < len(jobs); i += len(c.workers) {
+			share = append(share, jobs[i])
+		}
+		running.Go(func() { results[n] = w.playAll(share) })
 	}
 	running.Wait()
 	c.roundSize = min(2*c.roundSize, fullRound)

@@ -81,7 +81,7 @@ func (s statistics) count(name, phase string, x *scenario.Exchange, input func()
 	}
 	kind, counter := "refusal", &row.Refusals
 	switch expectsReply := x.IsRequest() && x.Validity <= scenario.InvalidParams; {
-	case x.Outcome == scenario.Dropped || x.Outcome == scenario.Stalled || x.Reply.HasCode(jsonrpc.InternalError) || x.Status() >= 500,
+	case x.Outcome == scenario.Abandoned || x.Outcome == scenario.Dropped || x.Outcome == scenario.Stalled || x.Reply.HasCode(jsonrpc.InternalError) || x.Status() >= 500,
 		x.Outcome == scenario.Silent && expectsReply:
 		kind, counter = "exception", &row.Exceptions
 	case x.Succeeded() || x.IsNotification() && x.Reply == nil && x.Status() < 400:

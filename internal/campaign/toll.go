@@ -47,7 +47,7 @@ func (t *toll) charge(c extend.Case, r result) {
 
 func price(trace *scenario.Trace) int {
 	for _, x := range trace.Exchanges {
-		if x.Outcome == scenario.Stalled || x.Outcome == scenario.Silent && !x.Hasty && x.Sound() && x.IsRequest() {
+		if x.Outcome == scenario.Stalled || x.Outcome == scenario.Abandoned || x.Outcome == scenario.Silent && !x.Hasty && x.Sound() && x.IsRequest() {
 			return timeoutToll
 		}
 	}

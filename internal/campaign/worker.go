@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
@@ -21,6 +20,13 @@ type worker struct {
 	// unripe holds results whose silences time has yet to confirm. Other cases are played meanwhile.
 	unripe []result
 	gone   bool
+
+	// waiting are the round's jobs still to play, and derived the case of the first, if it is made.
+	waiting []job
+	derived *extend.Case
+	// unjudged is the last case played, and done the results to hand over.
+	unjudged *result
+	done     []result
 }
 
 // result is what came of a job.
@@ -41,24 +47,50 @@ type result struct {
 
 func newWorker(c *campaign) *worker {
 	w := &worker{campaign: c, player: c.rig.Player(c.ctx), judge: judge.New(c.selectedRules(), c.Severities)}
-	w.player.Hasty = true
+	w.player.Hasty, w.player.Idle = true, w.catchUp
 	return w
 }
 
-func (w *worker) play(j job) []result {
+// playAll plays jobs in order, and returns their results with those of earlier traces that have ripened.
+func (w *worker) playAll(jobs []job) []result {
+	for w.waiting = jobs; len(w.waiting) > 0; {
+		j, derived := w.waiting[0], w.derived
+		w.waiting, w.derived = w.waiting[1:], nil
+		w.play(j, derived)
+	}
+	w.catchUp()
+	return w.take()
+}
+
+// catchUp does our own work while the server does its: it judges the last case and derives the next.
+func (w *worker) catchUp() {
+	if last := w.unjudged; last != nil {
+		w.unjudged = nil
+		w.review(*last)
+	}
+	w.ripen(false)
+	if len(w.waiting) > 0 && w.derived == nil {
+		w.derived = new(w.waiting[0].derive(w.Seed))
+	}
+}
+
+func (w *worker) play(j job, derived *extend.Case) {
 	switch {
 	case w.gone || w.ctx.Err() != nil:
-		return nil
+		return
 	case w.outOfTime() && (!j.essential || w.deadline.IsZero() || w.overtime()):
-		return []result{{job: j, late: !w.deadline.IsZero(), skipped: "the run ended first"}}
+		w.done = append(w.done, result{job: j, late: !w.deadline.IsZero(), skipped: "the run ended first"})
+		return
+	case derived == nil:
+		derived = new(j.derive(w.Seed))
 	}
-	played := j.derive(w.Seed)
+	played := *derived
 	if w.toll.forbids(played, j.source == nil) {
-		return []result{{job: j, played: played, skipped: "it ends or stalls the server, for a cause that is already known"}}
+		w.done = append(w.done, result{job: j, played: played, skipped: "it ends or stalls the server, for a cause that is already known"})
+		return
 	}
-	var results []result
 	if w.Restart == PerCase {
-		results = w.flush()
+		w.settleAll()
 		w.player.Stop()
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
@@ -66,18 +98,18 @@ func (w *worker) play(j job) []result {
 	played.Play(session)
 	r := w.conclude(j)
 	r.played, r.skipped = played, session.Skipped
-	w.toll.charge(played, r)
-	results = append(results, r)
-	if !w.player.Reusable() {
-		return append(results, w.flush()...)
+	if w.unjudged != nil {
+		w.review(*w.unjudged)
 	}
-	return append(results, w.ripened(false)...)
+	if w.unjudged = &r; !w.player.Reusable() || price(r.trace) > 0 {
+		w.settleAll()
+	}
 }
 
-// conclude judges the player's trace, or sets it aside if it has silences to confirm.
+// conclude takes the player's trace as the result of a job.
 func (w *worker) conclude(j job) result {
 	trace := w.player.Trace()
-	r := result{job: j, trace: trace}
+	r := result{job: j, trace: trace, steps: w.player.Steps(), history: w.player.History()}
 	var unavailable *target.UnavailableError
 	if errors.As(w.player.Err(), &unavailable) {
 		r.fatal = unavailable
@@ -86,29 +118,49 @@ func (w *worker) conclude(j job) result {
 			"add its command after -- so that it can be restarted, and the cause confirmed"}
 	}
 	w.gone = r.fatal != nil || trace.Exit != nil && w.Restart == Never
-	if w.player.Ripen(trace, false) {
-		r.findings = w.judge.Check(trace)
-		lighten(trace)
-		if len(r.findings) > 0 {
-			r.steps, r.history = w.player.Steps(), w.player.History()
-		}
-		return r
-	}
-	later := r
-	later.steps, later.history, later.revisited, later.fatal = w.player.Steps(), w.player.History(), true, nil
-	w.unripe = append(w.unripe, later)
 	return r
 }
 
-func (w *worker) ripened(wait bool) (results []result) {
-	for len(w.unripe) > 0 && w.player.Ripen(w.unripe[0].trace, wait) {
-		r := w.unripe[0]
-		r.findings = w.judge.Check(r.trace)
-		lighten(r.trace)
-		results, w.unripe = append(results, r), slices.Delete(w.unripe, 0, 1)
+// review judges a result, or sets it aside if it has silences to confirm.
+func (w *worker) review(r result) {
+	if w.player.Ripen(r.trace, false) {
+		w.check(&r)
+	} else {
+		later := r
+		later.revisited, later.fatal = true, nil
+		w.unripe = append(w.unripe, later)
 	}
-	return results
+	w.done = append(w.done, r)
 }
 
-// flush judges all that was set aside, before the connection goes.
-func (w *worker) flush() []result { return w.ripened(true) }
+func (w *worker) check(r *result) {
+	r.findings = w.judge.Check(r.trace)
+	w.toll.charge(r.played, *r)
+	lighten(r.trace)
+}
+
+func (w *worker) ripen(wait bool) {
+	for len(w.unripe) > 0 && w.player.Ripen(w.unripe[0].trace, wait) {
+		r := w.unripe[0]
+		w.check(&r)
+		w.unripe[0] = result{}
+		w.done, w.unripe = append(w.done, r), w.unripe[1:]
+	}
+}
+
+// settleAll judges all that was put off, before the connection goes.
+func (w *worker) settleAll() {
+	w.catchUp()
+	w.ripen(true)
+}
+
+// flush is settleAll between rounds.
+func (w *worker) flush() []result {
+	w.settleAll()
+	return w.take()
+}
+
+func (w *worker) take() (results []result) {
+	results, w.done = w.done, nil
+	return results
+}

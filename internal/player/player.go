@@ -46,6 +46,8 @@ type Config struct {
 type Player struct {
 	// Hasty makes a fence alone stand for silence until Ripen confirms it, so that a run waits for nothing.
 	Hasty bool
+	// Idle, if set, is called while the server works on a request.
+	Idle func()
 	// Messages counts the frames of steps; fences and answers to the server are left out.
 	Messages int
 	// Starts counts the processes started.
@@ -57,6 +59,7 @@ type Player struct {
 	process  *target.Process
 	link     *link
 	latency  latencies
+	stalls   stalls
 	timer    *time.Timer
 	// paused is the time spent holding frames back, and weight the memory that the trace's messages take.
 	paused time.Duration

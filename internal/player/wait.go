@@ -88,11 +88,15 @@ func (p *Player) over(x *scenario.Exchange) bool {
 // settle waits until an exchange is answered or known not to be, and gives it its outcome.
 func (p *Player) settle(x *scenario.Exchange) {
 	over := func() bool { return p.over(x) || p.subscribed(x) }
-	patience, alive := p.patience(), true
+	patience, brief := p.patienceFor(x)
+	alive := true
 	switch {
 	case x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil:
 		alive = p.pump(patience, over)
 	case doesWork(x) && x.Validity == scenario.Valid && x.Plain:
+		if p.Idle != nil {
+			p.Idle()
+		}
 		if deadline := p.now().Add(patience); !p.pump(patience/2, over) {
 			alive = p.fenceUntil(deadline, over)
 			p.pump(deadline.Sub(p.now()), over)
@@ -102,6 +106,7 @@ func (p *Player) settle(x *scenario.Exchange) {
 	}
 	if !p.subscribed(x) {
 		p.conclude(x, alive)
+		p.noteStall(x, brief)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/lines"
@@ -23,22 +24,37 @@ type conn struct {
 	mu     sync.Mutex
 	queue  []*transport.Frame // nil stands for the end of input
 	queued chan struct{}
+	// unwritten counts the frames that are queued or being written.
+	unwritten atomic.Int64
+	eager     func([]byte) int
 }
 
 func open(_ context.Context, endpoint transport.Endpoint) (transport.Conn, error) {
 	if endpoint.Stdin == nil {
 		return nil, errors.New("stdio needs a command to start: put it after --")
 	}
-	c := &conn{Feed: transport.NewFeed(), endpoint: endpoint, queued: make(chan struct{}, 1)}
+	c := &conn{Feed: transport.NewFeed(), endpoint: endpoint, queued: make(chan struct{}, 1), eager: eagerWriter(endpoint.Stdin)}
 	c.Go(c.read)
 	c.Go(c.write)
 	return c, nil
 }
 
-func (c *conn) Send(frame transport.Frame) { c.enqueue(&frame) }
-func (c *conn) CloseInput()                { c.enqueue(nil) }
+func (c *conn) Send(frame transport.Frame) {
+	if !frame.Raw {
+		frame.Data = append(frame.Data[:len(frame.Data):len(frame.Data)], '\n')
+	}
+	if c.eager != nil && frame.Wire == nil && c.unwritten.Load() == 0 {
+		if frame.Data = frame.Data[c.eager(frame.Data):]; len(frame.Data) == 0 {
+			return
+		}
+	}
+	c.enqueue(new(frame))
+}
+
+func (c *conn) CloseInput() { c.enqueue(nil) }
 
 func (c *conn) enqueue(frame *transport.Frame) {
+	c.unwritten.Add(1)
 	c.mu.Lock()
 	c.queue = append(c.queue, frame)
 	c.mu.Unlock()
@@ -71,6 +87,7 @@ func (c *conn) write() {
 				return
 			}
 			c.writeFrame(frame)
+			c.unwritten.Add(-1)
 		}
 	}
 }
@@ -78,9 +95,6 @@ func (c *conn) write() {
 // writeFrame ignores errors: a server that has gone shows on its output or by its exit.
 func (c *conn) writeFrame(frame *transport.Frame) {
 	data := frame.Data
-	if !frame.Raw {
-		data = append(data[:len(data):len(data)], '\n')
-	}
 	if wire := frame.Wire; wire != nil && wire.Transport == transport.Stdio {
 		for _, size := range wire.Chunks {
 			size = max(0, min(size, len(data)))
