@@ -35,7 +35,7 @@ func (c *campaign) soak() {
 			c.collect(w.flush())
 			w.player.Stop()
 			c.progress(revision, "measuring")
-			c.collect(w.playAll([]job{job{plan: c.plans[slices.Index(soak.Revisions, revision)], index: c.nextIndex(), probe: &probe, essential: true}}))
+			c.collect(w.playAll([]job{{plan: c.plans[slices.Index(soak.Revisions, revision)], index: c.nextIndex(), probe: &probe, essential: true}}))
 		}
 		r.Soak(soak)
 	}

@@ -1,0 +1,47 @@
+package player
+
+import (
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// stalls remembers what has already cost a full timeout, so that a hang is paid for twice: when a
+// run meets it, and when a fresh server confirms it.
+type stalls map[string]stall
+
+type stall struct{ met, confirmed bool }
+
+func stallSubject(x *scenario.Exchange) string {
+	if x.Validity >= scenario.InvalidMCP || !x.Plain {
+		return "malformed"
+	}
+	return x.Method + " " + x.Tool
+}
+
+// patienceFor says how long to wait for an exchange, and whether that is less than the full timeout.
+func (p *Player) patienceFor(x *scenario.Exchange) (time.Duration, bool) {
+	if len(p.stalls) == 0 || !p.link.heard {
+		return p.patience(), false
+	}
+	known := p.stalls[stallSubject(x)]
+	if brief := max(minGrace, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty) {
+		return brief, true
+	}
+	return p.config.Timeout, false
+}
+
+// noteStall records a timeout. A run abandons one that it did not wait out, and so proves nothing with it.
+func (p *Player) noteStall(x *scenario.Exchange, brief bool) {
+	if x.Outcome != scenario.Stalled && (x.Outcome != scenario.Silent || !doesWork(x) || !x.Sound()) {
+		return
+	}
+	if brief && p.Hasty {
+		x.Outcome = scenario.Abandoned
+		return
+	}
+	if p.stalls == nil {
+		p.stalls = stalls{}
+	}
+	p.stalls[stallSubject(x)] = stall{met: true, confirmed: !p.Hasty}
+}
