@@ -39,6 +39,7 @@ func (a *app) labCommand() *cobra.Command {
 			return server.ListenAndServe(cmd.Context(), port, func(url string) { a.notef("the lab listens at %s", url) })
 		},
 	}
+	cmd.AddCommand(a.authLabCommands()...)
 	cmd.Flags().StringSliceVar(&options.Defects, "defect", nil, "switch on the defect of this `name`")
 	cmd.Flags().StringSliceVar(&options.Revisions, "spec", nil, "speak only this `revision` (default: all)")
 	cmd.Flags().IntVar(&port, "port", 0, "serve HTTP on this loopback `port`; 0 picks a free one")

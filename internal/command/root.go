@@ -90,6 +90,7 @@ func (a *app) root() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`, and put the server's own command after --", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		a.authCommand(),
 		a.actionCommand(),
 		a.demoCommand(),
 		a.faultsCommand(),

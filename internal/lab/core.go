@@ -87,6 +87,10 @@ func readResource(c *Call) (object, *failure) {
 	if uri == readmeURI {
 		text, found = "A server for keeping notes.", true
 	}
+	return textResource(c, uri, text, found)
+}
+
+func textResource(c *Call, uri, text string, found bool) (object, *failure) {
 	switch {
 	case found:
 		return cacheable(c, object{"contents": []any{object{"uri": uri, "mimeType": "text/plain", "text": text}}}), nil

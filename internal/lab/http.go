@@ -2,15 +2,11 @@ package lab
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
@@ -21,17 +17,7 @@ import (
 
 // ListenAndServe serves HTTP on a loopback port until the context ends.
 func (s *Server) ListenAndServe(ctx context.Context, port int, ready func(url string)) error {
-	listener, err := net.Listen("tcp", fmt.Sprintf("127.0.0.1:%d", port))
-	if err != nil {
-		return fmt.Errorf("cannot listen; choose another --port: %w", err)
-	}
-	server := &http.Server{Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second}
-	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	ready("http://" + listener.Addr().String() + "/mcp")
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	return Serve(ctx, s.Handler(), port, ready)
 }
 
 // Handler serves Streamable HTTP at /mcp, HTTP+SSE at /sse and WebSocket at /ws.

@@ -1,0 +1,179 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/contract"
+	"github.com/mcp-shakedown/shakedown/internal/evidence"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/textfile"
+)
+
+const authTimeout = 10 * time.Second
+
+func (a *app) authCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "auth",
+		Short:   "Test who may call, read and see what: authorization contracts and OAuth",
+		Long:    "Test who may call, read and see what.\n\nExit codes: 0 all passed, 1 a case failed, 2 bad usage or a case without a verdict.",
+		Example: "  shakedown auth demo\n  shakedown auth run contract.yaml\n  shakedown auth oauth-test http://127.0.0.1:3000/mcp",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.authInitCommand(), a.authValidateCommand(), a.authRunCommand(), a.authDemoCommand(), a.authConnectCommand(),
+		a.authInspectCommand(), a.authCompareCommand(), a.authTestCommand(), a.authSessionTestCommand(), a.authOAuthCommand(),
+		a.authMutateCommand(), a.authReportCommand(), a.authReplayCommand(), a.versionCommand())
+	for _, sub := range cmd.Commands() {
+		run := sub.RunE
+		sub.RunE = func(cmd *cobra.Command, args []string) error {
+			err := run(cmd, args)
+			if errors.As(err, new(*target.UnavailableError)) {
+				return errors.New(err.Error()) // these commands have no exit code of its own for that
+			}
+			return err
+		}
+	}
+	return cmd
+}
+
+// takes is the Args of a command with these arguments before --.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if own, _ := splitAtDash(cmd, args); len(own) != len(names) {
+			return fmt.Errorf("%s takes %s, as in:\n%s", cmd.CommandPath(), strings.Join(names, " and "), cmd.Example)
+		}
+		return nil
+	}
+}
+
+// stageFlags say how the auth commands reach a server. Credentials come from the actors, and permissions from the cases.
+type stageFlags struct{ targetFlags }
+
+func (f *stageFlags) add(cmd *cobra.Command, more ...string) {
+	var all cobra.Command
+	f.targetFlags.add(&all, authTimeout)
+	for _, name := range append(more, "spec", "transport", "header", "ca-cert", "allow-non-loopback", "timeout", "rate", "env", "inherit-env", "startup-timeout") {
+		cmd.Flags().AddFlag(all.Flags().Lookup(name))
+	}
+}
+
+// open returns a stage on which these tools may be called. The flags win over the target given.
+func (f *stageFlags) open(a *app, cmd *cobra.Command, args []string, given target.Spec, tools ...string) (*contract.Stage, error) {
+	options, err := f.options(a, cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	spec := &options.Target
+	if !spec.Started() && spec.URL == "" {
+		spec.Command, spec.Dir = given.Command, cmp.Or(spec.Dir, given.Dir)
+	}
+	spec.URL, spec.Transport, options.AllowTools = cmp.Or(spec.URL, given.URL), cmp.Or(spec.Transport, given.Transport), tools
+	return openStage(cmd, options, f.revision)
+}
+
+func openStage(cmd *cobra.Command, options rig.Options, revision string) (*contract.Stage, error) {
+	for _, line := range options.Target.Headers {
+		if name, _, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(name), "Authorization") {
+			return nil, errors.New("--header Authorization would go with every actor, anonymous ones too; give each actor its own token")
+		}
+	}
+	return contract.OpenStage(cmd.Context(), options, revision)
+}
+
+// verdictFlags say where the results of an auth command go.
+type verdictFlags struct{ format, dir string }
+
+func (f *verdictFlags) addFormat(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.format, "format", evidence.Formats[0], "print the results in this `format`: terminal, json or sarif")
+}
+
+func (f *verdictFlags) addDir(cmd *cobra.Command, dir string) {
+	cmd.Flags().StringVar(&f.dir, "evidence-dir", dir, "keep the run's evidence in this `folder`")
+}
+
+func (f *verdictFlags) add(cmd *cobra.Command) {
+	f.addFormat(cmd)
+	f.addDir(cmd, evidence.DefaultDir)
+}
+
+// prepare finds what would make the results be lost, before anything is sent.
+func (f *verdictFlags) prepare() error {
+	if f.format != "" && !slices.Contains(evidence.Formats, f.format) {
+		return textfile.Unknown("format", f.format, evidence.Formats)
+	}
+	if f.dir == "" {
+		return nil
+	}
+	return evidence.Prepare(f.dir)
+}
+
+func (f *verdictFlags) store(a *app, record *evidence.Record) error {
+	if f.dir == "" {
+		return nil
+	}
+	path, err := record.Write(f.dir, a.secrets)
+	if err == nil {
+		a.notef("evidence: %s", path)
+	}
+	return err
+}
+
+func (f *verdictFlags) show(a *app, record *evidence.Record) error {
+	text, err := record.Render(f.format)
+	if err != nil {
+		return err
+	}
+	return a.print(text)
+}
+
+// conclude shows and stores a record, and turns it into an exit code, in which an error beats a failure.
+func (f *verdictFlags) conclude(a *app, record *evidence.Record) error {
+	switch err := errors.Join(f.show(a, record), f.store(a, record)); {
+	case err != nil:
+		return err
+	case record.Count(evidence.Error) > 0:
+		return exitCode(exitUsage)
+	case record.Count(evidence.Fail) > 0:
+		return exitCode(exitFindings)
+	}
+	return nil
+}
+
+func newRecord(stage *contract.Stage) *evidence.Record {
+	return evidence.New(stage.Secrets.Redact(cmp.Or(stage.Target.URL, stage.Target.String())), stage.Transport.Name)
+}
+
+// toolCall builds the call of a tool that the user named as safe, with arguments from a flag.
+func toolCall(tool, flag, arguments string) (contract.Action, error) {
+	value, _ := jsonvalue.Parse([]byte(arguments))
+	if jsonvalue.Object(value) == nil {
+		return contract.Action{}, fmt.Errorf(`%s is not a JSON object; write it like '{"message": "hello"}'`, flag)
+	}
+	return contract.Action{Kind: contract.ToolCall, Target: tool, Arguments: jsonvalue.Object(value)}, nil
+}
+
+func (a *app) authReportCommand() *cobra.Command {
+	var flags verdictFlags
+	cmd := &cobra.Command{
+		Use: "report EVIDENCE", Short: "Render a stored evidence file", Args: takes("an evidence file"),
+		Example: "  shakedown auth report mcprift-evidence/mcprift-RUN.json --format sarif",
+		RunE: func(_ *cobra.Command, args []string) error {
+			record, err := evidence.Read(args[0])
+			if err = cmp.Or(flags.prepare(), err); err != nil {
+				return err
+			}
+			return flags.show(a, record)
+		},
+	}
+	flags.addFormat(cmd)
+	return cmd
+}

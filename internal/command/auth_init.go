@@ -1,0 +1,109 @@
+package command
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/contract"
+	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+func (a *app) authInitCommand() *cobra.Command {
+	var flags stageFlags
+	var forLab bool
+	var actors []string
+	cmd := &cobra.Command{
+		Use: "init FILE (--lab | --url URL --actor NAME=VARIABLE...)", Short: "Write a contract: the lab's, or a draft from what each actor sees",
+		Example: "  shakedown auth init lab.json --lab\n" +
+			"  shakedown auth init contract.yaml --url http://127.0.0.1:3000/mcp --actor alice=ALICE_TOKEN --actor bob=BOB_TOKEN",
+		Args: takes("the file to write"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if _, err := os.Lstat(args[0]); err == nil {
+				return fmt.Errorf("%s exists already; choose another name, or remove it", args[0])
+			}
+			if forLab {
+				return a.writeContract(args[0], contract.LabDocument(cmp.Or(flags.Target.URL, contract.LabURL)), "")
+			}
+			if flags.Target.URL == "" {
+				return errors.New("pass --url to draft a contract for your server, or --lab for the lab's")
+			}
+			return a.draftContract(cmd, args, &flags, actors)
+		},
+	}
+	flags.add(cmd, "url")
+	cmd.Flags().BoolVar(&forLab, "lab", false, "write the contract of 'shakedown lab auth'")
+	cmd.Flags().StringArrayVar(&actors, "actor", nil, "an actor and the variable that holds its token, as `NAME=VARIABLE`; anonymous is always there")
+	return cmd
+}
+
+func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags, named []string) error {
+	actors := []*contract.Actor{{Name: scenario.Anonymous, Kind: scenario.Anonymous}}
+	for _, pair := range named {
+		name, variable, _ := strings.Cut(pair, "=")
+		if name == "" || !contract.VariableName(variable) || slices.ContainsFunc(actors, func(other *contract.Actor) bool { return other.Name == name }) {
+			return errors.New("each --actor needs a name of its own and the name of a variable, as in --actor alice=ALICE_TOKEN")
+		}
+		actors = append(actors, &contract.Actor{Name: name, Kind: "authenticated", TokenEnv: variable})
+	}
+	identities, err := contract.Identities(actors, nil, a.secrets)
+	if err != nil {
+		return err
+	}
+	stage, err := flags.open(a, cmd, args, target.Spec{})
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	document, matrix, err := stage.Draft(actors, identities)
+	if err != nil {
+		return err
+	}
+	if err := a.print(describeMatrix(matrix)); err != nil {
+		return err
+	}
+	return a.writeContract(args[0], document, "; it records what the server does today, so review each case, and add the tool calls")
+}
+
+func describeMatrix(matrix *contract.Matrix) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	line := func(cells ...string) {
+		for i := range cells {
+			cells[i] = render.Inert(cells[i])
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	heads := []string{"", ""}
+	for _, actor := range matrix.Actors {
+		heads = append(heads, actor.Name)
+	}
+	line(heads...)
+	for _, row := range matrix.Rows {
+		line(append([]string{row.Kind, row.Label()}, row.Cells...)...)
+	}
+	_ = table.Flush()
+	return text.String()
+}
+
+func (a *app) writeContract(path string, document *contract.Document, advice string) error {
+	secret.Scrub(a.secrets, document)
+	data, err := document.Encode(path)
+	if err == nil {
+		err = atomicfile.Write(path, data, 0o644)
+	}
+	if err == nil {
+		a.notef("wrote %s%s", path, advice)
+	}
+	return err
+}
