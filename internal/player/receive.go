@@ -157,7 +157,8 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 		return
 	}
 	// Only the body of a successful POST has to be MCP; others are for people, unless they say otherwise.
-	if stream != nil && len(stream.HTTP.Events) == 0 && (stream.Status() != 200 || stream.Sent == nil) && !m.Has("jsonrpc") && m.Kind != scenario.Batch {
+	// The body of a GET, DELETE or OPTIONS answers no message, even if it is worded as a JSON-RPC error.
+	if stream != nil && len(stream.HTTP.Events) == 0 && (stream.Sent == nil || stream.Status() != 200 && !m.Has("jsonrpc") && m.Kind != scenario.Batch) {
 		return
 	}
 	if p.redelivered(stream) {

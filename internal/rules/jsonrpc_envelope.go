@@ -130,6 +130,8 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 		f.Everywhere().At(rule.Low).Titled("A request with an integer id above 2^53 gets no response").Cause = "large id"
 	case x.Sent.ID == "" || x.Sent.ID == json.Number("0") || strings.HasPrefix(jsonvalue.Text(x.Sent.ID), "-"):
 		f.Everywhere().Titled("A request with a zero, negative or empty id gets no response").Cause = "falsy or negative id"
+	case x.Method == "":
+		f.At(rule.Low).Titled("A request with an empty method gets no response").Cause = "empty method"
 	case !x.Ordinary():
 		f.Everywhere().At(rule.Low).Titled("A very large or deep request gets no response").Cause = beyondOrdinary
 	}
