@@ -16,6 +16,9 @@ const MediaType = "text/event-stream"
 // EndpointEvent is the type of the event in which an HTTP+SSE server says where to POST.
 const EndpointEvent = "endpoint"
 
+// fieldRoom is how much longer than the limit a line may be, for its field's name.
+const fieldRoom = 64
+
 // Reader reads one stream.
 type Reader struct {
 	source  *bufio.Reader
@@ -24,7 +27,7 @@ type Reader struct {
 	afterCR bool
 }
 
-// NewReader returns a reader that refuses events larger than limit.
+// NewReader returns a reader that refuses an event whose data is larger than limit.
 func NewReader(source io.Reader, limit int) *Reader {
 	return &Reader{source: bufio.NewReader(source), limit: limit}
 }
@@ -32,8 +35,8 @@ func NewReader(source io.Reader, limit int) *Reader {
 // Next returns the next block. As in a browser, one that the stream's end cuts short is dropped.
 func (r *Reader) Next() (*scenario.Event, error) {
 	var event *scenario.Event
-	for size := 0; ; {
-		line, err := r.line(r.limit + len("data: \n") - size)
+	for {
+		line, err := r.line(r.limit + fieldRoom)
 		if err != nil {
 			return nil, err
 		}
@@ -46,8 +49,9 @@ func (r *Reader) Next() (*scenario.Event, error) {
 		if event == nil {
 			event = &scenario.Event{}
 		}
-		size += len(line)
-		apply(event, line)
+		if apply(event, line); len(event.Data) > r.limit {
+			return nil, lines.TooLongError{Limit: r.limit}
+		}
 	}
 }
 
