@@ -104,7 +104,7 @@ func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: e.suspect.Finding})
 		case v.Confirmed:
 			c.docket.findings[v.Finding.ID].Occurrences += e.occurrences
-		case !e.doubtful || v.Reproduced > 0:
+		case v.Reproduced > 0 || !e.doubtful && !c.needsNetwork(v.Finding.Tool):
 			v.Finding.Occurrences = e.occurrences
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: v.Finding, Reproduced: v.Reproduced, Attempts: v.Attempts})
 		}

@@ -114,6 +114,8 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 			gap.Reason = untested[gap.Subject]
 		case !called[gap.Subject] || succeeded[gap.Subject]:
 			continue
+		case c.needsNetwork(gap.Subject):
+			gap.Reason = "no call succeeded, as it needs a network that the server cannot reach"
 		case c.tally.timedOut[gap.Subject]:
 			gap.Reason = fmt.Sprintf("no call finished within %s; raise --timeout if it is slow", c.rig.Timeout)
 		default:
@@ -125,4 +127,8 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 		gaps = append(gaps, report.Gap{Subject: "some responses", Reason: limit})
 	}
 	return gaps
+}
+
+func (c *campaign) needsNetwork(tool string) bool {
+	return slices.ContainsFunc(c.workers, func(w *worker) bool { return w.player.NeedsNetwork(tool) })
 }

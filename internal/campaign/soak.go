@@ -43,7 +43,7 @@ func (c *campaign) soak() {
 
 func (c *campaign) troubledTools() (names []string) {
 	for name, timedOut := range c.tally.timedOut {
-		if timedOut {
+		if timedOut || c.needsNetwork(name) {
 			names = append(names, name)
 		}
 	}

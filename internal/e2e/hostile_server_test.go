@@ -128,6 +128,9 @@ func springTrap(kind string) {
 			fmt.Print("{")
 			<-time.After(time.Minute)
 		}
+	case "needs-network":
+		fmt.Fprintln(os.Stderr, "getaddrinfo EAI_AGAIN; trying again")
+		stall()
 	case "not-reading":
 		stall()
 	case "stubborn":

@@ -47,6 +47,7 @@ func TestHostileServerOnStdio(t *testing.T) {
 		"stderr-flood":        {0, "No findings"},
 		"byte-a-minute":       {1, "hang.request-timeout"},
 		"not-reading":         {1, "hang.request-timeout"},
+		"needs-network":       {0, "needs a network"},
 		"doubling-schema":     {0, "No findings"},
 		"self-reference":      {0, "No findings"},
 		"branching-recursion": {0, "No findings"},

@@ -60,6 +60,7 @@ type Player struct {
 	link     *link
 	latency  latencies
 	stalls   stalls
+	outreach outreach
 	timer    *time.Timer
 	// paused is the time spent holding frames back, and weight the memory that the trace's messages take.
 	paused time.Duration

@@ -154,6 +154,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		return p.sendRawLines(step, message)
 	}
 	x := p.recorder.Sent(step, message, false)
+	p.watchOutreach(x)
 	p.transmit(x, data, changes)
 	// Over HTTP, order holds only if what is not a request is acknowledged before the next frame.
 	ordered := p.link.http != nil && step.Type != scenario.Request && !x.IsRequest() && x.Sent.Kind != scenario.Batch

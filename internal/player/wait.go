@@ -107,6 +107,7 @@ func (p *Player) settle(x *scenario.Exchange) {
 	if !p.subscribed(x) {
 		p.conclude(x, alive)
 		p.noteStall(x, brief)
+		p.excuseOutreach(x)
 	}
 }
 

@@ -170,7 +170,8 @@ func (r *Recorder) addressee(m *scenario.Message) *scenario.Exchange {
 		return post
 	}
 	if m.ID != nil && (byID == nil || byID.Reply != nil) {
-		if x := r.unanswered(func(x *scenario.Exchange) bool { return x.Sent.HasID && resembles(x.Sent.ID, m.ID) }); x != nil {
+		fits := func(x *scenario.Exchange) bool { return x.Sent.HasID && resembles(x.Sent.ID, m.ID) }
+		if x := cmp.Or(r.unanswered(fits), r.newestHeld(fits)); x != nil {
 			return x
 		}
 	}
@@ -202,18 +203,22 @@ func (r *Recorder) unanswered(fits func(*scenario.Exchange) bool) *scenario.Exch
 	return givenUp
 }
 
-func (r *Recorder) heldInvalid() *scenario.Exchange {
-	var newest *scenario.Exchange
+// newestHeld is unanswered for the exchanges of earlier traces.
+func (r *Recorder) newestHeld(fits func(*scenario.Exchange) bool) (newest *scenario.Exchange) {
 	for x := range r.held {
-		if x.Reply == nil && x.Validity >= scenario.InvalidMCP && (newest == nil || x.SentAt.After(newest.SentAt)) {
+		if x.Reply == nil && x.Sent != nil && fits(x) && (newest == nil || x.SentAt.After(newest.SentAt)) {
 			newest = x
 		}
 	}
+	return newest
+}
+
+func (r *Recorder) heldInvalid() *scenario.Exchange {
 	// Only while the current case has sent nothing that could as well have drawn it.
 	if slices.ContainsFunc(r.Trace.Exchanges, func(x *scenario.Exchange) bool { return x.IsNotification() && !x.Step.Opening }) {
 		return nil
 	}
-	return newest
+	return r.newestHeld(func(x *scenario.Exchange) bool { return x.Validity >= scenario.InvalidMCP })
 }
 
 // resembles says whether one id could be the other after a trip through a float or a string.

@@ -35,3 +35,16 @@ func TestResponsesArePlaced(t *testing.T) {
 		}
 	}
 }
+
+func TestLateResponseWithARoundedIDFindsItsEarlierTrace(t *testing.T) {
+	var r Recorder
+	parse := func(members string) *scenario.Message { return jsonrpc.Parse([]byte(`{"jsonrpc":"2.0",` + members + `}`)) }
+	r.Begin(&scenario.Trace{Revision: "2025-11-25", Server: &scenario.Server{}})
+	late := r.Sent(scenario.Step{Type: scenario.Send}, parse(`"id":9007199254740993,"method":"ping"`), false)
+	r.Hold(late)
+	r.Begin(&scenario.Trace{Revision: "2025-11-25", Server: &scenario.Server{}})
+	innocent := r.Sent(scenario.Step{Type: scenario.Send}, parse(`"id":2,"method":"ping"`), false)
+	if r.Received(parse(`"id":9007199254740992,"result":{}`), nil); late.Reply == nil || innocent.Reply != nil {
+		t.Error("the response was placed at the next case's request")
+	}
+}

@@ -34,10 +34,11 @@ var versionField = &rule.Rule{
 	},
 }
 
-// lowerIfProvoked makes a poor answer to what no client may send a low finding, and one of its own.
+// lowerIfProvoked makes a poor answer to what no client may send a low finding. It keeps its cause,
+// so that it is no second finding where sound input shows the same defect.
 func lowerIfProvoked(f *rule.Finding) {
 	if x := f.Exchange; x != nil && (x.Validity != scenario.Valid || !x.Plain) {
-		f.At(rule.Low).Everywhere().Cause += ", on invalid input"
+		f.At(rule.Low).Everywhere()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -130,6 +131,15 @@ func (p *Process) Exited() <-chan struct{} { return p.exited }
 // Stderr returns the end of what the server has written there.
 func (p *Process) Stderr() string { return p.stderr.String() }
 
+// Logged returns how many bytes the server has written to stderr.
+func (p *Process) Logged() int { return int(p.stderr.total.Load()) }
+
+// StderrSince returns what is kept of stderr after so many bytes.
+func (p *Process) StderrSince(logged int) string {
+	kept := p.Stderr()
+	return kept[max(0, len(kept)-(p.Logged()-logged)):]
+}
+
 // Exit waits for the process to end, and describes how it did.
 func (p *Process) Exit() *scenario.Exit {
 	<-p.exited
@@ -168,11 +178,13 @@ type Tail struct {
 	Limit int
 	mu    sync.Mutex
 	data  []byte
+	total atomic.Int64
 }
 
 func (t *Tail) Write(data []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.total.Add(int64(len(data)))
 	if t.data = append(t.data, data...); len(t.data) > 2*t.Limit {
 		t.data = append(t.data[:0], t.data[len(t.data)-t.Limit:]...)
 	}
