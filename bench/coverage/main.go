@@ -1,0 +1,72 @@
+// Command coverage compares the lines that equal runs reach with coverage feedback and without.
+// It fails unless feedback reaches more on both servers.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/bench/internal/recipe"
+	"github.com/mcp-shakedown/shakedown/interop/peers"
+)
+
+var (
+	cases = flag.Int("cases", 2000, "the budget of each run")
+	seeds = flag.Int("seeds", 5, "the number of runs of each kind")
+)
+
+func main() {
+	flag.Parse()
+	binary, err := peers.Shakedown()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("| provider | feedback | lines reached in %d cases, by seed |\n|---|---|---|\n", *cases)
+	for _, provider := range peers.CoverageProviders {
+		total := map[bool]int{}
+		for _, feedback := range []bool{false, true} {
+			var reached []int
+			for seed := 1; seed <= *seeds; seed++ {
+				lines, err := measure(binary, provider, feedback, seed)
+				if err != nil {
+					log.Fatal(err)
+				}
+				reached, total[feedback] = append(reached, lines), total[feedback]+lines
+			}
+			fmt.Printf("| %s | %v | %v |\n", provider, feedback, reached)
+		}
+		if total[true] <= total[false] {
+			log.Fatalf("feedback from %s reached nothing more", provider)
+		}
+	}
+}
+
+func measure(binary, provider string, feedback bool, seed int) (int, error) {
+	server, err := peers.Quote(provider)
+	if err != nil {
+		return 0, err
+	}
+	jail, err := peers.NewJail()
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = jail.Close() }()
+	// The time limit is out of reach, so that both kinds of run get all their cases.
+	result, err := jail.Run(10*time.Minute, slices.Concat([]string{binary, "run", "--report-dir", "report", "--seed", strconv.Itoa(seed),
+		"--cases", strconv.Itoa(*cases), "--duration-ms", "500000", "--spec", "2025-11-25", "--rule", "crash.*",
+		"--coverage", provider, "--coverage-feedback=" + strconv.FormatBool(feedback), "--"}, server)...)
+	if err != nil {
+		return 0, err
+	}
+	if result.Code > 1 {
+		return 0, fmt.Errorf("exit %d: %s", result.Code, result.Stderr)
+	}
+	var run struct{ Coverage struct{ LinesReached int } }
+	err = recipe.ReadJSON(filepath.Join(jail.Dir, "report", "run.json"), &run)
+	return run.Coverage.LinesReached, err
+}
