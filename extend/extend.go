@@ -76,4 +76,6 @@ type Case struct {
 	// Tool or Type says under which tool or protocol message the case is counted.
 	Tool, Type string
 	Play       func(*rule.Session)
+	// Note is the source's own, for Learn to read.
+	Note any
 }

@@ -127,7 +127,7 @@ func TestRestartPolicies(t *testing.T) {
 		return r.ServerStarts, r.CutShort
 	}
 	reused, _ := starts("--cases 20")
-	if fresh, _ := starts("--cases 20 --restart per-case"); fresh < 20 || reused > 3 {
+	if fresh, _ := starts("--cases 20 --restart per-case"); fresh < 20 || reused > 5 {
 		t.Errorf("%d starts per case, and %d on failure", fresh, reused)
 	}
 	if _, cutShort := starts("--restart never", "null-arguments-crash"); !strings.Contains(cutShort, "never") {

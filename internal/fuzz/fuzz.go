@@ -8,5 +8,5 @@ import (
 
 // Generators returns the built-in generators. Their fixed cases are played in this order.
 func Generators() []extend.Generator {
-	return []extend.Generator{toolCalls, resourcesAndPrompts, inject.Generator, envelopes, wireFaults}
+	return []extend.Generator{toolCalls(Selection{}), resourcesAndPrompts, messages(Selection{}), inject.Generator, envelopes, wireFaults}
 }

@@ -26,7 +26,7 @@ var detect = sync.OnceValue(func() detectors {
 		url: regexp.MustCompile(`(?i)([a-z][a-z0-9+.-]*):[/\\]{2}([^/\\?#\s]*)`),
 		host: regexp.MustCompile(`(?i)\b\d{1,3}(\.\d{1,3}){3}\b|\blocalhost\b|\w@[\w-]+\.[a-z]|\bwww\.|\[[0-9a-f]*:[0-9a-f:]+\]|^(//|\\\\)\w|` +
 			`\w\.(com|org|net|edu|gov|io|dev|ai|app|co|cloud|info|internal|local|me|us|uk|de|fr|cn|jp|ru|xyz)\b`),
-		system: regexp.MustCompile(`(?i)(^|[\s"'=:(]|\.\.|//)/(etc|proc|sys|dev|boot|bin|sbin|lib|lib64|usr|run|root|var/(log|run|lib))(/|$)|` +
+		system: regexp.MustCompile(`(?i)(^|[\s"'=:(]|\.\.|//)/(etc|proc|sys|dev|boot|bin|sbin|lib|lib64|usr/(local/)?(s?bin|lib|share|etc)|run|var/(log|run|lib))(/|$)|^/(root|usr|var|home)/?$|` +
 			`[a-z]:[/\\]windows|(^|[/\\])\.(ssh|aws|gnupg|kube|env|netrc)\b`),
 		outside: regexp.MustCompile(`^\s*([/\\~]|[A-Za-z]:[/\\]|file:)|(^|[/\\])\.\.([/\\]|$)`),
 		changes: regexp.MustCompile(`(?i)\b(rm|rmdir|del|mv|kill|pkill|shutdown|reboot|mkfs|dd|chmod|chown|sudo|drop|truncate|delete|update|insert|alter)\s+\S`),

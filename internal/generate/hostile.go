@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 )
@@ -147,6 +148,8 @@ func (s Slot) Hostile(stores bool) (attacks []Attack) {
 	return attacks
 }
 
+var longText = sync.OnceValue(func() string { return strings.Repeat("a", 70_000) })
+
 func nested(depth int) json.RawMessage {
 	return json.RawMessage(strings.Repeat("[", depth) + strings.Repeat("]", depth))
 }
@@ -162,7 +165,9 @@ func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	case s.IsAddress():
 		return nil
 	case s.IsPath():
-		before = value[:strings.LastIndex(value, "/")+1] + OwnPrefix
+		if before = OwnPrefix; strings.LastIndex(value, "/") > strings.LastIndex(value, "›") {
+			before = value[:strings.LastIndex(value, "/")+1] + OwnPrefix
+		}
 	}
 	add := func(kind string, costly bool, text string) {
 		attacks = append(attacks, Attack{kind, before + text + after, costly})
@@ -178,10 +183,10 @@ func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	if !s.IsAddress() {
 		attacks = append(attacks, Attack{Kind: "path traversal", Value: escape})
 	}
-	add("long text", false, strings.Repeat("a", 300))
-	add("long text", true, strings.Repeat("a", 5000))
+	add("long text", false, longText()[:300])
+	add("long text", true, longText()[:5000])
 	if !stores {
-		add("very long text", true, strings.Repeat("a", 70_000))
+		add("very long text", true, longText())
 	}
 	surrogate := jsonvalue.Text(before + "a\x01" + after)
 	return append(attacks, Attack{"lone surrogate", json.RawMessage(strings.Replace(surrogate, `\u0001`, `\ud800`, 1)), true})

@@ -109,3 +109,20 @@ func (s Slot) Simplest() []any {
 	}
 	return nil
 }
+
+// Unconstrained says whether the slot takes a text of any length and pattern.
+func (s Slot) Unconstrained() bool {
+	return s.facts.length().most > 1000 && !slices.ContainsFunc(s.facts, func(n *node) bool { return n.patterns != nil })
+}
+
+// Text makes up a text for something that has only a name and a description. It is free if they suggest nothing.
+func Text(name, description string, c Chooser) (text string, free bool) {
+	n := newNode()
+	n.types, n.description = stringType, description
+	hint := hintOf(name, n)
+	if mentioned := slices.DeleteFunc(quotedIn(description), func(value any) bool { return !Harmless(value) }); len(mentioned) > 0 && hint.kind == plain && c.Intn(2) == 0 {
+		return jsonvalue.String(Pick(c, mentioned)), false
+	}
+	b := builder{c: c}
+	return b.suggestions(hint)[0], hint.format == "" || hint.format == "identifier"
+}
