@@ -67,6 +67,8 @@ type Rule struct {
 	Probe func(*Session)
 	// Soak, if set, is a long probe. It is run once, after the cases of a full run on a server that the run starts.
 	Soak func(Soak)
+	// ProbedBy names a rule of another area whose probe forces this one's situation too, which saves server starts.
+	ProbedBy string
 	// Check judges every trace. It does no I/O, and must decide from the trace alone: it also sees
 	// replays, minimized scenarios and other people's traffic.
 	Check func(*Pass)

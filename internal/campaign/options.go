@@ -5,6 +5,7 @@ package campaign
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
@@ -137,7 +138,8 @@ func (o *Options) selectedRules() []*rule.Rule {
 func (o *Options) probingRules() []*rule.Rule {
 	areas := map[string]bool{}
 	for _, r := range o.selectedRules() {
-		areas[r.Area()] = true
+		lender, _, _ := strings.Cut(r.ProbedBy, ".")
+		areas[r.Area()], areas[lender] = true, true
 	}
 	return slices.DeleteFunc(slices.Clone(o.Rules), func(r *rule.Rule) bool {
 		return !o.Probes || r.Probe == nil || !areas[r.Area()] || guard.MatchAny(o.SkipRules, r.ID)
