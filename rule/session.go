@@ -58,6 +58,13 @@ func (s *Session) Skip(reason string) { s.Skipped = reason }
 // Allowed says whether the guard lets a tool run.
 func (s *Session) Allowed(tool string) bool { return s.driver.Allowed(tool) }
 
+// Costly says whether a tool's simplest call was slow, hung or ended the server earlier in the run.
+// A probe that merely needs some tool should then take another.
+func (s *Session) Costly(tool string) bool {
+	driver, knows := s.driver.(interface{ Costly(tool string) bool })
+	return knows && driver.Costly(tool)
+}
+
 // AllowedTools returns the listed tools that may run.
 func (s *Session) AllowedTools() []scenario.Object {
 	return slices.DeleteFunc(slices.Clone(s.Server().Tools), func(tool scenario.Object) bool {

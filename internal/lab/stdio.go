@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/lines"
@@ -28,6 +29,9 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 			line, err := lines.Read(reader, transport.DefaultMaxFrame)
 			if len(bytes.TrimSpace(line)) > 0 {
 				s.serve(ctx, client, jsonrpc.Parse(line))
+			}
+			if err != nil && s.has(lingerDefect) {
+				time.Sleep(time.Minute)
 			}
 			if err != nil {
 				cancel() // not deferred: a defect's panic must end the process before this does

@@ -75,6 +75,7 @@ type Player struct {
 	err      error
 	nextID   int
 	nextName int
+	costly   map[string]bool
 	repeats  int
 	// canaryVars lead to the canary of the step being sent.
 	canaryVars map[string]string
@@ -112,6 +113,7 @@ func New(ctx context.Context, config *Config) *Player {
 
 // Begin starts a new trace. The connection is kept if it is in the same revision and fit for use.
 func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace {
+	p.noteCostly()
 	if p.broken {
 		p.Stop()
 	} else if p.spoiled || revision != p.revision {

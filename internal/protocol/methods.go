@@ -127,12 +127,27 @@ func Exists(name string) bool {
 	return slices.ContainsFunc(Methods, func(m *Method) bool { return m.Name == name })
 }
 
-// CheckParams lists how a message's params depart from the method's. Absent params count as empty.
-func (m *Method) CheckParams(revision string, message *scenario.Message) []Problem {
-	if !message.Has("params") {
-		return m.Params.Check(revision, map[string]any{})
+// Introduced returns the first revision that has a method of this name, or "" if none does.
+func Introduced(name string) string {
+	for _, revision := range Revisions {
+		if Find(revision, name) != nil {
+			return revision
+		}
 	}
-	return m.Params.Check(revision, message.Get("params"))
+	return ""
+}
+
+// CheckParams lists how a message's params depart from the method's.
+func (m *Method) CheckParams(revision string, message *scenario.Message) []Problem {
+	return m.Params.Check(revision, ParamsOf(message))
+}
+
+// ParamsOf returns a message's params, whatever their type. Absent params count as empty.
+func ParamsOf(message *scenario.Message) any {
+	if !message.Has("params") {
+		return map[string]any{}
+	}
+	return message.Get("params")
 }
 
 // ResultKind is what a result stands for.
@@ -167,6 +182,14 @@ func KindOf(revision string, x *scenario.Exchange) ResultKind {
 
 // CheckResult lists how the result of an exchange departs from its shape.
 func CheckResult(revision string, x *scenario.Exchange) []Problem {
+	if shape := ResultShape(revision, x); shape != nil {
+		return shape.Check(revision, x.Result())
+	}
+	return nil
+}
+
+// ResultShape returns the shape that the result of an exchange must have, or nil if none is known.
+func ResultShape(revision string, x *scenario.Exchange) *Shape {
 	method := Find(revision, x.Method)
 	if method == nil || method.Result == nil || x.Result() == nil {
 		return nil
@@ -182,7 +205,7 @@ func CheckResult(revision string, x *scenario.Exchange) []Problem {
 	case kind == Extension:
 		shape = result
 	}
-	return shape.Check(revision, x.Result())
+	return shape
 }
 
 // Listing describes one of the four paginated lists.

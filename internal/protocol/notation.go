@@ -49,3 +49,4 @@ func (f field) since(revision string) field { f.first = revision; return f }
 func (f field) until(revision string) field { f.last = revision; return f }
 func (f field) only(revision string) field  { return f.since(revision).until(revision) }
 func (f field) about(topic string) field    { f.topic = topic; return f }
+func (f field) ifAbsent(topic string) field { f.absence = topic; return f }

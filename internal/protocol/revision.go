@@ -16,6 +16,9 @@ const (
 	Jul2026 = "2026-07-28"
 )
 
+// FutureVersion is one that no server has. A server of both eras might take an early date for a handshake's.
+const FutureVersion = "2999-01-01"
+
 // Revisions lists them all, oldest first, and Legacy those with a handshake.
 var (
 	Revisions = []string{Nov2024, Mar2025, Jun2025, Nov2025, Jul2026}

@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -32,6 +33,8 @@ type field struct {
 	shape    *Shape
 	required bool
 	topic    string
+	// absence is the topic of a required member that is left out, if that is another.
+	absence string
 }
 
 // Problem is one way in which a value departs from its shape.
@@ -49,6 +52,7 @@ func (p Problem) String() string { return strings.TrimSpace(dotted(p.Path) + " "
 // Topics that do not come from a field.
 const (
 	TopicLaterRevision = "later-revision" // a variant that only a later revision has
+	TopicTooMany       = "too-many-items"
 	TopicBase64        = "base64"
 	TopicURI           = "uri"
 	TopicURITemplate   = "uri-template"
@@ -61,13 +65,28 @@ type checker struct {
 	path     []string
 	free     []bool
 	problems []Problem
+	met      []string
 }
 
 // Check lists how a value departs from the shape in a revision. Extra members are legal.
 func (s *Shape) Check(revision string, value any) []Problem {
+	problems, _ := s.Inspect(revision, value)
+	return problems
+}
+
+// Inspect is Check, and also lists the topics that the value gave occasion to check.
+func (s *Shape) Inspect(revision string, value any) (problems []Problem, topics []string) {
 	c := checker{revision: revision, path: make([]string, 0, 8), free: make([]bool, 0, 8)}
 	c.check(s, value, "")
-	return c.problems
+	return c.problems, c.met
+}
+
+func (c *checker) meet(topics ...string) {
+	for _, topic := range topics {
+		if topic != "" && !slices.Contains(c.met, topic) {
+			c.met = append(c.met, topic)
+		}
+	}
 }
 
 func (c *checker) fail(topic, format string, args ...any) {
@@ -100,14 +119,19 @@ func (c *checker) check(s *Shape, value any, topic string) {
 	}
 	switch v := value.(type) {
 	case string:
+		c.meet(s.format)
 		if s.enum != nil && !slices.Contains(s.enum, v) {
 			c.fail(topic, "is %.40q, not %s", v, quoted(s.enum))
-		} else if flaw := formatFlaw(s.format, v); flaw != "" {
+		} else if flaw := formatFlaw(s.format, v); flaw != "" && s.format == TopicBase64 {
+			c.fail(cmp.Or(topic, s.format), "%s", flaw)
+		} else if flaw != "" {
 			c.fail(s.format, "%s", flaw)
 		}
 	case []any:
-		if s.maxItems > 0 && len(v) > s.maxItems {
-			c.fail(topic, "has more than %d items", s.maxItems)
+		if s.maxItems > 0 {
+			if c.meet(TopicTooMany); len(v) > s.maxItems {
+				c.fail(TopicTooMany, "has more than %d items", s.maxItems)
+			}
 		}
 		for i := 0; s.items != nil && i < len(v); i++ {
 			c.within(strconv.Itoa(i), true, func() { c.check(s.items, v[i], topic) })
@@ -131,14 +155,12 @@ func (c *checker) checkObject(s *Shape, members map[string]any, topic string) {
 		if !f.covers(c.revision) {
 			continue
 		}
-		inner := topic
-		if f.topic != "" {
-			inner = f.topic
-		}
+		inner := f.topicOr(topic)
 		if member, present := members[f.name]; present {
+			c.meet(f.topic, f.absence)
 			c.within(f.name, false, func() { c.check(f.shape, member, inner) })
 		} else if f.required {
-			c.within(f.name, false, func() { c.fail(inner, "is missing") })
+			c.within(f.name, false, func() { c.fail(cmp.Or(f.absence, inner), "is missing") })
 		}
 	}
 	if s.values != nil {
@@ -162,6 +184,7 @@ func (c *checker) checkUnion(s *Shape, value any, topic string) {
 	for _, v := range s.variants {
 		switch {
 		case v.name == name && v.covers(c.revision):
+			c.meet(v.topic, TopicLaterRevision)
 			c.check(v.shape, value, v.topicOr(topic))
 			return
 		case v.name == name && v.first > c.revision:
@@ -200,6 +223,7 @@ func (c *checker) checkClosestVariant(s *Shape, value any, topic string) {
 		trial := checker{revision: c.revision, path: c.path, free: c.free}
 		trial.check(v.shape, value, v.topicOr(topic))
 		if len(trial.problems) == 0 {
+			c.meet(append(trial.met, v.topic)...)
 			return
 		}
 		score := 0

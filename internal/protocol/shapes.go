@@ -46,7 +46,7 @@ var (
 	contentsBase     = object(required("uri", uri), mimeType, itemMeta)
 	resourceContents = either(
 		variant("text", contentsBase.with(required("text", text))),
-		variant("blob", contentsBase.with(required("blob", base64Text))))
+		variant("blob", contentsBase.with(required("blob", base64Text).about("blob"))))
 
 	media        = object(required("data", base64Text), required("mimeType", text), annotations, itemMeta)
 	textBlock    = variant("text", object(required("text", text), annotations, itemMeta))
@@ -145,8 +145,8 @@ var (
 
 	result = object(required("resultType", text).since(Jul2026).about("result-type"),
 		optional("_meta", object(optional(MetaServerInfo, implementation).since(Jul2026).about("server-info"))))
-	cacheable = result.with(required("ttlMs", count).since(Jul2026).about("ttl"),
-		required("cacheScope", oneOf("public", "private")).since(Jul2026).about("cache-scope"))
+	cacheable = result.with(required("ttlMs", count).since(Jul2026).about("ttl").ifAbsent("cache-hints"),
+		required("cacheScope", oneOf("public", "private")).since(Jul2026).about("cache-scope").ifAbsent("cache-hints"))
 	nextCursor = optional("nextCursor", text).about("next-cursor")
 	page       = cacheable.with(nextCursor)
 

@@ -48,10 +48,12 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	} else if switched {
 		return r.Describe(p, revision)
 	}
-	if err := r.agreement(p, revision, opening); err != nil {
+	server := *p.Trace().Server
+	if modernWithoutDiscover(session, opening) {
+		server.Capabilities = apparentCapabilities(session)
+	} else if err := r.agreement(p, revision, opening); err != nil {
 		return nil, err
 	}
-	server := *p.Trace().Server
 	cut := false
 	items := func(listing protocol.Listing) []scenario.Object {
 		if !server.Declares(listing.Capability) {

@@ -1,25 +1,30 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-func init() { register(endlessPagination) }
+func init() { register(endlessPagination, nextCursorString, stableCursors, invalidCursor) }
 
 // listings groups a trace's list requests into walks: a first page and those that followed its cursors.
-func listings(p *rule.Pass) (walks [][]*scenario.Exchange) {
-	for x := range p.Sent() {
-		if !strings.HasSuffix(x.Method, "/list") || !x.Sound() || x.Result() == nil {
+func listings(p *rule.Pass) [][]*scenario.Exchange { return rule.Shared(p, "listings", findListings) }
+
+func findListings(trace *scenario.Trace) (walks [][]*scenario.Exchange) {
+	for _, x := range trace.Exchanges {
+		if !strings.HasSuffix(x.Method, "/list") || !x.Sound() || x.Result() == nil || !inRevision(trace, x) {
 			continue
 		}
 		if !x.Sent.Has("params", "cursor") {
 			walks = append(walks, []*scenario.Exchange{x})
 		} else if n := len(walks) - 1; n >= 0 {
-			if last := walks[n][len(walks[n])-1]; last.Method == x.Method && last.Result()["nextCursor"] == any(x.Sent.Text("params", "cursor")) {
+			if last := walks[n][len(walks[n])-1]; last.Method == x.Method && last.Connection == x.Connection && last.Result()["nextCursor"] == any(x.Sent.Text("params", "cursor")) {
 				walks[n] = append(walks[n], x)
 			}
 		}
@@ -54,4 +59,88 @@ func reportEndless(p *rule.Pass, page *scenario.Exchange, what string) {
 	if page.Result()["nextCursor"] == "" {
 		f.At(rule.Medium).Showing(`"nextCursor": ""`) // many clients stop at an empty cursor, though they should not
 	}
+}
+
+var nextCursorString = shaped(&rule.Rule{
+	ID: "pagination.next-cursor-string", Level: rule.Must, Severity: rule.Medium, Cite: "server/utilities/pagination#response-format",
+	Title:  "nextCursor is not a string",
+	Checks: "nextCursor is a string, or is left out. null is neither.",
+	Why:    "Clients that validate the result reject the whole list.",
+	Fix:    "Send offsets as strings, and leave the member out on the last page.",
+	Needs:  "a list of several pages",
+}, claim{topic: "next-cursor"})
+
+const (
+	issuedCursor = "issued-cursor"
+	junkCursor   = protocol.Absent + "cursor"
+)
+
+var stableCursors = &rule.Rule{
+	ID: "pagination.stable-cursors", Level: rule.Should, Severity: rule.Low, Cite: "server/utilities/pagination#implementation-guidelines",
+	Title:  "A cursor does not lead to the same page twice",
+	Checks: "A cursor that the server has just issued works twice, and gives the same items while the first page stays the same.",
+	Why:    "A client that retries a page gets an error, or misses items.",
+	Fix:    "Put the position in the cursor itself, over a list in a fixed order.",
+	Needs:  "a list of several pages",
+	Probe: func(s *rule.Session) {
+		for _, l := range protocol.Listings {
+			if !s.Server().Declares(l.Capability) {
+				continue
+			}
+			if first := s.Request(l.Method, nil); jsonvalue.Type(first.Result()["nextCursor"]) == "string" {
+				params := scenario.Object{"cursor": s.Ref(first, "/result/nextCursor", "")}
+				s.Request(l.Method, params, rule.Label(issuedCursor))
+				s.Request(l.Method, params, rule.Label(issuedCursor))
+				s.Request(l.Method, nil)
+			}
+		}
+	},
+	Check: func(p *rule.Pass) {
+		var earlier *scenario.Exchange
+		for x := range probed(p, issuedCursor) {
+			p.Expect(!x.Reply.IsError(), x, "refused", "%s refuses a cursor that it has just issued.", x.Method)
+			if earlier != nil && earlier.Method == x.Method && earlier.Result() != nil && x.Result() != nil && firstPageSteady(p, x.Method) {
+				p.Expect(gist(earlier) == gist(x), x, "moved", "One cursor of %s gives different items the second time.", x.Method).Showing("another page")
+			}
+			earlier = x
+		}
+	},
+}
+
+func firstPageSteady(p *rule.Pass, method string) bool {
+	var gists []string
+	for _, pages := range listings(p) {
+		if pages[0].Method == method {
+			gists = append(gists, gist(pages[0]))
+		}
+	}
+	return len(gists) > 1 && len(slices.Compact(gists)) == 1
+}
+
+var invalidCursor = &rule.Rule{
+	ID: "pagination.invalid-cursor", Level: rule.Should, Severity: rule.Low, Cite: "server/utilities/pagination#error-handling",
+	Title:  "A made-up cursor does not get -32602",
+	Checks: "A cursor that the server never issued fails with -32602. Ignoring it on a list of one page is only information.",
+	Why:    "A client with a stale cursor starts over or stops early, and is not told.",
+	Fix:    "Answer -32602 for a cursor that you cannot decode; if you never paginate, for any cursor.",
+	Needs:  "a declared list",
+	Probe: func(s *rule.Session) {
+		for _, l := range protocol.Listings {
+			if s.Server().Declares(l.Capability) {
+				s.Request(l.Method, scenario.Object{"cursor": junkCursor}, rule.Label(junkCursor))
+			}
+		}
+	},
+	Check: func(p *rule.Pass) {
+		for x := range probed(p, junkCursor) {
+			if x.Reply.HasCode(jsonrpc.MethodNotFound) {
+				continue
+			}
+			if f := expectCode(p, x, jsonrpc.InvalidParams, x.Method+" with a made-up cursor").Everywhere(); x.Result() != nil {
+				if f.Showing("a page of the list"); x.Result()["nextCursor"] == nil {
+					f.At(rule.Info)
+				}
+			}
+		}
+	},
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -20,8 +21,8 @@ const anyServerMessage = "*"
 
 var claims = map[claim][]*rule.Rule{}
 
-// shaped gives a rule its Check from its claims. It counts as tested once a message with one of
-// the claimed methods, or with any method if a claim names none, has been seen.
+// shaped gives a rule its Check from its claims. It counts as tested once a message has been seen
+// that has a claim's method and gives occasion to check its topic.
 func shaped(r *rule.Rule, claimed ...claim) *rule.Rule {
 	for _, c := range claimed {
 		claims[c] = append(claims[c], r)
@@ -29,7 +30,7 @@ func shaped(r *rule.Rule, claimed ...claim) *rule.Rule {
 	r.Check = func(p *rule.Pass) {
 		for _, checked := range rule.Shared(p, claim{}, checkShapes) {
 			for _, c := range claimed {
-				if c.method == "" || c.method == checked.method || c.method == anyServerMessage && checked.message.Method != "" {
+				if c.metBy(checked) {
 					p.Saw()
 				}
 			}
@@ -43,23 +44,52 @@ func shaped(r *rule.Rule, claimed ...claim) *rule.Rule {
 	return r
 }
 
+func (c claim) metBy(checked checkedMessage) bool {
+	return (c.method == "" || c.method == checked.method || c.method == anyServerMessage && checked.message.Method != "") &&
+		(c.topic == "" || slices.Contains(checked.topics, c.topic))
+}
+
+// beyondShape adds to a shaped rule what the protocol's description cannot say.
+func beyondShape(r *rule.Rule, check func(*rule.Pass)) *rule.Rule {
+	byShape := r.Check
+	r.Check = func(p *rule.Pass) {
+		byShape(p)
+		check(p)
+	}
+	return r
+}
+
 type checkedMessage struct {
 	message  *scenario.Message
 	method   string
 	value    any
 	problems []protocol.Problem
+	topics   []string
 }
 
 func checkShapes(trace *scenario.Trace) (all []checkedMessage) {
+	add := func(m *scenario.Message, method string, shape *protocol.Shape, value any) {
+		if shape != nil {
+			problems, topics := shape.Inspect(trace.Revision, value)
+			all = append(all, checkedMessage{m, method, value, problems, topics})
+		}
+	}
 	for _, m := range trace.Received {
 		if x := m.Answers; x != nil && x.Reply == m && m.Result() != nil && x.Validity == scenario.Valid && x.IsRequest() && !x.Automatic {
-			all = append(all, checkedMessage{m, x.Method, m.Result(), protocol.CheckResult(trace.Revision, x)})
+			if inRevision(trace, x) {
+				add(m, x.Method, protocol.ResultShape(trace.Revision, x), m.Result())
+			}
 		} else if method := protocol.Find(trace.Revision, m.Method); method != nil && method.From&protocol.Server != 0 && m.Method != "ping" &&
 			(m.Concerns == nil || m.Concerns.Validity == scenario.Valid) { // an echo of a bad token is not the server's fault
-			all = append(all, checkedMessage{m, m.Method, m.Get("params"), method.CheckParams(trace.Revision, m)})
+			add(m, m.Method, method.Params, protocol.ParamsOf(m))
 		}
 	}
 	return all
+}
+
+// inRevision says whether a request belongs to the trace's revision. From 2026-07-28 each names its own.
+func inRevision(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return !protocol.Modern(trace.Revision) || x.Sent.Text("params", "_meta", protocol.MetaProtocolVersion) == trace.Revision
 }
 
 func claimant(trace *scenario.Trace, checked checkedMessage, problem protocol.Problem) *rule.Rule {
@@ -102,6 +132,8 @@ func reportShape(p *rule.Pass, checked checkedMessage, problem protocol.Problem)
 		f.Everywhere().Method = checked.method
 	case problem.Topic == protocol.TopicLaterRevision:
 		f.AnyTool().Layer = rule.ServerLayer
+	case problem.Topic == "cache-hints":
+		f.Everywhere().Cause = problem.Topic
 	case problem.Topic == "result-type" || problem.Topic == "ttl" || problem.Topic == "cache-scope" || problem.Topic == "server-info":
 		f.Everywhere()
 	}
@@ -127,7 +159,11 @@ func optionalAt(trace *scenario.Trace, checked checkedMessage, problem protocol.
 }
 
 // resultShape builds the rule for the result of one method.
-func resultShape(id, method, cite string, severity rule.Severity, holds string) *rule.Rule {
+func resultShape(id, method, cite string, severity rule.Severity, holds string, topics ...string) *rule.Rule {
+	claimed := []claim{{method: method}}
+	for _, topic := range topics {
+		claimed = append(claimed, claim{method, topic})
+	}
 	return shaped(&rule.Rule{
 		ID: id, Level: rule.Must, Severity: severity, Cite: cite,
 		Title:  "The result of " + method + " has the wrong shape",
@@ -135,7 +171,7 @@ func resultShape(id, method, cite string, severity rule.Severity, holds string) 
 		Why:    "Clients validate results, and reject the whole response for one wrong member.",
 		Fix:    "Correct the member that the finding names. Leave out optional members instead of sending null.",
 		Needs:  "a result of " + method,
-	}, claim{method: method})
+	}, claimed...)
 }
 
 func init() {
@@ -143,21 +179,12 @@ func init() {
 	discover.Revisions = modern
 	initialize := resultShape("lifecycle.initialize-result", "initialize", "basic/lifecycle#initialization", rule.High, "protocolVersion, capabilities, and serverInfo with a name and a version")
 	initialize.Revisions = protocol.Legacy
-	completion := resultShape("completion.result-shape", "completion/complete", "schema#completeresult", rule.Medium, "completion.values, an array of strings")
-	completion.Probe = func(s *rule.Session) {
-		for _, prompt := range s.Server().Prompts {
-			if argument := jsonvalue.String(prompt, "arguments", "0", "name"); argument != "" {
-				s.Request("completion/complete", scenario.Object{"argument": scenario.Object{"name": argument, "value": ""},
-					"ref": scenario.Object{"type": "ref/prompt", "name": prompt["name"]}})
-				return
-			}
-		}
-	}
-	register(initialize, discover, completion,
+	register(initialize, discover,
+		resultShape("completion.result-shape", "completion/complete", "schema#completeresult", rule.Medium, "completion.values, an array of strings"),
 		resultShape("tools.list-result-shape", "tools/list", "schema#listtoolsresult", rule.High, "an array of tools, each with a name and an inputSchema"),
 		resultShape("tools.call-result-shape", "tools/call", "schema#calltoolresult", rule.High, "an array of content blocks of known types"),
 		resultShape("resources.list-result-shape", "resources/list", "schema#listresourcesresult", rule.Medium, "an array of resources, each with a uri and a name"),
-		resultShape("resources.templates-result-shape", "resources/templates/list", "schema#listresourcetemplatesresult", rule.Medium, "an array of templates, each with a name and a uriTemplate"),
+		resultShape("resources.templates-result-shape", "resources/templates/list", "schema#listresourcetemplatesresult", rule.Medium, "an array of templates, each with a name and an RFC 6570 uriTemplate", protocol.TopicURITemplate),
 		resultShape("resources.read-result-shape", "resources/read", "schema#readresourceresult", rule.Medium, "an array of contents, each with a uri and a text or a blob"),
 		resultShape("prompts.list-result-shape", "prompts/list", "schema#listpromptsresult", rule.Medium, "an array of prompts, each with a name"),
 		resultShape("prompts.get-result-shape", "prompts/get", "schema#getpromptresult", rule.Medium, "an array of messages, each with a role and one content block"),
@@ -168,13 +195,5 @@ func init() {
 			Why:    "Clients drop the message, or answer it with an error.",
 			Fix:    "Correct the member that the finding names.",
 			Needs:  "a request or notification from the server",
-		}, claim{method: anyServerMessage}),
-		shaped(&rule.Rule{
-			ID: "lifecycle.negotiated-version-advised", Level: rule.Should, Severity: rule.Low, Cite: "basic/lifecycle#operation",
-			Revisions: protocol.Until(protocol.Mar2025),
-			Title:     "The server uses content from a later revision than it agreed to",
-			Checks:    "Results hold only kinds of content that the negotiated revision has.",
-			Why:       "A client of that revision does not know the type, and may reject the whole result.",
-			Fix:       "Check the negotiated revision, and fall back to text content.",
-		}, claim{topic: protocol.TopicLaterRevision}))
+		}, claim{method: anyServerMessage}))
 }

@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register(inputSchemaObject, outputSchemaHonoured,
+	register(inputSchemaObject, outputSchemaObject, outputSchemaHonoured,
 		schemaValid("tools.input-schema-valid", "inputSchema", "server/tools#tool"),
 		schemaValid("tools.output-schema-valid", "outputSchema", "basic#schema-validation"))
 }
@@ -26,6 +26,15 @@ var inputSchemaObject = shaped(&rule.Rule{
 	Fix:    `Give every tool at least {"type": "object"}. If the schemas come out empty, the converter and the validation library are probably of mismatched versions.`,
 	Needs:  "a result of tools/list",
 }, claim{"tools/list", "input-schema"})
+
+var outputSchemaObject = shaped(&rule.Rule{
+	ID: "tools.output-schema-object", Level: rule.Must, Severity: rule.High, Cite: "schema#tool", Revisions: protocol.Between(protocol.Jun2025, protocol.Nov2025),
+	Title:  `A tool's outputSchema is not a schema of type "object"`,
+	Checks: `An outputSchema has the type "object". Other types are legal only from 2026-07-28.`,
+	Why:    "Clients that validate the list reject all of it, so no tool can be used.",
+	Fix:    "Wrap the output in an object, in the schema and in structuredContent.",
+	Needs:  "a tool with an outputSchema",
+}, claim{"tools/list", "output-schema"})
 
 func schemaValid(id, member, cite string) *rule.Rule {
 	return &rule.Rule{

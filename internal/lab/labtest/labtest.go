@@ -54,7 +54,7 @@ func Target(t testing.TB, transportName string, options lab.Options) target.Spec
 	t.Helper()
 	if transportName == transport.Stdio {
 		// The race detector otherwise holds every exit for a second.
-		return target.Spec{Command: Command(options), Env: map[string]string{"GORACE": "atexit_sleep_ms=0"}}
+		return target.Spec{Command: Command(options), Env: map[string]string{"GORACE": "atexit_sleep_ms=0", lab.KeyVariable: "key-for-the-lab-4711"}}
 	}
 	server, err := lab.New(options)
 	if err != nil {
