@@ -133,11 +133,13 @@ func (r *reader) hideSecrets(spec target.Spec) {
 		if name, value, found := strings.Cut(word, ":"); found && (previous == "--header" || previous == "-H") {
 			r.secrets.AddHeader(name, strings.TrimSpace(value))
 		}
-		if strings.HasPrefix(word, "-") {
+		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			previous = word
 			continue
 		}
-		r.secrets.AddVariable(previous, word)
+		if !strings.HasPrefix(word, "-") {
+			r.secrets.AddVariable(previous, word)
+		}
 		previous = ""
 	}
 }

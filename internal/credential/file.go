@@ -17,7 +17,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
 // authFile is mcp-fuzzer's format. Its releases spell the mapping of tools in three ways.
@@ -49,7 +48,7 @@ type entry struct {
 
 func readFile(path string, web oauth.Web) (*Set, error) {
 	var file authFile
-	if err := textfile.ReadJSON(path, &file, true); err != nil {
+	if err := readAuthFile(path, &file); err != nil {
 		return nil, err
 	}
 	if len(file.Providers) == 0 {
