@@ -30,7 +30,7 @@ inputs:
   allow_non_loopback:
     description: true allows a server on another host, which you must be permitted to test.
   mode:
-    description: run (the default), fuzz, conform or scan.
+    description: run (the default), fuzz, conform, scan, or auth for the contract alone.
   profile:
     description: quick (the default), standard, deep, or a profile of the config.
   seed:
@@ -48,7 +48,9 @@ inputs:
   min-output-schema:
     description: Fail if the share of tools with an output schema is below this fraction.
   contract:
-    description: An authorization contract to check. Its server must be running.
+    description: An authorization contract to check, on its own target or on the server named here.
+  acknowledge_safe_actions:
+    description: true allows the tool calls that the contract declares safe.
 
 outputs:
   finding_count:
@@ -127,4 +129,5 @@ runs:
         INPUT_MIN_ERROR_HANDLING: ${{ inputs.min-error-handling }}
         INPUT_MIN_OUTPUT_SCHEMA: ${{ inputs.min-output-schema }}
         INPUT_CONTRACT: ${{ inputs.contract }}
+        INPUT_ACKNOWLEDGE_SAFE_ACTIONS: ${{ inputs.acknowledge_safe_actions }}
       run: exec "$RUNNER_TEMP/shakedown-action/shakedown" action

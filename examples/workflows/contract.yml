@@ -1,4 +1,4 @@
-# Checks who may do what on a server that the job starts.
+# Checks who may do what on a server that the Action starts.
 # ./.github/shakedown is a copy of Shakedown's repository, for example a git submodule.
 name: MCP authorization
 on: pull_request
@@ -13,14 +13,14 @@ jobs:
       - uses: actions/checkout@v4
         with:
           submodules: true
-      - name: Start the server
-        run: |
-          npm ci
-          node server.js --port 3000 &
-          curl --silent --output /dev/null --retry 20 --retry-delay 1 --retry-connrefused http://127.0.0.1:3000/mcp
+      - run: npm ci
       - uses: ./.github/shakedown
         with:
+          mode: auth
+          server: node server.js --port 3000
+          url: http://127.0.0.1:3000/mcp
           contract: contract.json
+          acknowledge_safe_actions: true
         env:
           ALICE_TOKEN: ${{ secrets.TEST_ALICE_TOKEN }}
           BOB_TOKEN: ${{ secrets.TEST_BOB_TOKEN }}

@@ -1,4 +1,5 @@
 # A deep run split over four runners. All shards share the seed; the last job gives the verdict.
+# ./.github/shakedown is a copy of Shakedown's repository, for example a git submodule.
 name: shakedown-sharded
 on:
   schedule:
@@ -14,14 +15,12 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
-      - uses: actions/checkout@v4
         with:
-          repository: mcp-shakedown/shakedown
-          path: .shakedown-source
+          submodules: true
       - uses: actions/setup-go@v5
         with:
-          go-version-file: .shakedown-source/go.mod
-      - run: go install -C .shakedown-source ./cmd/shakedown
+          go-version-file: .github/shakedown/go.mod
+      - run: go install -C .github/shakedown ./cmd/shakedown
       - run: npm ci
       - name: Run one shard (findings are judged after the merge)
         env:
@@ -40,13 +39,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          repository: mcp-shakedown/shakedown
+          submodules: true
       - uses: actions/setup-go@v5
         with:
-          go-version-file: go.mod
+          go-version-file: .github/shakedown/go.mod
+      - run: go install -C .github/shakedown ./cmd/shakedown
       - uses: actions/download-artifact@v4
         with:
           path: shards
-      - run: go run ./cmd/shakedown merge shards/* --report-dir merged
+      - run: shakedown merge shards/* --report-dir merged
       - if: ${{ !cancelled() }}
         run: cat merged/summary.md >> "$GITHUB_STEP_SUMMARY"

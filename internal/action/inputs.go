@@ -7,10 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/store"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
@@ -86,6 +88,16 @@ func (in *inputs) repeated(name, flag, separator string) (flags []string) {
 	return flags
 }
 
+func (in *inputs) onOff(name, flag string) []string {
+	value := strings.ToLower(in.get(name))
+	if value == "true" || value == "false" {
+		return []string{"--" + flag + "=" + value}
+	} else if value != "" {
+		in.failf(name, "write true or false, not %q", value)
+	}
+	return nil
+}
+
 func (in *inputs) command() []string {
 	name, line, args := "server", in.get("server"), in.list("args", "")
 	if command := in.get("command"); command != "" {
@@ -109,32 +121,35 @@ func (in *inputs) command() []string {
 // ReadPlan reads the inputs from the environment.
 func ReadPlan() (Plan, error) {
 	in := &inputs{}
-	target := slices.Concat(in.flags("url", "url", "config_path", "config", "mcp_config", "mcp-config", "mcp_server", "server", "timeout", "timeout"),
-		in.repeated("env", "env", "="), in.repeated("headers", "header", ": "), in.repeated("allow_tools", "allow-tool", ""), in.repeated("deny_tools", "deny-tool", ""))
-	switch value := strings.ToLower(in.get("allow_non_loopback")); value {
-	case "true", "false":
-		target = append(target, "--allow-non-loopback="+value)
-	case "":
-	default:
-		in.failf("allow_non_loopback", "write true or false, not %q", value)
-	}
+	// A contract names its own callers and tools, so it takes only what reaches the server.
+	reach := slices.Concat(in.flags("url", "url", "timeout", "timeout"), in.repeated("env", "env", "="),
+		in.repeated("deny_tools", "deny-tool", ""), in.onOff("allow_non_loopback", "allow-non-loopback"))
+	target := slices.Concat(in.flags("config_path", "config", "mcp_config", "mcp-config", "mcp_server", "server"),
+		in.repeated("headers", "header", ": "), in.repeated("allow_tools", "allow-tool", ""))
 	if command := in.command(); command != nil {
-		target = slices.Concat(target, []string{"--"}, command)
+		reach = slices.Concat(reach, []string{"--"}, command)
 	}
+	target = append(target, reach...)
 	plan := Plan{ReportDir: in.get("report_directory")}
 	mode := cmp.Or(in.get("mode"), "run")
-	if modes := []string{"run", "fuzz", "conform", "scan"}; !slices.Contains(modes, mode) {
+	if modes := []string{"run", "fuzz", "conform", "scan", "auth"}; !slices.Contains(modes, mode) {
 		in.failf("mode", "%w", textfile.Unknown("mode", mode, modes))
 	}
 	if contract := in.get("contract"); contract != "" {
-		plan.Contract = []string{"auth", "run", "--", contract}
+		if strings.HasPrefix(contract, "-") {
+			contract = "./" + contract // a file, never a flag
+		}
+		plan.Contract = slices.Concat([]string{"auth", "run", contract, "--evidence-dir=" + filepath.Join(cmp.Or(plan.ReportDir, store.DefaultDir), "evidence")},
+			in.onOff("acknowledge_safe_actions", "acknowledge-safe-actions"), reach)
+	} else if mode == "auth" {
+		in.failf("mode", "auth needs the input contract")
 	}
 	gates := in.flags("min-error-handling", "min-error-handling", "min-output-schema", "min-output-schema")
 	if mode == "scan" || gates != nil {
 		plan.Scan = slices.Concat([]string{"scan", "--json"}, gates, target)
 	}
 	named := slices.ContainsFunc(strings.Fields("mode command server url config_path mcp_config mcp_server"), func(name string) bool { return in.get(name) != "" })
-	if mode != "scan" && (named || plan.Contract == nil) {
+	if mode != "scan" && mode != "auth" && (named || plan.Contract == nil) {
 		plan.Campaign = slices.Concat([]string{mode},
 			in.flags("profile", "profile", "seed", "seed", "fail_on", "fail-on", "report_directory", "report-dir", "baseline", "baseline"), target)
 	}
