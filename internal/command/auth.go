@@ -29,9 +29,11 @@ func (a *app) authCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
+	authVersion := a.versionCommand()
+	authVersion.Example = "  shakedown auth version"
 	cmd.AddCommand(a.authInitCommand(), a.authValidateCommand(), a.authRunCommand(), a.authDemoCommand(), a.authConnectCommand(),
 		a.authInspectCommand(), a.authCompareCommand(), a.authTestCommand(), a.authSessionTestCommand(), a.authOAuthCommand(),
-		a.authMutateCommand(), a.authReportCommand(), a.authReplayCommand(), a.versionCommand())
+		a.authMutateCommand(), a.authReportCommand(), a.authReplayCommand(), authVersion)
 	for _, sub := range cmd.Commands() {
 		run := sub.RunE
 		sub.RunE = func(cmd *cobra.Command, args []string) error {

@@ -70,7 +70,7 @@ func (a *app) findReporter(name string) (report.Reporter, error) {
 func findingsJSON(w io.Writer, r *report.Report) error {
 	data, err := jsonvalue.Indent(store.Findings{FormatVersion: report.FormatVersion, Seed: r.Seed, Findings: r.Findings})
 	if err == nil {
-		_, err = w.Write(data)
+		_, err = io.WriteString(w, render.InertJSON(string(data)))
 	}
 	return err
 }

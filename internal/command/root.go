@@ -107,6 +107,7 @@ func (a *app) root() *cobra.Command {
 		a.versionCommand(),
 		a.wrapCommand(),
 	)
+	addStandardCommands(root)
 	addConfigFlags(root)
 	root.PersistentPreRunE = a.configure
 	return root
@@ -124,9 +125,9 @@ func (a *app) notef(format string, args ...any) {
 	_, _ = fmt.Fprintln(a.stderr, render.InertLines(a.secrets.Redact(fmt.Sprintf(format, args...))))
 }
 
-// print writes a result to stdout, without secrets.
+// print writes a result to stdout, without secrets. JSON, which may quote a server, is made inert.
 func (a *app) print(text string) error {
-	_, err := io.WriteString(a.stdout, a.secrets.Redact(text))
+	_, err := io.WriteString(a.stdout, render.InertJSON(a.secrets.Redact(text)))
 	return err
 }
 

@@ -201,9 +201,13 @@ func (c *Config) Apply(options *campaign.Options, registered []extend.Generator)
 			chosen = append(chosen, generator)
 		}
 	}
-	if options.Generators = chosen; c.examples != nil {
-		options.Examples = c.examples
+	options.Generators = chosen
+	examples := map[string][]scenario.Object{}
+	maps.Copy(examples, options.Examples)
+	for tool, arguments := range c.examples {
+		examples[tool] = slices.Concat(arguments, examples[tool])
 	}
+	options.Examples = examples
 	return cmp.Or(generators.check("generator", slices.Compact(known)), c.applyOracles(options), c.applySeverities(options))
 }
 

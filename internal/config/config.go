@@ -252,7 +252,7 @@ func (c *Config) setFlags(request Request) error {
 	for _, key := range c.keys {
 		flag := request.Flags.Lookup(key.Flag)
 		s, set := c.settings[key.Name]
-		if flag == nil || slices.Contains(request.Except, key.Flag) {
+		if flag == nil || slices.Contains(request.Except, key.Flag) || key.kind == structured && (flag.Changed || s.values == nil) {
 			continue
 		}
 		given := setting{values: flagValues(flag), origin: "--" + flag.Name}

@@ -40,8 +40,8 @@ var (
 
 // wringerGenerators are the generators that do the work of mcp-wringer's, where the names differ.
 var wringerGenerators = map[string]string{
-	"schema-valid": "jsonrpc-envelope", "schema-mutated": "jsonrpc-envelope", "raw-json": "jsonrpc-envelope",
-	"sequence": "tool-args", "prompts": "resources",
+	"schema-valid": "protocol-types", "sequence": "protocol-types", "prompts": "resources",
+	"schema-mutated": "jsonrpc-envelope", "raw-json": "jsonrpc-envelope",
 }
 
 func (c *Config) foreign() bool {
@@ -106,6 +106,12 @@ func (c *Config) readCoverageFeedback() error {
 	node := feedback.node
 	if node == nil {
 		return nil
+	}
+	if node.Scalar() {
+		steer, err := Key{Name: "coverageFeedback", kind: boolean}.scalar(node)
+		feedback.values = []string{steer}
+		c.settings["coverageFeedback"] = feedback
+		return err
 	}
 	if err := cmp.Or(node.Expect("coverageFeedback", textfile.Map), node.CheckKeys("enabled", "provider", "batchSize")); err != nil {
 		return err

@@ -77,6 +77,6 @@ func structuredSchema(name string) object {
 		"oracles":          either(picks),
 		"severities":       mapOf(severities["additionalProperties"]),
 		"examples":         mapOf(either(listOf(typed("object")), typed("object"))),
-		"coverageFeedback": closed(object{"enabled": typed("boolean"), "provider": typed("string"), "batchSize": typed("integer")}),
+		"coverageFeedback": either(typed("boolean"), closed(object{"enabled": typed("boolean"), "provider": typed("string"), "batchSize": typed("integer")})),
 	}[name]
 }

@@ -38,6 +38,11 @@ func (c *Config) shown(key Key, request Request) (value, origin string) {
 		return jsonvalue.Text(request.Command), "the command line"
 	case key.Name == "command" && set:
 		return jsonvalue.Text(c.Command), s.origin
+	case key.kind == structured && flag != nil && (flag.Changed || !set):
+		if flag.Changed && (s.values == nil || s.values[0] != flag.Value.String()) {
+			return flag.Value.String(), "--" + flag.Name
+		}
+		return flag.Value.String(), cmp.Or(s.origin, "default")
 	case key.kind == structured && set && key.Name != "args" && key.Name != "profiles":
 		return jsonvalue.Text(s.node.Value()), s.origin
 	case flag == nil || key.hidden && !set:

@@ -48,7 +48,7 @@ func (p *page) heading(text string) { p.linef("\n%s", p.styled(bold, text)) }
 
 // Terminal writes the report that ends a run.
 func Terminal(w io.Writer, r *report.Report) error {
-	p := &page{colour: IsTerminal(w)}
+	p := &page{colour: IsTerminal(w) || colourForced()}
 	p.linef("%s", p.styled(bold, Inert(Headline(r))))
 	if r.NoToolCalled() {
 		p.heading("No tool was called")

@@ -3,12 +3,14 @@ package render
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
 	"golang.org/x/term"
 
@@ -29,7 +31,7 @@ func Inert(text string) string {
 		switch {
 		case r == '\n':
 			out.WriteString(`\n`)
-		case r == ' ' || unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r):
+		case visible(r):
 			out.WriteRune(r)
 		default:
 			fmt.Fprintf(&out, `\u%04x`, r)
@@ -51,10 +53,36 @@ func InertLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// InertJSON spells out in a JSON text what Inert would, which leaves its value as it is. Any other text is returned unchanged.
+func InertJSON(text string) string {
+	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\n' || r == '\t' || visible(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return strings.ReplaceAll(out.String(), "##[", `#\u0023[`)
+}
+
+func visible(r rune) bool { return unicode.IsGraphic(r) && !unicode.Is(unicode.Cf, r) }
+
 // IsTerminal says whether output goes to a person, who has not asked for it plain.
 func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// colourForced says whether FORCE_COLOR asks for colour in a pipe, as CI logs can show it.
+func colourForced() bool {
+	force := os.Getenv("FORCE_COLOR")
+	return force != "" && force != "0" && force != "false" && os.Getenv("NO_COLOR") == ""
 }
 
 // Count writes a number with thousands separators and its noun.
