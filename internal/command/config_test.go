@@ -96,15 +96,20 @@ rules: [tools.output-schema-honoured, jsonrpc.method-not-found]
 severities: {"tools.*": low, jsonrpc: off}
 reporters: [junit]
 generators: [{name: tool-args, weight: 3}]
-examples:
-  echo: {text: from the config}
 `)
 	p.holds(p.expect(0, "run", "-c", "service/shakedown.yaml").stdout, "\n1 low · ")
-	p.holds(p.read("service/out/run.json"), "from the config")
 	p.lacks(p.read("service/out/run.json"), "ListResourcesRequest")
 	if files := p.files(); !slices.Contains(files, "service/out/junit.xml") || slices.Contains(files, "service/out/report.html") {
 		t.Errorf("only junit.xml was chosen, but the files are %v", files)
 	}
+}
+
+func TestExamplesReachTheServer(t *testing.T) {
+	p := newProject(t)
+	p.write("shakedown.yaml", "rules: [crash.*]\ngenerators: [tool-args]\nexamples:\n  echo: {text: from the config}\n  ecko: {text: lost}\n")
+	e := p.expect(0, slices.Concat(smallRun(), []string{thisProgram(), "wrap", "--journal", "seen.jsonl", "--"}, labWords())...)
+	p.holds(p.read("seen.jsonl"), "from the config")
+	p.holds(e.stderr, `shakedown.yaml:5:3: examples: unknown tool "ecko"; did you mean "echo"?`)
 }
 
 func TestInit(t *testing.T) {

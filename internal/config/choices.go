@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -27,7 +28,12 @@ type choices struct {
 	profile, budget                string
 	generators, reporters, oracles selection
 	severities                     []severity
-	examples                       map[string][]scenario.Object
+	examples                       []toolExamples
+}
+
+type toolExamples struct {
+	tool, place string
+	arguments   []scenario.Object
 }
 
 // selection is a list, which turns on only what it names, or a map, which adjusts what it names.
@@ -143,17 +149,30 @@ func (c *Config) readSeverities(node *textfile.Node, what string) error {
 }
 
 func (c *Config) readExamples(m textfile.Member) error {
-	if c.examples == nil {
-		c.examples = map[string][]scenario.Object{}
-	}
+	examples := toolExamples{tool: m.Key, place: m.Place}
 	for _, item := range itemsOf(m.Value) {
 		if err := item.Expect("the arguments of "+m.Key, textfile.Map); err != nil {
 			return err
 		}
 		arguments, _ := item.Value().(scenario.Object)
-		c.examples[m.Key] = append(c.examples[m.Key], arguments)
+		examples.arguments = append(examples.arguments, arguments)
 	}
+	c.examples = append(c.examples, examples)
 	return nil
+}
+
+// UnusedExamples words a note for each tool that has examples, but that the server does not list.
+func (c *Config) UnusedExamples(server *scenario.Server) (notes []string) {
+	var listed []string
+	for _, tool := range server.Tools {
+		listed = append(listed, toolinfo.Name(tool))
+	}
+	for _, each := range c.examples {
+		if !slices.Contains(listed, each.tool) {
+			notes = append(notes, fmt.Sprintf("%s: examples: %v", each.place, textfile.Unknown("tool", each.tool, listed)))
+		}
+	}
+	return notes
 }
 
 // check returns an error for a pick that is not among the known names.
@@ -204,8 +223,8 @@ func (c *Config) Apply(options *campaign.Options, registered []extend.Generator)
 	options.Generators = chosen
 	examples := map[string][]scenario.Object{}
 	maps.Copy(examples, options.Examples)
-	for tool, arguments := range c.examples {
-		examples[tool] = slices.Concat(arguments, examples[tool])
+	for _, each := range c.examples {
+		examples[each.tool] = slices.Concat(each.arguments, examples[each.tool])
 	}
 	options.Examples = examples
 	return cmp.Or(generators.check("generator", slices.Compact(known)), c.applyOracles(options), c.applySeverities(options))
