@@ -44,6 +44,7 @@ type campaign struct {
 	index, roundSize int
 	dealt            int
 	cutShort         string
+	lockedOut        bool
 	err              error
 }
 
@@ -71,7 +72,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	for range options.Workers {
 		c.workers = append(c.workers, newWorker(c))
 	}
-	err = r.Revisions(c.workers[0].player, options.Revision, c.playFixed)
+	err = c.playLockedOut(r.Revisions(c.workers[0].player, options.Revision, c.playFixed))
 	if c.err == nil {
 		c.err = err
 	}

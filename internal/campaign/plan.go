@@ -41,7 +41,7 @@ type job struct {
 
 func (c *campaign) newPlan(server *scenario.Server) *plan {
 	p := &plan{server: server, probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
-		return !r.Applies(server.Revision, c.rig.Transport.Name)
+		return !r.Applies(server.Revision, c.rig.Transport.Name) || c.lockedOut && needsHandshake(r)
 	})}
 	if c.scoring() && len(c.plans) == 0 {
 		p.probes = append(scorecard.Probes(), p.probes...)

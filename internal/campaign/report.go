@@ -80,6 +80,8 @@ func (c *campaign) outcome(each *rule.Rule, r *report.Report, failedIn map[[2]st
 	case outcome.Status != report.NotTested:
 	case !c.selected(each):
 		outcome.Reason = "not selected"
+	case c.lockedOut && needsHandshake(each):
+		outcome.Reason = lockedOut
 	case each.Transports != nil && !slices.Contains(each.Transports, r.Transport):
 		outcome.Reason = "applies only to " + strings.Join(each.Transports, " and ")
 	case len(outcome.Revisions) == 0:

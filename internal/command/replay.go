@@ -75,14 +75,30 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	r.player = r.rig.Player(cmd.Context())
 	defer r.player.Stop()
 	// The guard needs the tools' hints, and the rules their schemas.
-	if r.server, err = r.rig.Describe(r.player, file.Revision); err != nil {
+	var refusal error
+	if r.server, err = r.rig.Describe(r.player, file.Revision); errors.As(err, new(*rig.ChallengedError)) && r.outsideRule(a.rules) != nil {
+		r.server, refusal = &scenario.Server{Revision: file.Revision}, err
+	} else if err != nil {
 		return err
 	}
 	if r.trace, err = r.player.Play(file.Scenario, r.server); err != nil {
 		return err
 	}
 	r.findings = r.judge.Check(r.trace)
+	if refusal != nil && !r.judge.Saw(r.outsideRule(a.rules), file.Revision) {
+		return refusal // without credentials, nothing shows that the finding is gone
+	}
 	return use(r)
+}
+
+// outsideRule returns the finding's rule if that can be checked without a handshake.
+func (r *replaying) outsideRule(rules []*rule.Rule) *rule.Rule {
+	for _, each := range rules {
+		if r.file.Finding != nil && each.ID == r.file.Finding.RuleID && each.Area() == rig.OutsideArea {
+			return each
+		}
+	}
+	return nil
 }
 
 func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, trust bool) error {

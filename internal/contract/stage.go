@@ -153,9 +153,11 @@ func (s *Stage) connect(who Identity, revision string) *Visit {
 	config.Credentials = func(actor, _ string) http.Header {
 		header := http.Header{}
 		maps.Copy(header, s.Credentials("", ""))
-		if actor == guest {
+		switch actor {
+		case scenario.Anonymous:
+		case guest:
 			maps.Copy(header, v.guest.Header)
-		} else {
+		default:
 			maps.Copy(header, who.Header)
 		}
 		return header
@@ -180,7 +182,7 @@ func (s *Stage) visit(who Identity, revisions []string) *Visit {
 	v := s.connect(who, revisions[0])
 	v.Opening = v.Handshake(scenario.Object{})
 	outcome := v.Observe(v.Opening, Denial{}).Outcome
-	agreed := v.Admitted() && (!protocol.Modern(revisions[0]) || slices.Contains(jsonvalue.Array(v.Opening.Result(), "supportedVersions"), any(revisions[0])))
+	agreed := v.agreed()
 	if !agreed && !protocol.Modern(revisions[0]) {
 		if switched, _ := s.FallBack(v.player, v.Opening); switched { // a refusal leaves the first failure standing
 			v.Close()
@@ -192,6 +194,33 @@ func (s *Stage) visit(who Identity, revisions []string) *Visit {
 	}
 	v.Close()
 	return s.visit(who, revisions[1:])
+}
+
+func (v *Visit) agreed() bool {
+	return v.Admitted() && (!protocol.Modern(v.Revision()) || slices.Contains(jsonvalue.Array(v.Opening.Result(), "supportedVersions"), any(v.Revision())))
+}
+
+// Probe plays the rules' probes in each revision that the server agrees to, or else in the oldest, and returns a trace for each.
+func (s *Stage) Probe(who Identity, rules []*rule.Rule) (traces []*scenario.Trace) {
+	revisions := slices.DeleteFunc(slices.Sorted(slices.Values(s.revisions)), func(revision string) bool {
+		v := s.visit(who, []string{revision})
+		defer v.Close()
+		return !v.agreed()
+	})
+	if len(revisions) == 0 {
+		revisions = []string{slices.Min(s.revisions)}
+	}
+	for _, revision := range revisions {
+		v := s.connect(who, revision)
+		for _, r := range rules {
+			if r.Probe != nil && r.Applies(revision, s.Transport.Name) {
+				r.Probe(v.Session)
+			}
+		}
+		traces = append(traces, v.Trace())
+		v.Close()
+	}
+	return traces
 }
 
 // Perform tries an action, unless the handshake already failed.

@@ -33,6 +33,8 @@ const (
 	Fail      = "fail"
 	Error     = "error"
 	NotTested = "not-tested"
+	// Advice is a finding that fails no run.
+	Advice = "advice"
 )
 
 // Record is one run, in MCPRift's format with a few more keys.
@@ -221,7 +223,7 @@ func (r *Record) Verdicts() []Result {
 		all = append(all, Result{CaseID: c.ID, Title: c.Title, Expected: c.Expected, Observed: c.Observed, Verdict: c.Verdict})
 	}
 	for i := range all {
-		if all[i].Verdict = strings.ToLower(all[i].Verdict); !slices.Contains([]string{Pass, Fail, NotTested}, all[i].Verdict) {
+		if all[i].Verdict = strings.ToLower(all[i].Verdict); !slices.Contains([]string{Pass, Fail, NotTested, Advice}, all[i].Verdict) {
 			all[i].Verdict = Error
 		}
 	}

@@ -14,6 +14,8 @@ import (
 // Formats are those that Render takes.
 var Formats = []string{"terminal", "json", "sarif"}
 
+var labels = map[string]string{Pass: "PASS", Fail: "FAIL", Error: "ERROR", NotTested: "SKIP", Advice: "NOTE"}
+
 // Render writes the record in one of the Formats.
 func (r *Record) Render(format string) (string, error) {
 	var value any = r
@@ -30,6 +32,9 @@ func (r *Record) Render(format string) (string, error) {
 func (result Result) explanation() string {
 	if result.Verdict == NotTested {
 		return "not tested: " + result.Observed
+	}
+	if result.Expected == "" {
+		return result.Observed
 	}
 	text := fmt.Sprintf("expected %s, observed %s", result.Expected, result.Observed)
 	if result.Detail != "" {
@@ -58,7 +63,7 @@ func (r *Record) terminal() string {
 		width = max(width, len(result.CaseID))
 	}
 	for _, result := range verdicts {
-		line("%-5s  %-*s  %s", strings.ToUpper(strings.Replace(result.Verdict, NotTested, "skip", 1)), width, result.CaseID, result.Title)
+		line("%-5s  %-*s  %s", labels[result.Verdict], width, result.CaseID, result.Title)
 		if result.Verdict == Pass {
 			continue
 		}
@@ -67,6 +72,9 @@ func (r *Record) terminal() string {
 		}
 	}
 	summary := fmt.Sprintf("%d passed, %d failed, %s", r.Count(Pass), r.Count(Fail), render.Count(r.Count(Error), "error"))
+	if notes := r.Count(Advice); notes > 0 {
+		summary += ", " + render.Count(notes, "note")
+	}
 	if skipped := r.Count(NotTested); skipped > 0 {
 		summary += fmt.Sprintf(", %d not tested", skipped)
 	}
@@ -78,7 +86,7 @@ func (r *Record) sarif() scenario.Object {
 	rules, results := []any{}, []any{}
 	for _, result := range r.Verdicts() {
 		rules = append(rules, object{"id": result.CaseID, "shortDescription": object{"text": result.Title}})
-		level := map[string]string{Fail: "error", Error: "warning"}[result.Verdict]
+		level := map[string]string{Fail: "error", Error: "warning", Advice: "note"}[result.Verdict]
 		if level == "" {
 			continue
 		}

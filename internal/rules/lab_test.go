@@ -2,12 +2,14 @@ package rules_test
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
+	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
@@ -19,7 +21,8 @@ func TestMain(m *testing.M) { labtest.Main(m) }
 
 func TestEveryRuleHasADefect(t *testing.T) {
 	for _, r := range rules.All() {
-		if !slices.ContainsFunc(lab.Defects(), func(d *lab.Defect) bool { return d.Rule == r.ID }) {
+		if !slices.ContainsFunc(lab.Defects(), func(d *lab.Defect) bool { return d.Rule == r.ID }) &&
+			!slices.Contains(slices.Collect(maps.Values(oauthlab.Flaws)), r.ID) {
 			t.Errorf("no lab defect shows that %s can fire", r.ID)
 		}
 	}

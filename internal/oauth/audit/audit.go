@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // Tokens are those that the user supplies. Any may be empty.
@@ -81,6 +82,8 @@ type audit struct {
 	callback       *oauth.Callback
 	usual, foreign *login
 	cleanups       []func()
+	// narrow is the exchange of a token with too little scope, if there was one.
+	narrow *scenario.Exchange
 }
 
 // Run makes every check. It fails only if the server cannot be asked at all.
@@ -110,7 +113,7 @@ func Run(ctx context.Context, stage *contract.Stage, options Options) ([]evidenc
 		}
 		results = append(results, result)
 	}
-	return results, ctx.Err()
+	return append(results, a.ruleChecks()...), ctx.Err()
 }
 
 // useLabFixtures supplies the OAuth lab's public client and tokens, if the user gave none and a

@@ -122,6 +122,7 @@ func (a *audit) insufficientScope() (string, bool, error) {
 	if token == "" {
 		return "", false, notTested("it needs a token with too little scope (--insufficient-scope-token-env, or --narrow-scope with a client)")
 	}
+	a.narrow = a.knock(token).Exchange
 	return a.refuses(token, http.StatusForbidden, "insufficient_scope")
 }
 
