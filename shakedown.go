@@ -138,7 +138,10 @@ func (o Options) plan(server Target, parts *registry.Registry) (campaign.Options
 		Target: target.Spec{Command: server.Command, URL: server.URL, Transport: server.Transport, Env: server.Env, InheritEnv: server.InheritEnv,
 			Dir: server.Dir, Reset: server.Reset, Headers: server.Headers, Sandbox: server.Sandbox, SandboxWrite: server.SandboxWrite}}
 	if o.runs(Fuzz) {
-		plan.Cases, plan.Generators = cmp.Or(o.Cases, profile.Cases), parts.Generators
+		plan.Cases = cmp.Or(o.Cases, profile.Cases)
+	}
+	if o.runs(Fuzz) || o.runs(Conformance) {
+		plan.Generators = parts.Generators // without a budget they still call each allowed tool once
 	}
 	return plan, cmp.Or(profileErr, severityErr, coverageErr, plan.Check())
 }

@@ -99,7 +99,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 }
 
 // scoring says whether the run makes a scorecard, as one that both probes and fuzzes does.
-func (c *campaign) scoring() bool { return c.Probes && len(c.Generators) > 0 }
+func (c *campaign) scoring() bool { return c.Probes && len(c.Generators) > 0 && c.Cases > 0 }
 
 // stopped says whether no more may be played at all.
 func (c *campaign) stopped() bool { return c.err != nil || c.ctx.Err() != nil }

@@ -65,7 +65,7 @@ func (c *campaign) outcome(each *rule.Rule, r *report.Report, failedIn map[[2]st
 	unconfirmed := slices.ContainsFunc(r.Unconfirmed, func(u report.Unconfirmed) bool { return u.RuleID == each.ID })
 	for _, revision := range r.Revisions {
 		switch {
-		case !each.Applies(revision, r.Transport):
+		case !each.Applies(revision, r.Transport) || !c.selected(each):
 		case failedIn[[2]string{each.ID, revision}]:
 			outcome.Revisions[revision], outcome.Status = report.Failed, report.Failed
 		case !unconfirmed && slices.ContainsFunc(c.workers, func(w *worker) bool { return w.judge.Saw(each, revision) }):

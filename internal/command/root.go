@@ -92,7 +92,9 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.authCommand(),
 		a.actionCommand(),
+		a.conformCommand(),
 		a.demoCommand(),
+		a.explainCommand(),
 		a.faultsCommand(),
 		a.initCommand(),
 		a.inspectCommand(),

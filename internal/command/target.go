@@ -21,6 +21,7 @@ type targetFlags struct {
 	limits    []string
 	revision  string
 	timeoutMs int
+	debug     bool
 }
 
 // seconds is a flag that takes a number of seconds, or a duration with its unit.
@@ -67,6 +68,7 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.Var(seconds{&t.StartupTimeout}, "startup-timeout", "how long the server may take to start")
 	flags.IntVar(&t.MaxMessageBytes, "max-message-bytes", 0, "the largest message read from the server, in `bytes` (default 16 MiB)")
 	flags.StringArrayVar(&t.limits, "limit", nil, "raise one of the limits that 'shakedown list limits' shows, as `NAME=N`")
+	flags.BoolVar(&t.debug, "debug", false, "print each message that is sent or received to stderr")
 	flags.Float64Var(&t.Rate, "rate", 0, "send at most this `number` of requests a second")
 }
 
@@ -93,6 +95,9 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 		return options, err
 	}
 	options.Credentials.Login.Browse = a.browse
+	if t.debug {
+		options.Debug = a.debugLog()
+	}
 	options.Secrets, options.Transports, options.Target.Env = a.secrets, a.transports, map[string]string{}
 	if _, server := splitAtDash(cmd, args); len(server) > 0 {
 		options.Target.Command = server

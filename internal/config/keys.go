@@ -52,7 +52,8 @@ var renamed = map[string]string{
 }
 
 // notKeys are flags that make sense for one call only, and other tools' names for a flag that is a key.
-var notKeys = strings.Fields("help config show-config dry-run update-baseline json badge name out endpoint protocol server-url protocol-version")
+var notKeys = strings.Fields("help config show-config dry-run update-baseline json badge name out endpoint protocol server-url protocol-version " +
+	"debug max-retries retry-interval")
 
 var structuredKeys = []Key{
 	{Name: "command", Help: "the server's command: a list of words, or one string that is split as a shell would"},

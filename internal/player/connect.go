@@ -106,6 +106,7 @@ func (p *Player) open() error {
 	p.link = &link{conn: conn, frames: guard.Frames{Tools: config.Tools}, streams: map[int]*scenario.Exchange{},
 		sent: map[int]outgoing{}, openedAt: openedAt}
 	p.link.http, _ = conn.(transport.HTTPConn)
+	p.debugf("· connected over %s", config.Transport.Name)
 	p.recorder.Reconnect()
 	trace := p.Trace()
 	trace.Revision, trace.Client = p.revision, nil

@@ -40,6 +40,8 @@ type Config struct {
 	StartupTimeout time.Duration
 	MaxFrame       int
 	Pace           *Pace
+	// Debug, if set, hears a line for each thing that is sent or received. Several players may call it at once.
+	Debug func(line string)
 }
 
 // Player drives one server at a time, from one goroutine. It connects when first asked to send.

@@ -75,6 +75,7 @@ func (p *Player) drain() {
 func (p *Player) handle(event transport.Event) {
 	link, trace := p.link, p.Trace()
 	stream := link.streams[event.Seq]
+	p.debugReceived(event)
 	switch {
 	case event.Seq != 0 && stream == nil && link.http != nil:
 	case event.Kind == transport.Message:

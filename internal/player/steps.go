@@ -221,6 +221,7 @@ func (p *Player) dispatch(x *scenario.Exchange, out outgoing) {
 	if link.http != nil {
 		link.streams[link.seq], link.sent[link.seq] = x, out
 	}
+	p.debugSent(out.frame)
 	link.conn.Send(out.frame)
 }
 

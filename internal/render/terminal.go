@@ -48,6 +48,10 @@ func (p *page) heading(text string) { p.linef("\n%s", p.styled(bold, text)) }
 
 // Terminal writes the report that ends a run.
 func Terminal(w io.Writer, r *report.Report) error {
+	return terminal(w, r, func(p *page) { p.scorecardBrief(r.Scorecard) })
+}
+
+func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
 	p := &page{colour: IsTerminal(w) || colourForced()}
 	p.linef("%s", p.styled(bold, Inert(Headline(r))))
 	if r.NoToolCalled() {
@@ -76,7 +80,7 @@ func Terminal(w io.Writer, r *report.Report) error {
 		p.heading("Not tested")
 		p.gaps(r.NotTested)
 	}
-	p.scorecardBrief(r.Scorecard)
+	beforeSummary(p)
 	p.linef("\n%s", Summary(r))
 	_, err := io.WriteString(w, p.String())
 	return err
@@ -189,7 +193,11 @@ func Summary(r *report.Report) string {
 			passed++
 		}
 	}
-	work := fmt.Sprintf("%s in %.1f s", Count(r.Cases, "case"), float64(r.DurationMs)/1000)
+	work := Count(r.Cases, "case")
+	if r.Budget == 0 && r.Probes > 0 {
+		work = Count(r.Cases+r.Probes, "probe")
+	}
+	work += fmt.Sprintf(" in %.1f s", float64(r.DurationMs)/1000)
 	if r.Coverage != nil {
 		work += " · " + Count(r.Coverage.Lines, "line") + " reached"
 	}

@@ -51,6 +51,8 @@ type Options struct {
 	Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 	// Secrets, if set, is added to, so that the caller can redact what it prints itself.
 	Secrets *secret.Set
+	// Debug, if set, hears a line for each thing that is sent or received, with its secrets still in it.
+	Debug func(line string)
 }
 
 // Rig is the shared half of a run's players.
@@ -73,6 +75,7 @@ func Open(options Options) (*Rig, error) {
 	}
 	r := &Rig{log: &target.Tail{Limit: logKept}}
 	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
+		Debug:   options.Debug,
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
 	if options.Rate < 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 // The lifecycle from 2026-07-28, in which each request stands alone.
@@ -44,7 +45,8 @@ var discoverImplemented = &rule.Rule{
 func probeAnotherConnection(s *rule.Session) {
 	before := takeInventory(s)
 	takeInventory(s)
-	for _, tool := range promptTools(s, nil) {
+	// On stdio a tool that may write excuses any change, so it would only hide what the others do.
+	for _, tool := range promptTools(s, func(tool scenario.Object) bool { return markedReadOnly(tool) || s.Trace().Transport != transport.Stdio }) {
 		s.Request("tools/call", simplestCall(tool), asMinimalCall)
 	}
 	takeInventory(s)
