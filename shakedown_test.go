@@ -28,7 +28,7 @@ func TestOnlyTheChosenSuiteRuns(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			for each, ran := range map[shakedown.Suite]bool{shakedown.Conformance: r.Probes > 0, shakedown.Fuzz: r.Cases > 0, shakedown.Scorecard: r.Scorecard != nil} {
+			for each, ran := range map[shakedown.Suite]bool{shakedown.Conformance: r.Probes > 0, shakedown.Fuzz: r.Cases > len(r.Server.Tools), shakedown.Scorecard: r.Scorecard != nil} {
 				if ran != (each == suite) {
 					t.Errorf("%s ran: %v", each, ran)
 				}
