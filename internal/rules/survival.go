@@ -72,8 +72,8 @@ var processExit = &rule.Rule{
 		if provoked(p.Trace) {
 			f.At(rule.Medium)
 		}
-		if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain || x.Sent == nil || x.Sent.Kind == scenario.Batch) {
-			f.Everywhere().Titled("A malformed message ends the server")
+		if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain || x.Sent == nil || x.Sent.Kind == scenario.Batch || !crash.Traced && !x.Ordinary()) {
+			f.Everywhere().Titled("A malformed or oversized message ends the server")
 			if !crash.Traced {
 				f.Cause = beyondOrdinary // one unguarded read loop words each bad message differently
 			}
