@@ -38,7 +38,7 @@ type Message struct {
 	Stream *Exchange
 	// Answers is the exchange that the message responds to, if that could be told.
 	Answers *Exchange
-	// Concerns is the request whose progress token or subscription id a notification quotes. It may
+	// Concerns is the request whose progress token or id a notification quotes. It may
 	// belong to an earlier trace of the connection.
 	Concerns *Exchange
 	// During is the exchange that was last sent when the message arrived.

@@ -137,6 +137,6 @@ type Policy map[string]Response
 type Response struct {
 	Result json.RawMessage `json:"result,omitempty"`
 	Error  json.RawMessage `json:"error,omitempty"`
-	// Ignore sends nothing.
+	// Ignore sends nothing, until a later Answer step lets the request be answered.
 	Ignore bool `json:"ignore,omitempty"`
 }

@@ -9,7 +9,11 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 )
 
-const progressSteps = 5
+const (
+	progressMethod = "notifications/progress"
+	cancelMethod   = "notifications/cancelled"
+	progressSteps  = 5
+)
 
 // running holds the calls that a notifications/cancelled can end.
 type running struct{ cancels sync.Map }
@@ -39,19 +43,21 @@ func (r *running) cancel(c *Call) (object, *failure) {
 
 func init() {
 	features = append(features, func(s *Server) {
-		s.handlers["notifications/cancelled"] = s.running.cancel
+		s.handlers[cancelMethod] = s.running.cancel
 		s.tools = append(s.tools, &tool{name: "reindex", description: "Index the notes anew, and report progress.", waits: true, run: reindex,
 			input: schemaOf(`{"type":"object","properties":{"duration_ms":{"type":"integer","minimum":0,"maximum":200}}}`)})
 	})
 }
 
+func (c *Call) progressToken() any { return c.Message.Get("params", "_meta", "progressToken") }
+
 func progressNotice(token any, done int) object {
-	return jsonrpc.NewNotification("notifications/progress", object{"progressToken": token, "progress": done, "total": progressSteps})
+	return jsonrpc.NewNotification(progressMethod, object{"progressToken": token, "progress": done, "total": progressSteps})
 }
 
 // reindex takes its time only for a client that watches, so that fuzzing it costs nothing.
 func reindex(c *Call, arguments object) (object, *failure) {
-	token := c.Message.Get("params", "_meta", "progressToken")
+	token := c.progressToken()
 	duration, _ := jsonvalue.Int(arguments, "duration_ms")
 	ctx, forget := c.Server.running.track(c)
 	defer forget()

@@ -64,8 +64,7 @@ func (c *Call) consult(method string, params object, use func(answer object) obj
 			return nil, invalidParams("The requestState belongs to another request")
 		}
 		if answer = jsonvalue.Object(c.Message.Params(), "inputResponses", questionKey); answer == nil || state == "" {
-			return object{"resultType": "input_required", "requestState": c.requestState(),
-				"inputRequests": object{questionKey: object{"method": method, "params": params}}}, nil
+			return inputRequired(c, method, params), nil
 		}
 	default:
 		answer = c.Ask(method, params).Result()
@@ -74,6 +73,11 @@ func (c *Call) consult(method string, params object, use func(answer object) obj
 		return toolError("The client gave no usable answer."), nil
 	}
 	return use(answer), nil
+}
+
+func inputRequired(c *Call, method string, params object) object {
+	return object{"resultType": "input_required", "requestState": c.requestState(),
+		"inputRequests": object{questionKey: object{"method": method, "params": params}}}
 }
 
 func missingCapability(required object) *failure {
@@ -107,7 +111,7 @@ func greetUser(c *Call, arguments object) (object, *failure) {
 	}
 	return c.consult(elicitMethod, nameForm(), func(answer object) object {
 		name, isText := jsonvalue.Get(answer, "content", "name").(string)
-		if answer["action"] == "accept" && !isText && !c.Server.has("form-content-unchecked") {
+		if answer["action"] == "accept" && !isText {
 			return toolError("The name is not a text.")
 		}
 		return textResult(jsonvalue.String(arguments, "greeting") + " " + name)

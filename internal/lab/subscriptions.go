@@ -6,10 +6,13 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 )
 
-const acknowledgedMethod = "notifications/subscriptions/acknowledged"
+const (
+	listenMethod       = "subscriptions/listen"
+	acknowledgedMethod = "notifications/subscriptions/acknowledged"
+)
 
 func init() {
-	features = append(features, func(s *Server) { s.handlers["subscriptions/listen"] = listen })
+	features = append(features, func(s *Server) { s.handlers[listenMethod] = listen })
 }
 
 // subscriptionNotice builds a notification of the subscription that the call opened.

@@ -20,6 +20,7 @@ const (
 type taskStore struct {
 	mu    sync.Mutex
 	tasks []*labTask
+	newID func() string
 }
 
 type labTask struct {
@@ -29,10 +30,13 @@ type labTask struct {
 	// asks is true if the task needs the user's name before it can end.
 	asks   bool
 	result object
+	// token is the progress token of the call that created it, if any.
+	token any
 }
 
 func init() {
 	features = append(features, func(s *Server) {
+		s.taskStore.newID = rand.Text
 		s.declare(func(revision string, capabilities object) {
 			if revision == protocol.Nov2025 {
 				capabilities["tasks"] = schemaOf(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
@@ -79,8 +83,8 @@ func (c *Call) runTool(t *tool, arguments object) (object, *failure) {
 	if err := c.needTasksExtension(); err != nil {
 		return nil, err
 	}
-	created := &labTask{id: rand.Text(), status: "working", owner: c.taskOwner(), asks: offersForms(c.clientCapabilities()), result: result}
 	store := &c.Server.taskStore
+	created := &labTask{id: store.newID(), status: "working", owner: c.taskOwner(), asks: offersForms(c.clientCapabilities()), result: result, token: c.progressToken()}
 	store.mu.Lock()
 	defer store.mu.Unlock()
 	store.tasks = append(store.tasks[max(0, len(store.tasks)+1-maxTasks):], created)
@@ -102,6 +106,16 @@ func (t *labTask) view() object {
 		view["statusMessage"] = "The tool failed."
 	}
 	return view
+}
+
+func relatedTo(taskID string) object {
+	return object{protocol.MetaRelatedTask: object{"taskId": taskID}}
+}
+
+func (t *labTask) progress(done int) object {
+	notice := progressNotice(t.token, done)
+	jsonvalue.Object(notice, "params")["_meta"] = relatedTo(t.id)
+	return notice
 }
 
 func (t *labTask) finish() {
@@ -168,8 +182,11 @@ func cancelTask(_ *Call, t *labTask) (object, *failure) {
 }
 
 func taskResult(c *Call) (object, *failure) {
-	related, asks := object{protocol.MetaRelatedTask: object{"taskId": c.Message.Text("params", "taskId")}}, false
+	related, asks := relatedTo(c.Message.Text("params", "taskId")), false
 	if _, err := onTask(func(_ *Call, t *labTask) (object, *failure) {
+		if t.token != nil && !protocol.TaskEnded(t.status) {
+			c.Send(t.progress(1))
+		}
 		if asks = t.asks && !protocol.TaskEnded(t.status); asks {
 			t.status = "input_required"
 		}

@@ -7,10 +7,30 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
+// maxIgnored bounds the requests that are kept for a later answer.
+const maxIgnored = 16
+
+// setPolicy changes the policy, and applies it to the requests that were ignored. A scenario cannot
+// answer those itself, as it does not know the ids that the server will choose.
+func (p *Player) setPolicy(policy scenario.Policy) {
+	if p.policy = policy; p.link == nil || p.link.closed {
+		return
+	}
+	ignored := p.link.ignored
+	p.link.ignored = nil
+	for _, request := range ignored {
+		p.answer(request)
+	}
+}
+
 // answer replies to a request of the server, by the policy in force.
 func (p *Player) answer(request *scenario.Message) {
 	fixed, hasPolicy := p.policy[request.Method]
-	if fixed.Ignore || p.link.inputClosed || !jsonrpc.PlainID(request.ID) {
+	if p.link.inputClosed || !jsonrpc.PlainID(request.ID) {
+		return
+	}
+	if fixed.Ignore {
+		p.link.ignored = append(p.link.ignored[max(0, len(p.link.ignored)+1-maxIgnored):], request)
 		return
 	}
 	response := jsonrpc.NewError(request.ID, jsonrpc.MethodNotFound, "Method not found")

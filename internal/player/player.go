@@ -104,6 +104,8 @@ type link struct {
 	inputClosed bool
 	openedAt    time.Time
 	opening     []scenario.Step
+	// ignored holds the requests of the server that the policy has left open.
+	ignored []*scenario.Message
 }
 
 // New returns a player that has started nothing yet. The context bounds all that it does.

@@ -93,7 +93,7 @@ func (p *Player) reconnect(step scenario.Step) {
 
 func (p *Player) play(step scenario.Step) *scenario.Exchange {
 	if step.Type == scenario.Answer {
-		p.policy = step.Policy
+		p.setPolicy(step.Policy)
 		return nil
 	}
 	if !p.connect() {

@@ -125,11 +125,11 @@ var (
 )
 
 // Tasks: part of the core in 2025-11-25, an extension from 2026-07-28.
-var task = object(required("taskId", text).about("task-id"), optional("statusMessage", text),
-	required("status", oneOf("working", "input_required", "completed", "failed", "cancelled")),
+var task = object(required("taskId", text).about("task-id"), optional("statusMessage", text).about("task"),
+	required("status", oneOf("working", "input_required", "completed", "failed", "cancelled")).about("task"),
 	required("createdAt", text).about("task-timestamps"), required("lastUpdatedAt", text).about("task-timestamps"),
-	required("ttl", typed("integer", "null")).only(Nov2025).about("task-ttl"), optional("pollInterval", integer).only(Nov2025),
-	required("ttlMs", typed("integer", "null")).since(Jul2026), optional("pollIntervalMs", integer).since(Jul2026))
+	required("ttl", typed("integer", "null")).only(Nov2025).about("task-ttl"), optional("pollInterval", integer).only(Nov2025).about("task"),
+	required("ttlMs", typed("integer", "null")).since(Jul2026).about("task"), optional("pollIntervalMs", integer).since(Jul2026).about("task"))
 
 // What wraps the params and results of every method.
 var (
@@ -153,7 +153,7 @@ var (
 	inputRequiredResult = result.with(optional("inputRequests", inputRequests).about("input-requests"),
 		optional("requestState", text).about("request-state"))
 	flatTaskResult   = result.with(task.fields...)
-	nestedTaskResult = result.with(required("task", task))
+	nestedTaskResult = result.with(required("task", task).about("task"))
 
 	subscriptionFilter = object(optional("toolsListChanged", boolean), optional("promptsListChanged", boolean),
 		optional("resourcesListChanged", boolean), optional("resourceSubscriptions", texts))

@@ -19,7 +19,7 @@ func (t *progressTokens) note(x *scenario.Exchange) {
 	t.recent[jsonrpc.Key(x.Sent.Get("params", "_meta", "progressToken"))] = x
 }
 
-// concerned returns the request whose progress token or subscription id a notification quotes, or nil.
+// concerned returns the request whose progress token or id a notification quotes, or nil.
 func (r *Recorder) concerned(m *scenario.Message) *scenario.Exchange {
 	if m.Method == "notifications/progress" {
 		key := jsonrpc.Key(m.Get("params", "progressToken"))
@@ -27,6 +27,9 @@ func (r *Recorder) concerned(m *scenario.Message) *scenario.Exchange {
 			return x
 		}
 		return r.tokens.former[key]
+	}
+	if m.Method == "notifications/cancelled" {
+		return r.Request(m.Get("params", "requestId"))
 	}
 	if id := m.Get("params", "_meta", protocol.MetaSubscriptionID); id != nil {
 		if x := r.Request(id); x != nil && x.Method == "subscriptions/listen" {

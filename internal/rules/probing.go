@@ -10,7 +10,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
-	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 // What the probes and checks of several areas share.
@@ -52,23 +51,6 @@ func simplestCall(tool scenario.Object) scenario.Object {
 // keepReceiving gives the server time, for the few things that no fence can prove absent.
 func keepReceiving(s *rule.Session, duration time.Duration) {
 	s.Do(scenario.Step{Type: scenario.Delay, DurationMs: int(duration.Milliseconds())})
-}
-
-// whileListening runs a function with a subscription open, if the server acknowledges one.
-func whileListening(s *rule.Session, filter scenario.Object, run func()) {
-	const acknowledged = "notifications/subscriptions/acknowledged"
-	listen := s.Request("subscriptions/listen", scenario.Object{"notifications": filter}, rule.NoWait)
-	s.AwaitMessage(acknowledged, listen, time.Second)
-	if slices.ContainsFunc(s.Trace().Received, func(m *scenario.Message) bool { return m.Method == acknowledged }) {
-		run()
-	}
-	switch {
-	case listen.Sent == nil || listen.Reply != nil:
-	case s.Trace().Transport == transport.Streamable:
-		s.Abort(listen)
-	default:
-		s.Notify("notifications/cancelled", scenario.Object{"requestId": listen.Sent.ID})
-	}
 }
 
 // replied yields the correct requests for a method whose response is the protocol's own, in the trace's revision.

@@ -89,6 +89,11 @@ var outputSchemaHonoured = &rule.Rule{
 				checkOutput(p, x, document)
 			}
 		}
+		for _, x := range taskOutcomes(p) {
+			if document := jsonvalue.Object(p.Trace.Server.Tool(x.Tool), "outputSchema"); document != nil {
+				checkOutput(p, x, document)
+			}
+		}
 	},
 }
 

@@ -1,0 +1,374 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/transport"
+)
+
+// Tasks as part of the core, in 2025-11-25: reading, listing, awaiting and cancelling them.
+
+func init() {
+	unknown := unknownTaskRule("tasks.unknown-id-32602", rule.Must, tasksPage+"#protocol-errors", coreTaskRevisions, "tasks/get", "tasks/result", "tasks/cancel")
+	unknown.Probe = func(s *rule.Session) {
+		for _, method := range []string{"tasks/get", "tasks/result", "tasks/cancel"} {
+			if offersTaskMethod(s.Trace(), method) {
+				s.Request(method, scenario.Object{"taskId": protocol.Absent + "task"})
+			}
+		}
+	}
+	register(unknown, tasksTransitions, tasksTimestamps, tasksTTL, tasksInputStatus, tasksResultBlocks, tasksResultUnderlying, tasksRelatedMeta,
+		tasksRelatedOmitted, tasksParamWins, tasksGetPlain, tasksListComplete, tasksListCursor, tasksCancelEnded, tasksCancelStatus, tasksFailedMessage)
+}
+
+// probeCoreTask follows one task to its end, and cancels another.
+func probeCoreTask(s *rule.Session) {
+	params := firstTaskCall(s)
+	if params == nil {
+		return
+	}
+	if protocol.TaskSupport(s.Server().Tool(toolinfo.Name(params))) == "required" {
+		s.Request("tools/call", params)
+	}
+	first := callWatching(s, asTask(params))
+	if protocol.KindOf(s.Revision(), first) != protocol.CreatedTask {
+		return
+	}
+	kept, dropped := taskRef(s, first), taskRef(s, s.Request("tools/call", asTask(params)))
+	ask := func(method string, task scenario.Object) {
+		if offersTaskMethod(s.Trace(), method) {
+			s.Request(method, task)
+		}
+	}
+	if s.Server().Declares("tasks", "list") {
+		s.Pages("tasks/list")
+	}
+	ask("tasks/get", kept)
+	ask("tasks/get", withMember(kept, dropped, "_meta", protocol.MetaRelatedTask))
+	ask("tasks/cancel", dropped)
+	ask("tasks/get", dropped)
+	result := s.Finish(first)
+	ask("tasks/get", kept)
+	ask("tasks/get", kept)
+	ask("tasks/cancel", kept)
+	for _, q := range findQuestions(s.Trace()) {
+		if result.Reply != nil && q.message.Kind == scenario.RequestKind && q.message.Order > first.After && relatedTask(q.params) != "" {
+			probeWaitingTask(s, params, q.method)
+			return
+		}
+	}
+}
+
+func taskRef(s *rule.Session, created *scenario.Exchange) scenario.Object {
+	return scenario.Object{"taskId": s.Ref(created, protocol.TaskIDPointer(s.Revision()), "")}
+}
+
+// probeWaitingTask looks at a task while its question is still open.
+func probeWaitingTask(s *rule.Session, params scenario.Object, method string) {
+	s.Answer(scenario.Policy{method: {Ignore: true}})
+	created := s.Request("tools/call", asTask(params))
+	task := taskRef(s, created)
+	awaited := s.Request("tasks/result", task, rule.NoWait)
+	if !slices.ContainsFunc(s.Trace().Received, func(m *scenario.Message) bool { return m.Method == method && m.Order > created.After }) {
+		s.AwaitMessage(method, awaited, 0)
+	}
+	s.Request("tasks/get", task)
+	s.Answer(nil)
+	s.Fence()
+}
+
+var tasksTransitions = taskShaped(&rule.Rule{
+	ID: "tasks.valid-transitions", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-status-lifecycle", Revisions: coreTaskRevisions,
+	Title:  "A task's status is unknown, or changes after its end",
+	Checks: "A status is one of the five, and a task that was shown as completed, failed or cancelled stays so.",
+	Why:    "Clients stop polling at a final status, and act on it.",
+	Fix:    "Refuse every change to a task that has ended.",
+	Needs:  "a task that is read after its end",
+	Check: func(p *rule.Pass) {
+		log := tasksOf(p)
+		for _, view := range log.views {
+			if end := log.ending(view.id); end != nil && view.askedAfter(end.message) && !view.via("tools/call") {
+				p.Expect(view.status == end.status, view.x, "changed", "A task that had ended as %q later has the status %q.", end.status, view.status)
+			}
+		}
+	},
+}, claim{topic: "task"})
+
+// isoTime accepts what ISO 8601 allows for a date and a time of day, with or without a zone.
+var isoTime = newHint(`^\d{4}-?\d\d-?\d\d[T ]\d\d:?\d\d(:?\d\d([.,]\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?$`)
+
+func checkTaskTimes(p *rule.Pass) {
+	for _, view := range tasksOf(p).views {
+		for _, member := range []string{"createdAt", "lastUpdatedAt"} {
+			if text, isText := view.task[member].(string); isText {
+				if p.Saw(); !isoTime().MatchString(text) {
+					p.ReportMessagef(view.message, "format", "A task's %s is not an ISO 8601 time.", member).Showing(text)
+				}
+			}
+		}
+	}
+}
+
+var tasksTimestamps = taskShaped(&rule.Rule{
+	ID: "tasks.timestamps", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#ttl-and-resource-management", Revisions: coreTaskRevisions,
+	Title:  "A task lacks ISO 8601 timestamps",
+	Checks: "Each task has createdAt and lastUpdatedAt as ISO 8601 times.",
+	Why:    "Clients reject the task, or cannot work out when it expires.",
+	Fix:    "Write both like 2025-11-25T10:30:00Z.",
+	Needs:  "a task",
+	Check:  checkTaskTimes,
+}, claim{topic: "task-timestamps"})
+
+var tasksTTL = taskShaped(&rule.Rule{
+	ID: "tasks.ttl-reported", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#ttl-and-resource-management", Revisions: coreTaskRevisions,
+	Title:  "A task does not say how long it is kept",
+	Checks: "Each task has a ttl: milliseconds, or null for no limit.",
+	Why:    "Clients reject the task, or come back for a result that is gone.",
+	Fix:    "Always send ttl, and take care that a null is not left out when encoding.",
+	Needs:  "a task",
+	Check:  sawTask,
+}, claim{topic: "task-ttl"})
+
+var tasksInputStatus = &rule.Rule{
+	ID: "tasks.input-required-status", Level: rule.Should, Severity: rule.Low, Cite: tasksPage + "#input-required-status", Revisions: coreTaskRevisions,
+	Title:  `A task that waits for the client is shown as "working"`,
+	Checks: `While a task's request to the client is unanswered, tasks/get shows "input_required".`,
+	Why:    "A client that only polls never opens tasks/result, so it never sees the question.",
+	Fix:    `Set the status to "input_required" before asking, and back afterwards.`,
+	Needs:  "a task that asks something of the client",
+	Check: func(p *rule.Pass) {
+		for q := range questions(p, "") {
+			view := tasksOf(p).nextGet(relatedTask(q.params), q.message)
+			if view == nil || q.method != elicitMethod && q.method != sampleMethod || withdrawn(p, q.message) {
+				continue
+			}
+			if response := responseTo(p.Trace, q.message); response == nil || response.After >= view.message.Order {
+				p.Expect(view.status != "working", view.x, "working", `A task with an open request to the client has the status "working".`)
+			}
+		}
+	},
+}
+
+var tasksResultBlocks = &rule.Rule{
+	ID: "tasks.result-blocks", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#result-retrieval", Revisions: coreTaskRevisions,
+	Title:  "tasks/result answers before the task has ended",
+	Checks: "Once tasks/result has been answered, tasks/get shows a final status.",
+	Why:    "The client takes the early answer for the tool's result.",
+	Fix:    "Hold the response until the task is completed, failed or cancelled.",
+	Needs:  "a task that is read after tasks/result",
+	Check: func(p *rule.Pass) {
+		for x := range replied(p, "tasks/result") {
+			if view := tasksOf(p).nextGet(taskParam(x), x.Reply); view != nil {
+				p.Expect(view.status != "working" && view.status != "input_required", x, "early", "tasks/result was answered while the task was still running.")
+			}
+		}
+	},
+}
+
+var tasksResultUnderlying = &rule.Rule{
+	ID: "tasks.result-is-underlying", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#result-retrieval", Revisions: coreTaskRevisions,
+	Title:  "tasks/result does not give the tool's result",
+	Checks: "The result of tasks/result has the shape of a result of tools/call.",
+	Why:    "The client rejects it, after all the work has been done.",
+	Fix:    "Return exactly what the plain call would have returned, without a wrapper.",
+	Needs:  "a task that ends with a result",
+	Check: func(p *rule.Pass) {
+		for _, outcome := range taskOutcomes(p) {
+			problem := outcomeProblem(p.Trace.Revision, outcome)
+			p.Expect(problem == "", outcome, "not a tool's result", "In the result of the task, %s.", problem)
+		}
+	},
+}
+
+var tasksRelatedMeta = &rule.Rule{
+	ID: "tasks.related-task-meta", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#associating-task-related-messages", Revisions: coreTaskRevisions,
+	Title:  "A task's message does not name the task",
+	Checks: "The result of tasks/result, a question on its stream, and progress for a task have the task's id under related-task in _meta.",
+	Why:    "The client cannot tell which task a result or a question belongs to.",
+	Fix:    "Add io.modelcontextprotocol/related-task with the taskId to _meta.",
+	Needs:  "a result of tasks/result",
+	Check: func(p *rule.Pass) {
+		for x := range replied(p, "tasks/result") {
+			if x.Result() != nil && tasksOf(p).creator(taskParam(x)) != nil {
+				p.Expect(relatedTask(x.Result()) == taskParam(x), x, "result", "The result of tasks/result does not name its task in _meta.")
+			}
+		}
+		for q := range questions(p, "") {
+			x := cmp.Or(q.message.Stream, q.message.During)
+			if x != nil && x.Method == "tasks/result" && q.message.Kind == scenario.RequestKind && (q.method == elicitMethod || q.method == sampleMethod) {
+				q.expect(p, relatedTask(q.params) != "", "request", "A task's %s does not name the task in _meta.", q.method).Everywhere()
+			}
+		}
+		for m := range notices(p, progressMethod) {
+			if x := watchedCall(p.Trace, m); x != nil && protocol.KindOf(p.Trace.Revision, x) == protocol.CreatedTask && m.Order > x.Reply.Order {
+				p.Expect(relatedTask(m.Params()) != "", x, "progress", "Progress for a task does not name the task in _meta.").Everywhere().Showing(rule.Quote(m))
+			}
+		}
+	},
+}
+
+var tasksRelatedOmitted = &rule.Rule{
+	ID: "tasks.related-task-omitted", Level: rule.Should, Severity: rule.Low, Cite: tasksPage + "#associating-task-related-messages", Revisions: coreTaskRevisions,
+	Title:  "A message names its task twice",
+	Checks: "Results of tasks/get, tasks/list and tasks/cancel, and status notifications, have no related-task in _meta.",
+	Why:    "Clients may route the message as one that the task sent, not as one about it.",
+	Fix:    "Leave the metadata out where the message has a taskId of its own.",
+	Needs:  "a task that is read",
+	Check: func(p *rule.Pass) {
+		for _, view := range tasksOf(p).views {
+			if m := view.message; !view.via("tools/call") {
+				if p.Saw(); relatedTask(m.Result()) != "" || relatedTask(m.Params()) != "" {
+					p.ReportMessagef(m, "present", "A message about a task also has related-task metadata.").Everywhere()
+				}
+			}
+		}
+	},
+}
+
+var tasksParamWins = &rule.Rule{
+	ID: "tasks.param-id-wins", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#associating-task-related-messages", Revisions: coreTaskRevisions,
+	Title:  "Metadata overrides the taskId of a request",
+	Checks: "tasks/get returns the task in params.taskId, even if related-task metadata names another.",
+	Why:    "A client that passes metadata along reads or cancels the wrong task.",
+	Fix:    "Select the task by params.taskId alone.",
+	Needs:  "two tasks",
+	Check: func(p *rule.Pass) {
+		for _, view := range tasksOf(p).views {
+			if !view.via("tasks/get") && !view.via("tasks/cancel") {
+				continue
+			}
+			if other := relatedTask(view.x.Sent.Params()); other != "" && other != taskParam(view.x) {
+				p.Expect(view.id != other, view.x, "metadata wins", "The server chose the task that the metadata names, not the one in params.taskId.")
+			}
+		}
+	},
+}
+
+var tasksGetPlain = &rule.Rule{
+	ID: "tasks.get-without-sse", Level: rule.Should, Severity: rule.Info, Cite: tasksPage + "#input-required-status",
+	Revisions: coreTaskRevisions, Transports: []string{transport.Streamable},
+	Title:  "tasks/get is answered with an event stream",
+	Checks: "The response to tasks/get is plain JSON. This is advice.",
+	Why:    "A client that polls has chosen not to hold streams open.",
+	Fix:    "Answer tasks/get as application/json where the framework allows it.",
+	Needs:  "a task that is read",
+	Check: func(p *rule.Pass) {
+		for _, view := range tasksOf(p).views {
+			if view.via("tasks/get") && view.x.HTTP != nil {
+				p.Expect(view.x.HTTP.MediaType() != "text/event-stream", view.x, "stream", "The response to tasks/get is an event stream.").Showing("Content-Type: text/event-stream")
+			}
+		}
+	},
+}
+
+var tasksListComplete = alsoShaped(&rule.Rule{
+	ID: "tasks.list-complete", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-listing", Revisions: coreTaskRevisions,
+	Title:  "tasks/list leaves out a task",
+	Checks: "A task that was created before the list was read, and that tasks/get returns afterwards, is on one of its pages.",
+	Why:    "A client that has lost an id cannot find its task again.",
+	Fix:    "List from the store that tasks/get reads, and send nextCursor while more remain.",
+	Needs:  "a task on a server that declares tasks.list",
+	Check: func(p *rule.Pass) {
+		var first, previous *scenario.Exchange
+		for page := range replied(p, "tasks/list") {
+			if !page.Sent.Has("params", "cursor") {
+				first = page
+			} else if previous == nil || page.Sent.Text("params", "cursor") != previous.Reply.Text("result", "nextCursor") {
+				first = nil
+			}
+			if previous = page; first == nil || jsonvalue.Array(page.Result(), "tasks") == nil || page.Result()["nextCursor"] != nil {
+				continue
+			}
+			log := tasksOf(p)
+			for _, view := range log.created {
+				if view.message.Order <= first.After && log.nextGet(view.id, page.Reply) != nil {
+					p.Expect(firstView(log.views, view.id, func(v taskView) bool { return v.via("tasks/list") }) != nil, page, "missing", "A task that tasks/get returns is on no page of tasks/list.")
+				}
+			}
+		}
+	},
+}, claim{method: "tasks/list"})
+
+var tasksListCursor = &rule.Rule{
+	ID: "tasks.list-invalid-cursor", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#protocol-errors", Revisions: coreTaskRevisions,
+	Title:      "A bad cursor in tasks/list does not get -32602",
+	Checks:     "tasks/list with a cursor that the server never issued fails with -32602.",
+	Why:        "A client with a stale cursor reads the same page again, or takes the list for finished.",
+	Fix:        "Answer a cursor that cannot be resolved with -32602.",
+	Needs:      "a server that declares tasks.list",
+	Supersedes: []string{"pagination.invalid-cursor"},
+	Probe: func(s *rule.Session) {
+		if s.Server().Declares("tasks", "list") {
+			s.Request("tasks/list", scenario.Object{"cursor": protocol.Absent + "cursor"})
+		}
+	},
+	Check: func(p *rule.Pass) {
+		for x := range replied(p, "tasks/list") {
+			if strings.HasPrefix(x.Sent.Text("params", "cursor"), protocol.Absent) && offersTaskMethod(p.Trace, x.Method) {
+				expectTaskError(p, x, jsonrpc.InvalidParams, "tasks/list with an unknown cursor")
+			}
+		}
+	},
+}
+
+var tasksCancelEnded = &rule.Rule{
+	ID: "tasks.cancel-terminal-32602", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-cancellation", Revisions: coreTaskRevisions,
+	Title:      "Cancelling a task that has ended does not get -32602",
+	Checks:     "tasks/cancel for a task that was already shown as ended fails with -32602.",
+	Why:        "The client believes that it stopped work which had in fact been done.",
+	Fix:        "Check the status first, and refuse with -32602.",
+	Needs:      "a task that ends, on a server that declares tasks.cancel",
+	Supersedes: []string{"tasks.valid-transitions", "tasks.cancel-sets-status"},
+	Check: func(p *rule.Pass) {
+		for x := range replied(p, "tasks/cancel") {
+			if end := tasksOf(p).ending(taskParam(x)); end != nil && end.message.Order <= x.After && offersTaskMethod(p.Trace, x.Method) {
+				expectTaskError(p, x, jsonrpc.InvalidParams, "Cancelling a task that has ended")
+			}
+		}
+	},
+}
+
+var tasksCancelStatus = &rule.Rule{
+	ID: "tasks.cancel-sets-status", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-cancellation", Revisions: coreTaskRevisions,
+	Title:      "A cancelled task is not shown as cancelled",
+	Checks:     `The result of tasks/cancel has the status "cancelled", and so has the task afterwards if it is still kept.`,
+	Why:        "The client keeps polling, or uses the result of work that the user stopped.",
+	Fix:        "Store the status before replying, and let the work's own ending not overwrite it.",
+	Needs:      "a task that is cancelled",
+	Supersedes: []string{"tasks.valid-transitions"},
+	Check: func(p *rule.Pass) {
+		for _, view := range tasksOf(p).views {
+			if !view.via("tasks/cancel") || view.status == "" {
+				continue
+			}
+			if later := tasksOf(p).nextGet(view.id, view.message); later != nil && view.status == "cancelled" {
+				view = *later
+			}
+			p.Expect(view.status == "cancelled", view.x, "not cancelled", "After a successful tasks/cancel the task has the status %q.", view.status).Everywhere()
+		}
+	},
+}
+
+var tasksFailedMessage = &rule.Rule{
+	ID: "tasks.failed-status-message", Level: rule.Should, Severity: rule.Low, Cite: tasksExtensionPage + "#task-execution-errors", Revisions: protocol.Since(protocol.Nov2025),
+	Title:  "A failed task does not say why",
+	Checks: "tasks/get for a failed task has a statusMessage.",
+	Why:    "It is what a client that polls can show to its user.",
+	Fix:    "Put a short reason into statusMessage.",
+	Needs:  "a task that fails",
+	Check: func(p *rule.Pass) {
+		for _, view := range tasksOf(p).views {
+			if view.via("tasks/get") && view.status == "failed" {
+				p.Expect(jsonvalue.String(view.task, "statusMessage") != "", view.x, "missing", "A failed task has no statusMessage.")
+			}
+		}
+	},
+}
