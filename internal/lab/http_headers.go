@@ -2,9 +2,7 @@ package lab
 
 import (
 	"net/http"
-	"strconv"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -20,36 +18,9 @@ func init() {
 
 // headerFlaw names the header of a 2026-07-28 request that does not mirror its body, if one does not.
 func (s *Server) headerFlaw(header http.Header, m *scenario.Message) string {
-	version, stated := m.Get("params", "_meta", protocol.MetaProtocolVersion).(string)
-	if got := header.Get(protocol.HeaderVersion); got == "" || stated && got != version {
-		return protocol.HeaderVersion
-	}
-	if header.Get(protocol.HeaderMethod) != m.Method {
-		return protocol.HeaderMethod
-	}
-	if name, mirrored := protocol.MirroredName(m); mirrored && !mirrors(header, protocol.HeaderName, name) {
-		return protocol.HeaderName
-	}
+	var definition object
 	if t := s.tool(m.Text("params", "name")); t != nil && m.Method == "tools/call" {
-		for _, param := range protocol.HeaderParams(object{"inputSchema": t.input}) {
-			name := protocol.HeaderParamPrefix + param.Name
-			if !mirrors(header, name, jsonvalue.Get(m.Get("params", "arguments"), param.Path...)) {
-				return name
-			}
-		}
+		definition = object{"inputSchema": t.input}
 	}
-	return ""
-}
-
-func mirrors(header http.Header, name string, value any) bool {
-	want, expected := protocol.ParamText(value)
-	if present := len(header.Values(name)) > 0; !present || !expected {
-		return present == expected
-	}
-	got, wellFormed := protocol.DecodeHeaderValue(header.Get(name))
-	if number, isNumber := jsonvalue.Float(value); isNumber && got != want {
-		parsed, err := strconv.ParseFloat(got, 64)
-		return err == nil && parsed == number
-	}
-	return wellFormed && got == want
+	return protocol.UnmirroredHeader(header, m, definition)
 }

@@ -50,6 +50,40 @@ func Headers(revision string, m *scenario.Message, server *scenario.Server) http
 	return header
 }
 
+// UnmirroredHeader names the header of a 2026-07-28 request that does not mirror its body, if one does not.
+// The tool is the definition of the one called, or nil.
+func UnmirroredHeader(header http.Header, m *scenario.Message, tool scenario.Object) string {
+	version, stated := m.Get("params", "_meta", MetaProtocolVersion).(string)
+	if got := header.Get(HeaderVersion); got == "" || stated && got != version {
+		return HeaderVersion
+	}
+	if header.Get(HeaderMethod) != m.Method {
+		return HeaderMethod
+	}
+	if name, mirrored := MirroredName(m); mirrored && !mirrors(header, HeaderName, name) {
+		return HeaderName
+	}
+	for _, param := range HeaderParams(tool) {
+		if name := HeaderParamPrefix + param.Name; !mirrors(header, name, jsonvalue.Get(m.Get("params", "arguments"), param.Path...)) {
+			return name
+		}
+	}
+	return ""
+}
+
+func mirrors(header http.Header, name string, value any) bool {
+	want, expected := ParamText(value)
+	if present := len(header.Values(name)) > 0; !present || !expected {
+		return present == expected
+	}
+	got, wellFormed := DecodeHeaderValue(header.Get(name))
+	if number, isNumber := jsonvalue.Float(value); isNumber && got != want {
+		parsed, err := strconv.ParseFloat(got, 64)
+		return err == nil && parsed == number
+	}
+	return wellFormed && got == want
+}
+
 // MirroredName returns what Mcp-Name mirrors for this message, if anything.
 func MirroredName(m *scenario.Message) (string, bool) {
 	var member string

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/eventstream"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -98,9 +99,11 @@ func plainResponse(status int, text string) *http.Response {
 // RoundTrip answers a request as an HTTP server would.
 func (b *Bridge) RoundTrip(r *http.Request) (*http.Response, error) {
 	id := r.Header.Get(protocol.HeaderSession)
-	switch {
+	switch version := r.Header.Get(protocol.HeaderVersion); {
 	case r.URL.Path != Path && r.URL.Path != "/":
 		return plainResponse(http.StatusNotFound, "the endpoint is "+Path), nil
+	case id != "" && version != "" && !protocol.Known(version):
+		return plainResponse(http.StatusBadRequest, "unknown "+protocol.HeaderVersion), nil
 	case r.Method == http.MethodPost:
 		return b.post(r, id)
 	case id == "" || r.Method != http.MethodGet && r.Method != http.MethodDelete:
@@ -124,7 +127,12 @@ func (b *Bridge) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func eventResponse(body io.ReadCloser) *http.Response {
-	return &http.Response{StatusCode: http.StatusOK, Body: body, Header: http.Header{"Content-Type": {eventstream.MediaType}, "Cache-Control": {"no-cache"}}}
+	return &http.Response{StatusCode: http.StatusOK, Body: body,
+		Header: http.Header{"Content-Type": {eventstream.MediaType}, "Cache-Control": {"no-cache"}, "X-Accel-Buffering": {"no"}}}
+}
+
+func jsonResponse(status int, frame []byte) *http.Response {
+	return &http.Response{StatusCode: status, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(frame))}
 }
 
 func (b *Bridge) post(r *http.Request, id string) (*http.Response, error) {
@@ -148,6 +156,10 @@ func (b *Bridge) post(r *http.Request, id string) (*http.Response, error) {
 		}
 		return plainResponse(http.StatusNotFound, "unknown session"), nil
 	}
+	// The server never sees the headers, so checking them falls to us.
+	if name := protocol.UnmirroredHeader(r.Header, m, c.toolOf(m)); name != "" && id == "" && m.Kind == scenario.RequestKind {
+		return jsonResponse(http.StatusBadRequest, jsonvalue.Encode(jsonrpc.NewError(m.ID, jsonrpc.HeaderMismatch, syntheticPrefix+name+" does not match the body"))), nil
+	}
 	out := c.send(r.Context(), m, id == "")
 	if out == nil {
 		return plainResponse(http.StatusAccepted, ""), nil
@@ -169,9 +181,14 @@ var modernStatuses = map[int]int{jsonrpc.MethodNotFound: http.StatusNotFound, js
 func modernResponse(out *outlet) *http.Response {
 	first := out.peek()
 	code, _ := jsonrpc.Parse(first).Code()
-	if modernStatuses[code] == 0 {
+	status := modernStatuses[code]
+	if meta := out.sent.Get("params", "_meta"); code == jsonrpc.InvalidParams &&
+		(!jsonvalue.Has(meta, protocol.MetaProtocolVersion) || !jsonvalue.Has(meta, protocol.MetaClientCapabilities)) {
+		status = http.StatusBadRequest
+	}
+	if status == 0 {
 		return eventResponse(out)
 	}
 	_ = out.Close()
-	return &http.Response{StatusCode: modernStatuses[code], Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewReader(first))}
+	return jsonResponse(status, first)
 }

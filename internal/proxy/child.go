@@ -33,6 +33,7 @@ type child struct {
 	posts    []*outlet
 	listener *outlet
 	backlog  [][]byte
+	known    knowledge
 }
 
 // outlet is the body of one HTTP response.
@@ -94,7 +95,7 @@ func (o *outlet) Close() error {
 }
 
 func newChild(p *Proxy, process *target.Process) *child {
-	c := &child{proxy: p, process: process, done: make(chan struct{}), awaited: map[string]*outlet{}}
+	c := &child{proxy: p, process: process, done: make(chan struct{}), awaited: map[string]*outlet{}, known: knowledge{server: &scenario.Server{}}}
 	go func() {
 		_ = eachLine(process.Stdout, c.sort, func(_ []byte, rest func(io.Writer) error) error { return rest(io.Discard) })
 		c.mu.Lock()
@@ -120,6 +121,12 @@ func (c *child) ended() bool {
 	default:
 		return false
 	}
+}
+
+func (c *child) toolOf(request *scenario.Message) scenario.Object {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.known.toolOf(request)
 }
 
 func (c *child) write(frame []byte) {
@@ -214,6 +221,7 @@ func (c *child) route(m *scenario.Message) (o *outlet, last bool) {
 			if key := jsonrpc.Key(each.ID); each.Kind == scenario.ResponseKind && c.awaited[key] != nil {
 				o = c.awaited[key]
 				o.missing--
+				c.known.learn(o.sent, each)
 				delete(c.awaited, key)
 			}
 		}

@@ -52,6 +52,14 @@ func (k *knowledge) revisionOf(request *scenario.Message) string {
 	return k.revision
 }
 
+// toolOf returns the definition of the tool that a request calls, if it has been listed.
+func (k *knowledge) toolOf(request *scenario.Message) scenario.Object {
+	if request.Method != "tools/call" {
+		return nil
+	}
+	return k.server.Tool(request.Text("params", "name"))
+}
+
 func (k *knowledge) learn(request, reply *scenario.Message) {
 	server, result := *k.server, reply.Result()
 	switch {
@@ -174,10 +182,7 @@ func (l *lane) receive(m *scenario.Message) delivery {
 
 func (l *lane) inject(c *call, reply *scenario.Message, known knowledge) delivery {
 	d := delivery{response: true}
-	var tool scenario.Object
-	if c.request.Method == "tools/call" {
-		tool = known.server.Tool(c.request.Text("params", "name"))
-	}
+	tool := known.toolOf(c.request)
 	effect := c.injection.Apply(fault.Response{Request: c.request, Reply: reply, Revision: known.revisionOf(c.request), Tool: tool})
 	if effect != nil && effect.Yield {
 		if d.overtaken = l.awaitOvertaking(); d.overtaken == nil {

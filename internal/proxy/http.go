@@ -70,7 +70,8 @@ type exchange struct {
 func (h *httpRelay) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{relay: h, w: w, request: r.Clone(r.Context())}
 	dropHopByHop(x.request.Header)
-	if !h.passive() && !x.admit() {
+	body, whole := x.holdBody()
+	if !h.passive() && !x.admit(body, whole) {
 		return
 	}
 	response, err := h.server.RoundTrip(x.request)
@@ -104,19 +105,29 @@ func (x *exchange) opens() bool {
 	return len(x.calls) == 1 && x.calls[0].request.Method == "initialize"
 }
 
+// holdBody reads the request's body before it is relayed. Answering the client closes the body, and if
+// it were still being read for the server, that would break off the server's response.
+func (x *exchange) holdBody() (body []byte, whole bool) {
+	r := x.request
+	switch body, whole = readBounded(r.Body); {
+	case !whole:
+		r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
+	case len(body) == 0:
+		r.Body = http.NoBody
+	default:
+		r.Body = io.NopCloser(bytes.NewReader(body))
+	}
+	return body, whole
+}
+
 // admit notes the request, and returns false if a fault has turned it away.
-func (x *exchange) admit() bool {
+func (x *exchange) admit(body []byte, whole bool) bool {
 	r, id := x.request, x.request.Header.Get(protocol.HeaderSession)
 	r.Header.Del("Accept-Encoding") // the response has to be read
 	for name, values := range r.Header {
 		if x.relay.Journal != nil && !strings.HasPrefix(name, "Mcp-") && !strings.HasPrefix(name, "Idempotency") && !strings.Contains(x.relay.Secrets.Redact(values[0]), secret.Mask) {
 			x.relay.Secrets.AddHeader(name, values[0])
 		}
-	}
-	body, whole := readBounded(r.Body)
-	r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
-	if r.ContentLength == 0 {
-		r.Body = http.NoBody
 	}
 	c := x.relay.session(id)
 	if id == "" && bytes.Contains(body, []byte("initialize")) && jsonrpc.Parse(body).Method == "initialize" {

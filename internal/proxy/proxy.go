@@ -1,5 +1,5 @@
 // Package proxy stands between someone else's client and a server. It relays, injects faults, and
-// keeps the journal. It blocks nothing, and sends the server no message of its own.
+// keeps the journal. It blocks nothing.
 //
 // There are two relays, for a client on stdio and for one on HTTP. Where the server speaks the other
 // transport, an adapter makes it look like the client's.

@@ -101,6 +101,9 @@ type stream struct {
 	body        []byte
 	lastEventID string
 	retry       time.Duration
+	// listingFor is the call for whose sake the adapter lists the tools, and pages is how many that call has cost.
+	listingFor *stream
+	pages      int
 }
 
 func (r *remote) run(ctx context.Context, frames <-chan []byte) error {
@@ -169,7 +172,11 @@ func (r *remote) send(m *scenario.Message) {
 			return
 		}
 	}
-	s := &stream{sent: m, retry: defaultRetry}
+	r.post(&stream{sent: m, retry: defaultRetry})
+}
+
+func (r *remote) post(s *stream) {
+	m := s.sent
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
 		if each.Kind == scenario.RequestKind {
 			r.awaited[jsonrpc.Key(each.ID)] = s
@@ -208,7 +215,7 @@ func (r *remote) handle(ctx context.Context, event transport.Event) {
 func (r *remote) receive(s *stream, data []byte) {
 	m := jsonrpc.Parse(data)
 	// The body of a refusal, or of a mere acknowledgment, is no message unless it answers a request.
-	if s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] == nil {
+	if s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] == nil || r.relist(m) {
 		return
 	}
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
@@ -261,8 +268,10 @@ func (r *remote) end(ctx context.Context, s *stream, err error) {
 		r.gate = nil
 	}
 	for _, request := range unanswered {
-		delete(r.awaited, jsonrpc.Key(request.ID))
-		r.write(failure(request, s, err))
+		if frame := failure(request, s, err); !r.relist(jsonrpc.Parse(frame)) {
+			delete(r.awaited, jsonrpc.Key(request.ID))
+			r.write(frame)
+		}
 	}
 	switch {
 	case !r.reached && err != nil && unanswered != nil:

@@ -135,7 +135,7 @@ func (s sighting) hasContext() bool {
 	case s.request == nil || s.known.revisionOf(s.request) == "":
 		return false
 	case s.request.Method == "tools/call":
-		return !s.known.stale && s.known.server.Tool(s.request.Text("params", "name")) != nil && s.known.server.Capabilities != nil
+		return !s.known.stale && s.known.toolOf(s.request) != nil && s.known.server.Capabilities != nil
 	}
 	return s.known.server.Capabilities != nil
 }
