@@ -6,6 +6,8 @@ import "github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 type Server struct {
 	Name    string `json:"name"`
 	Version string `json:"version"`
+	// Info is all that the server says of itself, its name and version included.
+	Info Object `json:"-"`
 	// Revision is the one that this description was obtained in, and Revisions all that it agrees to.
 	Revision     string   `json:"revision"`
 	Revisions    []string `json:"revisions,omitempty"`

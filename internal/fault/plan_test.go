@@ -48,7 +48,9 @@ func TestFaultsAreSelectedByMethodToolAndCall(t *testing.T) {
 }
 
 func TestASeedFixesEachToolsFaultsInAnyOrderOfCalls(t *testing.T) {
-	plan := func(seed uint64) *Plan { return &Plan{Faults: mustParse(t, "error,timeout"), Probability: 0.3, Seed: seed} }
+	plan := func(seed uint64) *Plan {
+		return &Plan{Faults: mustParse(t, "error,timeout"), Probability: 0.3, Seed: seed}
+	}
 	a, b := strings.Repeat("a ", 1000), strings.Repeat("b ", 1000)
 	first, second := draws(plan(7), a+b), draws(plan(7), b+a)
 	if first != second[1000:]+second[:1000] || first == draws(plan(8), a+b) {

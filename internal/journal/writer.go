@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -136,12 +137,13 @@ func (w *Writer) Injected(i *Incident) {
 	w.watcher.watch(i)
 }
 
-// Delivered notes that the client has got the true response after all, so that asking again is no retry.
+// Delivered notes that the client has got the true response after all, so that asking again is no retry,
+// unless it had given up by then.
 func (w *Writer) Delivered(i *Incident) {
 	if w != nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		i.delivered = true
+		i.delivered = !slices.Contains(i.reactions, Cancelled)
 	}
 }
 

@@ -273,7 +273,7 @@ func (r *Recorder) learn(x *scenario.Exchange) {
 }
 
 func describe(server *scenario.Server, result, info scenario.Object) {
-	server.Name, server.Version = jsonvalue.String(info, "name"), jsonvalue.String(info, "version")
+	server.Info, server.Name, server.Version = info, jsonvalue.String(info, "name"), jsonvalue.String(info, "version")
 	server.Instructions = jsonvalue.String(result, "instructions")
 	if server.Capabilities = jsonvalue.Object(result, "capabilities"); server.Capabilities == nil {
 		server.Capabilities = scenario.Object{}

@@ -4,6 +4,7 @@ package scorecard
 import (
 	"cmp"
 	"fmt"
+	"maps"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -56,7 +57,7 @@ func Blank(spec target.Spec, transportName string) *report.Scorecard {
 func (s *Scorer) Card(spec target.Spec, transportName string, server *scenario.Server) *report.Scorecard {
 	card := Blank(spec, transportName)
 	card.HandshakeOK, card.ProtocolVersion, card.Tools = true, &server.Revision, len(server.Tools)
-	card.ServerInfo = scenario.Object{"name": server.Name, "version": server.Version}
+	maps.Copy(card.ServerInfo, server.Info)
 	for _, tool := range server.Tools {
 		card.ToolListBytes += len(jsonvalue.Encode(tool))
 		s.scoreTool(card, tool)
