@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -62,7 +63,9 @@ func newChart(id, title string, statistics []report.Statistics) chart {
 			c.Ticks = append(c.Ticks, tick{at, briefDuration(edge)})
 		}
 	}
-	slices.SortStableFunc(c.Rows, func(a, b chartRow) int { return min(1, b.Exceptions) - min(1, a.Exceptions) })
+	slices.SortStableFunc(c.Rows, func(a, b chartRow) int {
+		return cmp.Or(min(1, b.Exceptions)-min(1, a.Exceptions), b.Runs-a.Runs)
+	})
 	return c
 }
 

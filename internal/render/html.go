@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -30,9 +31,13 @@ var (
 // maxEmbeddedReproducer keeps the page small enough to mail.
 const maxEmbeddedReproducer = 64 << 10
 
+// foldAt is how many rows of a table show before the reader asks for all. Rows with trouble come first.
+const foldAt = 12
+
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"inert": line, "count": Count, "percent": percent, "cellText": cellText, "knownNote": knownNote, "lower": strings.ToLower,
+		"foldAt": func() int { return foldAt },
 		"number": func(n int) string { return strings.Fields(Count(n, ""))[0] },
 		"json":   func(value any) string { data, _ := jsonvalue.Indent(value); return InertLines(string(data)) },
 		"share":  func(rate *float64) float64 { return 100 * *cmp.Or(rate, new(float64)) },
@@ -82,6 +87,41 @@ func (e entry) Download() template.URL {
 		return ""
 	}
 	return template.URL("data:application/json;base64," + base64.StdEncoding.EncodeToString(data))
+}
+
+// UnnamedTool is the finding's tool, unless the title names it.
+func (e entry) UnnamedTool() string {
+	if tool := line(e.Tool); !strings.Contains(e.Title, tool) {
+		return tool
+	}
+	return ""
+}
+
+type matrixRow struct {
+	report.MatrixRow
+	// Worst is the area's most severe finding, if it has one.
+	Worst *rule.Finding
+}
+
+// MatrixRows lists the areas with findings first, then the others by how many rules they passed.
+func (d *document) MatrixRows() (rows []matrixRow) {
+	for _, row := range d.Matrix().Rows {
+		rows = append(rows, matrixRow{MatrixRow: row})
+		if at := slices.IndexFunc(d.Entries, func(e entry) bool { return e.Rule.Area() == row.Area }); at >= 0 {
+			rows[len(rows)-1].Worst = d.Entries[at].Finding
+		}
+	}
+	rank := func(row matrixRow) (passed int) {
+		if row.Worst != nil {
+			return math.MaxInt
+		}
+		for _, cell := range row.Cells {
+			passed += cell.Passed
+		}
+		return passed
+	}
+	slices.SortStableFunc(rows, func(a, b matrixRow) int { return cmp.Compare(rank(b), rank(a)) })
+	return rows
 }
 
 type ruleRow struct {

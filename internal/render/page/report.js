@@ -17,7 +17,7 @@
     const severities = all(".chip").filter(pressed).map((chip) => chip.dataset.severity);
     for (const finding of findings) {
       const text = (finding.textContent ?? "").toLowerCase();
-      const wanted = severities.includes(finding.dataset.severity) && words.every((word) => text.includes(word));
+      const wanted = severities.includes(finding.dataset.severity) && words.every((word) => text.includes(word) || word === `area:${finding.dataset.area}`);
       finding.hidden = !wanted || ("known" in finding.dataset && !pressed(all("#known")[0]));
     }
     for (const layer of all(".layer")) layer.hidden = !layer.querySelector(".finding:not([hidden])");
@@ -40,6 +40,14 @@
   /** @param {boolean} open */
   function openAll(open) {
     for (const finding of findings) finding.open = open;
+  }
+
+  /** @param {string | undefined} area */
+  function showArea(area) {
+    if (search) search.value = `area:${area}`;
+    for (const chip of all(".chip")) chip.setAttribute("aria-pressed", "true");
+    filter();
+    for (const finding of findings) finding.open ||= !finding.hidden;
   }
 
   /** @param {HTMLElement} button */
@@ -80,6 +88,8 @@
     });
   }
   for (const button of all(".copy")) button.addEventListener("click", () => copy(button));
+  for (const button of all(".unfold")) button.addEventListener("click", () => button.remove());
+  for (const cell of all(".matrix a")) cell.addEventListener("click", () => showArea(cell.dataset.area));
   all("#theme")[0].addEventListener("click", switchTheme);
   search?.addEventListener("input", filter);
   addEventListener("beforeprint", () => openAll(true));
