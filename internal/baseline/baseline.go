@@ -53,8 +53,8 @@ func (b *File) read(tree *textfile.Node) error {
 	if err := tree.Expect("a baseline", textfile.Map); err != nil {
 		return err
 	}
-	if version := tree.Get("formatVersion"); version != nil && version.Text != fmt.Sprint(formatVersion) {
-		return version.Errorf("this Shakedown reads format version %d, not %q; upgrade it", formatVersion, version.Text)
+	if err := tree.Get("formatVersion").CheckVersion(formatVersion); err != nil {
+		return err
 	}
 	if err := tree.CheckKeys("$schema", "formatVersion", "seed", "findings", "findingIds"); err != nil {
 		return err
@@ -145,7 +145,7 @@ func lookedFor(r *report.Report, entry report.BaselineEntry) bool {
 	flaky := slices.ContainsFunc(r.Unconfirmed, func(u report.Unconfirmed) bool { return u.ID == entry.ID })
 	listed := slices.ContainsFunc(r.Server.Tools, func(tool map[string]any) bool { return tool["name"] == entry.Tool })
 	called := slices.ContainsFunc(r.Tools, func(s report.Statistics) bool { return s.Name == entry.Tool })
-	return !ruleSkipped && !flaky && (called || !listed) && !r.BrokenOff()
+	return !ruleSkipped && !flaky && (called || !listed) && !r.BrokenOff() && r.Shard == nil
 }
 
 // Update accepts the run's findings and drops the stale entries. It keeps reasons, and the entries

@@ -28,7 +28,7 @@ confirmations: 4
 failOn: Low
 seed: 2
 specRevision: 2025-11-25
-timeoutMs: 900
+timeoutMs: 9e2
 allowTools: [a]
 denyTools: b
 env: {A: 1, B: 2}
@@ -40,7 +40,7 @@ coverageFeedback: no
 		`failOn: "medium" # SHAKEDOWN_FAIL_ON`, "seed: 18446744073709551615 # --seed", `specRevision: "2025-11-25" # shakedown.yaml:7:1`,
 		`skipRules: ["ping.*"] # MCP_WRINGER_SKIP_RULES`, "timeout: 2 # --timeout", "timeoutMs: null", "coverageFeedback: false # shakedown.yaml:12:1",
 		`allowTools: ["c"] # --allow-tool`, `denyTools: ["b","d"]`, `env: ["A=[redacted]","B=[redacted]"]`)
-	p.holds(p.shown("run", "--profile", "standard"), "cases: 20000 # profile standard", "workers: 1 # default")
+	p.holds(p.shown("run", "--profile", "standard"), "cases: 20000 # profile standard", "workers: 1 # default", "timeoutMs: 900 #")
 	p.holds(p.shown("run", "--config", "none"), "confirmations: 2 # default")
 }
 
@@ -77,6 +77,7 @@ func TestBadConfigsNameThePlace(t *testing.T) {
 		"severities: {crash.exit: low}": `unknown rule "crash.exit"`,
 		"examples: {echo: [hello]}":     `the arguments of echo must be a map`,
 		"formatVersion: 2":              `upgrade it`,
+		"formatVersion: one":            `formatVersion must be 1`,
 		"mcpServers: {}":                `pass it with --mcp-config`,
 		"- a":                           `a config must be a map`,
 	} {

@@ -98,6 +98,9 @@ func TestEveryFormatDescribesTheRun(t *testing.T) {
 		t.Errorf("junit.xml has %d failures, and counts %d of %d tests (%v)", junit.Failures, junit.Tests, len(junit.Cases), err)
 	}
 	p.holds(p.read(".shakedown/reports/summary.md"), "Shakedown: Failed", "2 findings of high severity", "my tools.go:3", "$ shakedown replay ")
+
+	p.write(".shakedown/reports/findings.json", strings.Replace(p.read(".shakedown/reports/findings.json"), `"high"`, `"grave"`, 1))
+	p.holds(p.expect(2, "report").stderr, `unknown severity "grave"`)
 }
 
 func TestBaseline(t *testing.T) {
@@ -117,6 +120,7 @@ func TestBaseline(t *testing.T) {
 	requireValidSARIF(t, p.read(".shakedown/reports/report.sarif"))
 	p.expect(1, labRun([]string{schemaDefect, crashDefect}, "--baseline", file)...)
 	p.holds(p.expect(0, labRun(nil, "--baseline", file)...).stdout, "Stale: ", "was not found again")
+	p.lacks(p.expect(0, labRun(nil, "--baseline", file, "--shard", "1/2")...).stdout, "Stale: ")
 
 	p.holds(p.expect(0, labRun([]string{crashDefect}, "--update-baseline", "--deny-tool", "count_words")...).stderr, "1 finding added, 0 dropped")
 	p.holds(p.read(file), "until v2", "crash.process-exit")

@@ -51,8 +51,8 @@ func (c *Config) readLayer(tree *textfile.Node, dir string) (layer, error) {
 			}
 			l[key.Name] = setting{m.Value, values, m.Place}
 		case m.Key == "formatVersion":
-			if m.Value.Text != "1" {
-				return nil, m.Value.Errorf("this Shakedown reads format version 1, not %q; upgrade it", m.Value.Text)
+			if err := m.Value.CheckVersion(1); err != nil {
+				return nil, err
 			}
 		case slices.Contains(withoutEffect, m.Key):
 			ignored = append(ignored, m.Key)
@@ -172,6 +172,14 @@ var booleans = map[string]string{"true": "true", "yes": "true", "on": "true", "1
 
 var wholeNumber = regexp.MustCompile(`^\+?0*(\d+)(?:\.0*)?$`)
 
+// withoutExponent writes 2e3 as 2000, and leaves any other text as it is.
+func withoutExponent(text string) string {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && strings.ContainsAny(text, "eE") && number < 1<<53 {
+		return strconv.FormatFloat(number, 'f', -1, 64)
+	}
+	return text
+}
+
 func (k Key) scalar(node *textfile.Node) (string, error) {
 	value, wanted := node.Text, "text"
 	valid := node.Scalar()
@@ -181,14 +189,14 @@ func (k Key) scalar(node *textfile.Node) (string, error) {
 		valid = value != ""
 	case integer:
 		// Leading zeros go, or the flag would read the number as octal.
-		value, wanted = wholeNumber.ReplaceAllString(strings.ReplaceAll(trimmed, "_", ""), "$1"), "a whole number from 0 to 2^64-1"
+		value, wanted = wholeNumber.ReplaceAllString(strings.ReplaceAll(withoutExponent(trimmed), "_", ""), "$1"), "a whole number from 0 to 2^64-1"
 		_, err := strconv.ParseUint(value, 10, 64)
 		valid = err == nil
 	case number:
 		_, err := strconv.ParseFloat(trimmed, 64)
 		value, wanted, valid = trimmed, "a number", err == nil
 	case duration:
-		value, wanted = trimmed, "a number of seconds"
+		value, wanted = withoutExponent(trimmed), "a number of seconds"
 	}
 	switch {
 	case !valid && node.Scalar():

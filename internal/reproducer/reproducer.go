@@ -188,7 +188,9 @@ func Read(path string) (*File, error) {
 
 // Parse is Read for text that is already read.
 func Parse(path string, data []byte) (*File, error) {
-	var header struct{ FormatVersion int }
+	var header struct {
+		FormatVersion int `json:"formatVersion"`
+	}
 	if err := textfile.DecodeJSON(path, data, &header, false); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
@@ -35,6 +36,10 @@ func Read(dir string) (*report.Report, error) {
 		r.ServerLog = string(log)
 	}
 	for _, f := range allFindings(r) {
+		var err error
+		if f.Severity, err = rule.ParseSeverity(strings.TrimSpace(string(f.Severity))); err != nil {
+			return nil, fmt.Errorf("%s: the finding %q: %w", dir, f.ID, err)
+		}
 		if err := readScenario(dir, f); err != nil {
 			return nil, err
 		}
@@ -47,7 +52,9 @@ func readVersioned(path string, into any) error {
 	if err != nil {
 		return err
 	}
-	var header struct{ FormatVersion int }
+	var header struct {
+		FormatVersion int `json:"formatVersion"`
+	}
 	if err := textfile.DecodeJSON(path, data, &header, false); err != nil {
 		return err
 	}

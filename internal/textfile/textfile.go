@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -67,7 +68,7 @@ func StandardJSON(path string, data []byte) ([]byte, error) {
 	}
 	standard, err := hujson.Standardize(append(bytes.Clone(data), '\n'))
 	if err != nil {
-		return nil, fmt.Errorf("%s:%s", path, syntaxPlace.ReplaceAllString(err.Error(), "$1:$2: not valid JSON: "))
+		return nil, fmt.Errorf("%s:%s%s", path, syntaxPlace.ReplaceAllString(err.Error(), "$1:$2: not valid JSON: "), jsonHint(err.Error()))
 	}
 	return standard, nil
 }
@@ -100,7 +101,11 @@ func DecodeJSON(path string, data []byte, into any, strict bool) error {
 		return fmt.Errorf("%s: %s cannot be a JSON %s", Place(path, data, int(typeErr.Offset)), strings.TrimSpace("the value "+typeErr.Field), typeErr.Value)
 	}
 	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
-		return fmt.Errorf("%s: unknown key %s", Place(path, data, bytes.Index(data, []byte(key))), key)
+		place := Place(path, data, bytes.Index(data, []byte(key)))
+		if near := Suggest(strings.Trim(key, `"`), jsonKeys(reflect.TypeOf(into), map[reflect.Type]bool{})); near != "" && `"`+near+`"` != key {
+			return fmt.Errorf("%s: unknown key %s; did you mean %q?", place, key, near)
+		}
+		return fmt.Errorf("%s: unknown key %s", place, key)
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

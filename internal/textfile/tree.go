@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -53,6 +54,9 @@ func ReadTree(path string) (*Node, error) {
 // ParseTree is ReadTree for text that is already read. The name's extension decides between YAML and
 // JSON, or else the first character. YAML without content is Null.
 func ParseTree(path string, data []byte) (*Node, error) {
+	if err := checkUTF8(path, data); err != nil {
+		return nil, err
+	}
 	extension, start := strings.ToLower(filepath.Ext(path)), bytes.TrimSpace(data)
 	looksLikeJSON := len(start) > 0 && strings.IndexByte("{[/", start[0]) >= 0
 	if extension != ".json" && extension != ".jsonc" && !looksLikeJSON {
@@ -165,6 +169,20 @@ func (n *Node) Errorf(format string, args ...any) error {
 func (n *Node) Expect(what string, kind Kind) error {
 	if n.Kind != kind {
 		return n.Errorf("%s must be %s, not %s", what, kind, n.Kind)
+	}
+	return nil
+}
+
+// CheckVersion returns an error unless a formatVersion is absent, or the one that is read.
+func (n *Node) CheckVersion(read int) error {
+	if n.Absent() {
+		return nil
+	}
+	switch version, _ := strconv.ParseFloat(strings.TrimSpace(n.Text), 64); {
+	case version > float64(read):
+		return n.Errorf("this Shakedown reads format version %d, not %s; upgrade it", read, n.Text)
+	case version != float64(read):
+		return n.Errorf("formatVersion must be %d, not %q", read, n.Text)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -34,6 +35,9 @@ func parseYAML(path string, data []byte) (*Node, error) {
 		message := syntax.GetMessage()
 		if strings.Contains(message, "'\t'") {
 			message = "a line is indented with a tab; use spaces"
+		}
+		if at := bytes.Index(data, []byte(":\u00a0")); at >= 0 {
+			return nil, fmt.Errorf("%s: not valid YAML: %s", Place(path, data, at+1), noBreakSpace)
 		}
 		return nil, fmt.Errorf("%s: not valid YAML: %s", t.place(syntax.GetToken()), message)
 	} else if err != nil {
