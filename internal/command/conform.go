@@ -17,6 +17,9 @@ import (
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
+// conformPatience is only a backstop: the probes are few, but a server that starts slowly needs time for them all.
+const conformPatience = 5 * time.Minute
+
 // validatorFlags are those of mcp-validator's HTTP tester that no other command has.
 type validatorFlags struct {
 	serverURL, revision string
@@ -50,6 +53,9 @@ func (a *app) conformCommand() *cobra.Command {
 				return err
 			}
 			options.Cases = 0 // which leaves the probes, and one call of each allowed tool
+			if flags.durationMs == 0 {
+				options.Duration = max(options.Duration, conformPatience)
+			}
 			began := false
 			show := func(r *report.Report) error {
 				if began = true; asJSON {

@@ -90,7 +90,7 @@ var Methods = []*Method{
 
 	{"sampling/createMessage", "CreateMessageRequest", Server, samplingParams, samplingResult, nil, always},
 	{"elicitation/create", "ElicitRequest", Server, elicitationParams, elicitationResult, nil, span{first: Jun2025}},
-	{"roots/list", "ListRootsRequest", Server, object(ownRequestMeta), rootsResult, nil, always},
+	{"roots/list", "ListRootsRequest", Server, rootsParams, rootsResult, nil, always},
 
 	{"notifications/initialized", "InitializedNotification", Client, notice, nil, nil, legacy},
 	{"notifications/roots/list_changed", "RootsListChangedNotification", Client, notice, nil, nil, legacy},

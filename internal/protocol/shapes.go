@@ -77,6 +77,8 @@ var (
 var (
 	taskOptIn       = optional("task", object(optional("ttl", integer))).only(Nov2025)
 	ownRequestMeta  = optional("_meta", object(optional("progressToken", identifier).about("progress-token"))).until(Nov2025)
+	answerMeta      = optional("_meta", anyObject).until(Nov2025)
+	rootsParams     = object(ownRequestMeta, optional("_meta", anyObject).since(Jul2026))
 	samplingBlock   = tagged("type", textBlock, imageBlock, audioBlock, toolUseBlock, toolResultBlock)
 	toolUseBlock    = variant("tool_use", object(required("id", text), required("name", text), required("input", anyObject), itemMeta)).since(Nov2025)
 	toolResultBlock = variant("tool_result", toolOutcome.with(required("toolUseId", text), itemMeta)).since(Nov2025)
@@ -90,7 +92,7 @@ var (
 			optional("costPriority", fraction), optional("speedPriority", fraction), optional("intelligencePriority", fraction))),
 		optional("tools", list(tool)).since(Nov2025),
 		optional("toolChoice", object(optional("mode", oneOf("auto", "none", "required")))).since(Nov2025))
-	samplingResult = samplingMessage.with(required("model", text), optional("stopReason", text))
+	samplingResult = samplingMessage.with(answerMeta.until(Jun2025), required("model", text), optional("stopReason", text))
 
 	formField   = object(optional("title", text), description)
 	options     = list(object(required("const", text), required("title", text)))
@@ -111,15 +113,15 @@ var (
 		variant("form", elicitation.with(optional("mode", oneOf("form")).since(Nov2025), required("requestedSchema", formSchema))),
 		variant("url", elicitation.with(required("mode", oneOf("url")), required("url", uri),
 			required("elicitationId", text).only(Nov2025))).since(Nov2025).about("url-elicitation"))
-	elicitationResult = object(required("action", oneOf("accept", "decline", "cancel")), optional("content", mapOf(either(
+	elicitationResult = object(answerMeta, required("action", oneOf("accept", "decline", "cancel")), optional("content", mapOf(either(
 		variant("scalar", typed("string", "number", "boolean")), variant("choices", texts).since(Nov2025)))))
 
-	rootsResult = object(required("roots", list(object(required("uri", uri), optional("name", text), itemMeta))))
+	rootsResult = object(answerMeta, required("roots", list(object(required("uri", uri), optional("name", text), itemMeta))))
 
 	inputRequests = mapOf(tagged("method",
 		variant("sampling/createMessage", object(required("params", samplingParams).about("sampling"))),
 		variant("elicitation/create", object(required("params", elicitationParams).about("elicitation"))),
-		variant("roots/list", object(optional("params", anyObject)))))
+		variant("roots/list", object(optional("params", rootsParams)))))
 	inputResponses = mapOf(either(
 		variant("elicitation", elicitationResult), variant("sampling", samplingResult), variant("roots", rootsResult)))
 )

@@ -185,10 +185,12 @@ func listNoSideEffects(l protocol.Listing) *rule.Rule {
 		Check: func(p *rule.Pass) {
 			all, server := snapshots(p, l), p.Trace.Server
 			for i := 2; i+1 < len(all); i++ {
-				before, after, elsewhere := all[i-1], all[i], all[i+1]
-				if before.Connection != after.Connection || elsewhere.Connection == after.Connection || !all[i-2].sameSet(before) || !sentBetween(p.Trace, before, after, isToolCall) {
+				before, after := all[i-1], all[i]
+				later := slices.IndexFunc(all[i:], func(other snapshot) bool { return other.Connection != after.Connection })
+				if before.Connection != after.Connection || later < 0 || !all[i-2].sameSet(before) || !sentBetween(p.Trace, before, after, isToolCall) {
 					continue
 				}
+				elsewhere := all[i+later]
 				mayWrite := func(x *scenario.Exchange) bool { return x.Tool != "" && !markedReadOnly(server.Tool(x.Tool)) }
 				excused := p.Trace.Transport == transport.Stdio && (server.Declares(l.Capability, "listChanged") || sentBetween(p.Trace, before, after, mayWrite))
 				if before.sameSet(after) || !excused && !elsewhere.sameSet(after) {

@@ -128,6 +128,7 @@ var unsupportedVersionError = &rule.Rule{
 	Why:    "This error is how a newer client learns which version to retry with.",
 	Fix:    "Compare each request's version with your list, and answer -32022 with that list.",
 	Probe: func(s *rule.Session) {
+		s.Request(harmlessMethod(s), nil) // some servers check the version only until they have served a request
 		s.Request(harmlessMethod(s), metaParams(protocol.MetaProtocolVersion, protocol.FutureVersion))
 	},
 	Check: func(p *rule.Pass) {
