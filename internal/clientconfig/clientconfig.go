@@ -27,7 +27,7 @@ var serverLists = [][]string{{"mcpServers"}, {"servers"}, {"mcp", "servers"}, {"
 var transports = map[string]string{"stdio": "", "http": "", "streamable-http": "", "streamablehttp": "", "sse": "sse", "ws": "websocket"}
 
 // Read returns the server of this name, which may be left out if the file has only one. Secrets
-// that the entry holds or refers to are added to the set.
+// that the entry refers to are added to the set.
 func Read(path, name string, secrets *secret.Set) (target.Spec, error) {
 	for _, candidate := range projectFiles {
 		if _, err := os.Stat(candidate); err == nil && path == "" {
@@ -117,7 +117,6 @@ func (r *reader) server(server textfile.Member) target.Spec {
 	if !spec.Started() && spec.URL == "" && r.problems == nil {
 		r.problems = append(r.problems, fmt.Errorf("%s: the server %q has neither a command nor a url", server.Place, server.Key))
 	}
-	r.hideSecrets(spec)
 	return spec
 }
 

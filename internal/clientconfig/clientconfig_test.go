@@ -44,6 +44,9 @@ func TestRead(t *testing.T) {
 	} {
 		secrets := &secret.Set{}
 		spec, err := Read(write(c.file, c.text), "", secrets)
+		if err == nil {
+			_, err = spec.Resolve(secrets)
+		}
 		got := secrets.Redact(fmt.Sprintf("%v %s%s %v %v in %s", spec.Command, spec.Transport, spec.URL, spec.Env, spec.Headers, spec.Dir))
 		if err != nil {
 			got = err.Error()

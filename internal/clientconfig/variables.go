@@ -2,14 +2,12 @@ package clientconfig
 
 import (
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
@@ -116,30 +114,4 @@ func unquote(value string) (text string, closed bool) {
 	}
 	text, _, _ = strings.Cut(value, " #")
 	return strings.TrimSpace(text), true
-}
-
-// hideSecrets finds those that these files often hold in a URL's query or among the arguments.
-func (r *reader) hideSecrets(spec target.Spec) {
-	previous := ""
-	for _, word := range append([]string{spec.URL}, spec.Command...) {
-		if address, err := url.Parse(word); err == nil {
-			for name, values := range address.Query() {
-				r.secrets.AddVariable(name, values[0])
-			}
-		}
-		if name, value, found := strings.Cut(word, "="); found && !strings.Contains(name, "/") {
-			r.secrets.AddVariable(name, value)
-		}
-		if name, value, found := strings.Cut(word, ":"); found && (previous == "--header" || previous == "-H") {
-			r.secrets.AddHeader(name, strings.TrimSpace(value))
-		}
-		if strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-			previous = word
-			continue
-		}
-		if !strings.HasPrefix(word, "-") {
-			r.secrets.AddVariable(previous, word)
-		}
-		previous = ""
-	}
 }

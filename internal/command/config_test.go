@@ -113,6 +113,14 @@ func TestExamplesReachTheServer(t *testing.T) {
 	p.holds(e.stderr, `shakedown.yaml:5:3: examples: unknown tool "ecko"; did you mean "echo"?`)
 }
 
+func TestMisspeltFlagsAndTools(t *testing.T) {
+	p := newProject(t)
+	p.holds(p.expect(2, "run", "--alow-tool", "x").stderr, "did you mean --allow-tool?")
+	e := p.expect(0, append([]string{"run", "--dry-run", "--deny-tool", "ecko", "--deny-tool", "other_servers_tool", "--allow-tool", "wipe", "--"}, labWords()...)...)
+	p.holds(e.stderr, `--deny-tool ecko matches no tool; did you mean "echo"?`)
+	p.lacks(e.stderr, "other_servers_tool", "wipe")
+}
+
 func TestInit(t *testing.T) {
 	p := newProject(t)
 	p.expect(0, append([]string{"init", "--"}, labWords()...)...)

@@ -1,6 +1,25 @@
 package command
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/mcp-shakedown/shakedown/internal/textfile"
+)
+
+func explainFlagError(cmd *cobra.Command, err error) error {
+	if unknown := (*pflag.NotExistError)(nil); errors.As(err, &unknown) && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if near := textfile.Suggest(unknown.GetSpecifiedName(), names); near != "" {
+			return fmt.Errorf("%w; did you mean --%s?", err, near)
+		}
+	}
+	return fmt.Errorf("%w; see `%s --help`, and put the server's own command after --", err, cmd.CommandPath())
+}
 
 // addStandardCommands adds cobra's own two commands now, to give them examples like the rest.
 func addStandardCommands(root *cobra.Command) {

@@ -12,6 +12,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -57,6 +59,7 @@ func (a *app) inspect(ctx context.Context, options rig.Options, revision string,
 	if err != nil {
 		return err
 	}
+	a.noteMisspeltTools(options, newest)
 	slices.Sort(revisions)
 	slices.Reverse(revisions)
 	if newest.Revisions = revisions; asJSON {
@@ -66,6 +69,27 @@ func (a *app) inspect(ctx context.Context, options rig.Options, revision string,
 		}{r.Transport.Name, newest})
 	}
 	return a.print(describeServer(r, newest))
+}
+
+// noteMisspeltTools speaks of a flag only where a listed name is close, since one config may serve several servers.
+func (a *app) noteMisspeltTools(options rig.Options, server *scenario.Server) {
+	var listed []string
+	for _, tool := range server.Tools {
+		listed = append(listed, toolinfo.Name(tool))
+	}
+	notes := a.config.UnusedExamples(listed)
+	check := func(flag string, names []string) {
+		for _, name := range names {
+			if near := textfile.Suggest(name, listed); near != "" && !slices.Contains(listed, name) && !strings.ContainsAny(name, "*?") {
+				notes = append(notes, fmt.Sprintf("%s %s matches no tool; did you mean %q?", flag, name, near))
+			}
+		}
+	}
+	check("--allow-tool", options.AllowTools)
+	check("--deny-tool", options.DenyTools)
+	for _, note := range notes {
+		a.notef("%s", render.Inert(note))
+	}
 }
 
 func describeServer(r *rig.Rig, server *scenario.Server) string {

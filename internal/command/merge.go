@@ -23,6 +23,10 @@ func (a *app) mergeCommand() *cobra.Command {
 			if len(dirs) == 0 {
 				return errors.New("merge takes the report folder of each shard")
 			}
+			reporters, err := a.config.Reporters(a.reporters)
+			if err != nil {
+				reporters = a.reporters // the config names a plugin's reporter, and merging starts no plugin
+			}
 			if err := baseline.read(); err != nil {
 				return err
 			}
@@ -33,7 +37,7 @@ func (a *app) mergeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = errors.Join(baseline.apply(a, whole), store.Write(out, whole, reproducer.Target{}, a.secrets, a.reporters))
+			err = errors.Join(baseline.apply(a, whole), store.Write(out, whole, reproducer.Target{}, a.secrets, reporters))
 			if err = errors.Join(err, files.Write(out), a.printTerminal(whole)); err == nil && whole.Failed() {
 				return exitCode(exitFindings)
 			}

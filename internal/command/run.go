@@ -129,9 +129,7 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 	if r == nil {
 		return runErr
 	}
-	for _, note := range a.config.UnusedExamples(r.Server) {
-		a.notef("%s", render.Inert(note))
-	}
+	a.noteMisspeltTools(options.Options, r.Server)
 	baselineErr := flags.baseline.apply(a, r)
 	storeErr := store.Write(flags.reportDir, r, reproducer.Record(options.Target, r.Transport), a.secrets, a.reporters)
 	if storeErr == nil {

@@ -15,7 +15,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -162,11 +161,7 @@ func (c *Config) readExamples(m textfile.Member) error {
 }
 
 // UnusedExamples words a note for each tool that has examples, but that the server does not list.
-func (c *Config) UnusedExamples(server *scenario.Server) (notes []string) {
-	var listed []string
-	for _, tool := range server.Tools {
-		listed = append(listed, toolinfo.Name(tool))
-	}
+func (c *Config) UnusedExamples(listed []string) (notes []string) {
 	for _, each := range c.examples {
 		if !slices.Contains(listed, each.tool) {
 			notes = append(notes, fmt.Sprintf("%s: examples: %v", each.place, textfile.Unknown("tool", each.tool, listed)))
