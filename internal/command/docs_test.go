@@ -35,13 +35,16 @@ var (
 	placeholder   = regexp.MustCompile(`^[A-Z][A-Z_/]*$|\.\.\.|…|\$|^[\[<]`)
 )
 
-func shownCommands(t *testing.T) (shown []shownCommand) {
-	var pages []string
+func docPages() (pages []string) {
 	for _, pattern := range []string{"README.md", "docs/*.md", "docs/*/*.md"} {
 		found, _ := filepath.Glob("../../" + pattern)
 		pages = append(pages, found...)
 	}
-	for _, page := range pages {
+	return pages
+}
+
+func shownCommands(t *testing.T) (shown []shownCommand) {
+	for _, page := range docPages() {
 		data, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
@@ -132,7 +135,7 @@ var (
 	runnableCommands = strings.Fields("run fuzz conform scan inspect demo init list explain report replay minimize version faults")
 	runnableFlags    = strings.Fields(`help json badge name list schema out format seed spec fail-on timeout timeout-ms rule skip-rule allow-tool deny-tool
 		dry-run show-config update-baseline restart workers confirmations shard corpus-dir report-dir mode phase protocol-type sample limit
-		min-error-handling min-output-schema min-enforceable protocol-version trust`)
+		min-error-handling min-output-schema min-enforceable protocol-version trust fail-if-no-tools max-retries`)
 	budgetFlags = strings.Fields("profile cases duration-ms runs runs-per-type")
 )
 
@@ -216,5 +219,37 @@ func TestCommandsInTheDocs(t *testing.T) {
 	}
 	if len(ran) < 10 {
 		t.Errorf("only %d commands were found to run", len(ran))
+	}
+}
+
+// shownFiles returns the blocks of one language in a page.
+func shownFiles(t *testing.T, page, language string) (files []string) {
+	data, err := os.ReadFile("../../docs/" + page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\r?\n(.*?)```").FindAllStringSubmatch(string(data), -1) {
+		files = append(files, match[1])
+	}
+	if files == nil {
+		t.Fatalf("%s shows no %s", page, language)
+	}
+	return files
+}
+
+func TestFilesInTheDocs(t *testing.T) {
+	p := newProject(t)
+	p.env = []string{"API_KEY=not-a-real-key"}
+	for _, text := range shownFiles(t, "configuration.md", "yaml") {
+		p.write("shown.yaml", text)
+		p.requireFitsSchema(filepath.Join(p.dir, "shown.yaml"))
+		p.expect(0, append([]string{"run", "--config", "shown.yaml", "--dry-run", "--update-baseline", "--"}, labWords()...)...)
+	}
+	for _, text := range shownFiles(t, "reports.md", "json") {
+		if p.write("shown.json", text); strings.Contains(text, `"scenario"`) {
+			p.expect(1, append([]string{"replay", "shown.json", "--"}, labWords(crashDefect)...)...)
+		} else {
+			p.holds(p.expect(0, labRun([]string{schemaDefect}, "--baseline", "shown.json")...).stdout, "(1 known)")
+		}
 	}
 }
