@@ -58,7 +58,13 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 func (p *plan) fixedJobs(budget int) []job {
 	var first, last []job
 	called := map[string]bool{}
+	// Each source has a part of the budget kept for it, or those that extensions add would be the first to go without.
+	kept := max(0, budget) / (2 * max(1, len(p.sources)))
 	for _, s := range p.sources {
+		budget -= min(kept, len(s.Fixed))
+	}
+	for _, s := range p.sources {
+		budget += min(kept, len(s.Fixed))
 		for i := range s.Fixed {
 			fixed := &s.Fixed[i]
 			j := job{plan: p, fixed: fixed, essential: fixed.Tool != "" && !called[fixed.Tool]}
