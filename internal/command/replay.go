@@ -67,6 +67,9 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	if err != nil {
 		return err
 	}
+	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
+		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
+	}
 	r := &replaying{file: file, judge: judge.New(a.rules, nil)}
 	if r.rig, err = rig.Open(options); err != nil {
 		return err
