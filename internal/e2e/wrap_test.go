@@ -133,6 +133,19 @@ func TestWrapLearnsTheHeadersOfAToolThatTheClientDidNotList(t *testing.T) {
 	}
 }
 
+func TestAJournalSeedsTheFuzzer(t *testing.T) {
+	const arguments = `"arguments":{"text":"only a real client says this"}`
+	w := newWorkdir(t)
+	w.write("real.jsonl", []byte(`{"type":"start","run":"a","seq":1,"formatVersion":1}
+		{"type":"message","run":"a","seq":2,"from":"client","message":{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"echo",`+arguments+`}}}
+		{"type":"message","run":"a","seq":3,"of":2,"from":"server","message":{"jsonrpc":"2.0","id":1,"result":{"content":[]}}}`))
+	w.expect(0, "No findings", append(strings.Fields("run --seed 1 --cases 100 --spec 2025-11-25 --rule crash.* --seed-journal real.jsonl --"),
+		append([]string{os.Args[0]}, onLab("wrap --journal sent.jsonl")...)...)...)
+	if !bytes.Contains(w.read("sent.jsonl"), []byte(arguments)) {
+		t.Error("the client's arguments were not sent")
+	}
+}
+
 func TestScanGatesAndBadge(t *testing.T) {
 	w := newWorkdir(t)
 	w.expect(0, `"label": "mcp output contract"`, onLab("scan --badge --json --min-error-handling 1")...)
