@@ -72,8 +72,12 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}
-		if !superseded[claim{f.RuleID, f.Exchange}] && !slices.ContainsFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID }) {
+		switch at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID }); {
+		case superseded[claim{f.RuleID, f.Exchange}]:
+		case at < 0:
 			findings = append(findings, f)
+		case !findings[at].Severity.AtLeast(f.Severity):
+			findings[at] = f
 		}
 	}
 	return findings

@@ -181,7 +181,7 @@ func reportChangedID(p *rule.Pass, x *scenario.Exchange, m *scenario.Message) {
 	case m.ID == nil && m.IsError():
 		f.Titled("An error leaves out the id of its request").Showing(rule.Quote(m)).Cause = "missing"
 		if x.Validity != scenario.Valid || !x.Ordinary() {
-			f.At(rule.Low).Cause = "missing, on invalid input"
+			f.At(rule.Low)
 		}
 	case jsonvalue.Type(x.Sent.ID) != jsonvalue.Type(m.ID):
 		f.Cause = "type changed"

@@ -75,6 +75,8 @@ func negotiatedCapabilities(id string, level rule.Level, severity rule.Severity,
 				switch {
 				case method == nil:
 					continue
+				case area == "roots" && claimedRoots(p.Trace):
+					continue
 				case area == "sampling" || area == "roots" || area == "elicitation":
 					missing = p.Trace.Client[area] == nil
 				case area == "notifications" && len(method.Capability) == 2:
@@ -111,4 +113,9 @@ func negotiatedVersion(id string, level rule.Level, severity rule.Severity, revi
 			}
 		}
 	})
+}
+
+// claimedRoots says whether the client announced a change of roots, which invites the request for them.
+func claimedRoots(trace *scenario.Trace) bool {
+	return slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool { return x.Method == "notifications/roots/list_changed" })
 }

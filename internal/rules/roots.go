@@ -55,7 +55,7 @@ var rootsDeclared = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for q := range questions(p, rootsMethod) {
-			if q.client == nil {
+			if q.client == nil || q.client["roots"] == nil && claimedRoots(p.Trace) {
 				continue
 			}
 			f := q.expect(p, q.client["roots"] != nil, "undeclared", "The server asked for roots, which the client did not declare.").Everywhere().Showing(rootsMethod)

@@ -34,7 +34,7 @@ var stdoutOnlyMessages = &rule.Rule{
 			case len(bytes.TrimSpace(m.Raw)) == 0:
 				f.Everywhere().At(rule.Medium).Showing("an empty line").Cause = "empty line"
 			case x != nil && (x.Validity != scenario.Valid || !x.Plain):
-				f.Everywhere().At(rule.Medium).Cause = "noise, on invalid input"
+				f.Everywhere().At(rule.Medium)
 			default:
 				// One logger pointed at stdout is one defect, however many tools use it.
 				f.Everywhere().Layer = rule.ServerLayer

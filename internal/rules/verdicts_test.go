@@ -1,0 +1,63 @@
+package rules_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/judge"
+	"github.com/mcp-shakedown/shakedown/internal/recorder"
+	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// judgeTranscript judges lines of a stdio session after its handshake. "> " is the client, "< " the
+// server, and "exit " the server's last words. It returns each finding as "severity rule".
+func judgeTranscript(lines ...string) (verdicts []string) {
+	var r recorder.Recorder
+	trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}
+	r.Begin(trace)
+	opening := []string{
+		`> {"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}`,
+		`< {"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}}`,
+		`> {"method":"notifications/initialized"}`,
+	}
+	for i, line := range slices.Concat(opening, lines) {
+		side, text, _ := strings.Cut(line, " ")
+		if members, isObject := strings.CutPrefix(text, "{"); isObject {
+			text = `{"jsonrpc":"2.0",` + members
+		}
+		switch m := jsonrpc.Parse([]byte(text)); side {
+		case ">":
+			r.Sent(scenario.Step{Type: scenario.Send, Wait: true, Opening: i < len(opening)}, m, false)
+		case "<":
+			r.Received(m, nil)
+		default:
+			trace.Exit = &scenario.Exit{Status: "exit status 1", Code: 1, Stderr: text}
+		}
+	}
+	for _, f := range judge.New(rules.All(), nil).Check(trace) {
+		verdicts = append(verdicts, string(f.Severity)+" "+f.RuleID)
+	}
+	return verdicts
+}
+
+// These are exchanges with real servers that are easy to misjudge.
+func TestVerdictsOnTranscripts(t *testing.T) {
+	const noisyPing = `< handling a ping`
+	for name, c := range map[string]struct{ lines, want []string }{
+		"roots asked for unprompted": {
+			[]string{`< {"id":"a","method":"roots/list"}`},
+			[]string{"medium roots.capability-checked"}},
+		"roots asked for after the client announced a change": {
+			[]string{`> {"method":"notifications/roots/list_changed"}`, `< {"id":"a","method":"roots/list"}`}, nil},
+		"one logger on stdout, whatever the input": {
+			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
+			[]string{"high stdio.stdout-only-messages"}},
+	} {
+		if got := judgeTranscript(c.lines...); !slices.Equal(got, c.want) {
+			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+	}
+}
