@@ -87,6 +87,25 @@ type flagGroup struct {
 	flags []*pflag.Flag
 }
 
+// sentence names those of the group that a command takes, or those that it does not, whichever are fewer.
+func (g flagGroup) sentence(taken []*pflag.Flag) string {
+	link := fmt.Sprintf("[%s](#%s)", strings.ToLower(g.title), strings.ToLower(strings.ReplaceAll(g.title, " ", "-")))
+	names := func(flags []*pflag.Flag) string {
+		var quoted []string
+		for _, f := range flags {
+			quoted = append(quoted, "`--"+f.Name+"`")
+		}
+		return strings.Join(quoted, ", ")
+	}
+	switch others := without(g.flags, taken); {
+	case len(others) == 0:
+		return "It takes the " + link + "."
+	case len(others) < len(taken):
+		return "It takes the " + link + ", except " + names(others) + "."
+	}
+	return "Of the " + link + ", it takes " + names(taken) + "."
+}
+
 func visibleFlags(cmd *cobra.Command) (flags []*pflag.Flag) {
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
 		if !f.Hidden && f.Name != "help" {
@@ -109,17 +128,12 @@ func (r *reference) command(cmd *cobra.Command, groups []flagGroup) {
 	}
 	fmt.Fprintf(r, "\nUsage: `%s`\n\n```sh%s\n```\n", cmd.UseLine(), strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 	flags := visibleFlags(cmd)
-	var taken []string
 	for _, group := range groups {
-		if !slices.ContainsFunc(group.flags, func(f *pflag.Flag) bool {
-			return cmd.Flags().Lookup(f.Name) == nil || cmd.Flags().Lookup(f.Name).Hidden
-		}) {
-			flags = without(flags, group.flags)
-			taken = append(taken, fmt.Sprintf("the [%s](#%s)", strings.ToLower(group.title), strings.ToLower(strings.ReplaceAll(group.title, " ", "-"))))
+		own := without(flags, group.flags)
+		if shared := without(flags, own); len(shared) > 2 {
+			r.WriteString("\n" + group.sentence(shared) + "\n")
+			flags = own
 		}
-	}
-	if taken != nil {
-		fmt.Fprintf(r, "\nIt also takes %s.\n", strings.Join(taken, " and "))
 	}
 	r.table(flags, cmd.Parent() == cmd.Root() && slices.Contains(keyCommands, cmd.Name()))
 }
