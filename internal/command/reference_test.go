@@ -56,7 +56,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	})
 	for _, cmd := range commands {
 		name := strings.TrimPrefix(cmd.CommandPath(), "shakedown ")
-		fmt.Fprintf(&r, "| [`%s`](#shakedown-%s) | %s |\n", name, strings.ReplaceAll(name, " ", "-"), cmd.Short)
+		fmt.Fprintf(&r.Builder, "| [`%s`](#shakedown-%s) | %s |\n", name, strings.ReplaceAll(name, " ", "-"), cmd.Short)
 	}
 	server, run := &cobra.Command{}, &cobra.Command{}
 	new(targetFlags).add(server, 0)
@@ -67,7 +67,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	}
 	groups := []flagGroup{{"Server flags", shared(server)}, {"Run flags", without(shared(run), shared(server))}}
 	for _, group := range groups {
-		fmt.Fprintf(&r, "\n## %s\n", group.title)
+		fmt.Fprintf(&r.Builder, "\n## %s\n", group.title)
 		r.table(group.flags, true)
 	}
 	for _, cmd := range commands {
@@ -122,11 +122,11 @@ func without(flags, others []*pflag.Flag) []*pflag.Flag {
 }
 
 func (r *reference) command(cmd *cobra.Command, groups []flagGroup) {
-	fmt.Fprintf(r, "\n## %s\n\n%s.\n", cmd.CommandPath(), cmd.Short)
+	fmt.Fprintf(&r.Builder, "\n## %s\n\n%s.\n", cmd.CommandPath(), cmd.Short)
 	if cmd.Long != "" && cmd.Name() != "completion" {
-		fmt.Fprintf(r, "\n%s\n", strings.TrimSpace(cmd.Long))
+		fmt.Fprintf(&r.Builder, "\n%s\n", strings.TrimSpace(cmd.Long))
 	}
-	fmt.Fprintf(r, "\nUsage: `%s`\n\n```sh%s\n```\n", cmd.UseLine(), strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
+	fmt.Fprintf(&r.Builder, "\nUsage: `%s`\n\n```sh%s\n```\n", cmd.UseLine(), strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 	flags := visibleFlags(cmd)
 	for _, group := range groups {
 		own := without(flags, group.flags)

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	columns    = 112
+	columns    = 124
 	charWidth  = 7.8
 	lineHeight = 19
 	margin     = 20
@@ -42,7 +42,7 @@ func main() {
 		log.Fatalf("pipe the output of `shakedown demo` into this command (%v)", err)
 	}
 	var rows [][]cell
-	for line := range strings.Lines("\x1b[2m$ \x1b[1mshakedown demo\x1b[0m\n" + string(output)) {
+	for line := range strings.Lines("\x1b[2m$ \x1b[1mshakedown demo --seed 1\x1b[0m\n" + string(output)) {
 		rows = append(rows, wrap(cells(strings.TrimRight(line, "\r\n")))...)
 	}
 	fmt.Print(draw(rows))
