@@ -29,8 +29,8 @@ type shownCommand struct {
 }
 
 var (
-	blockCommand  = regexp.MustCompile(`^\s*(?:- )?(?:run: |\$ )?(?:\w+=\S* )*(?:\./)?shakedown ([a-z-].*)`)
-	inlineCommand = regexp.MustCompile("`shakedown ([a-z-][^`]*)`")
+	blockCommand  = regexp.MustCompile(`^\s*(?:- )?(?:run: |\$ )?(?:\w+=\S* )*(?:\./)?shakedown ([a-z-]+(?:\s.*)?)$`)
+	inlineCommand = regexp.MustCompile("`shakedown ([a-z-]+(?: [^`]*)?)`")
 	shellTail     = regexp.MustCompile(`\s+(?:[|&#<>;]|2>).*|;\s.*`)
 	placeholder   = regexp.MustCompile(`^[A-Z][A-Z_/]*$|\.\.\.|…|\$|^[\[<]`)
 )
