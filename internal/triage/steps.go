@@ -3,21 +3,70 @@ package triage
 import (
 	"slices"
 
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// dropSteps removes runs of steps, long ones first, which bisects a history. Each attempt gets a
-// fresh server, since an earlier attempt's state could stand in for a dropped step.
-func (tr *trial) dropSteps() {
-	droppable := func() int { return len(tr.best.Steps) - openingLength(tr.best.Steps) }
-	for size := droppable() / 2; size > 0; size = min(size/2, droppable()/2) {
-		for start := openingLength(tr.best.Steps); start < len(tr.best.Steps) && droppable() > 1 && !tr.exhausted(); {
-			steps := slices.Delete(slices.Clone(tr.best.Steps), start, min(start+size, len(tr.best.Steps)))
-			if !coherent(steps) || !tr.try(steps, true) {
+// longHistory is the number of steps from which it pays to guess before bisecting.
+const longHistory = 8
+
+func (tr *trial) droppable() int { return len(tr.best.Steps) - openingLength(tr.best.Steps) }
+
+// dropSteps removes runs of steps, long ones first, which bisects a history, and says whether any went.
+// Each attempt gets a fresh server, since an earlier attempt's state could stand in for a dropped step.
+func (tr *trial) dropSteps() bool {
+	before := len(tr.best.Steps)
+	if tr.repeated() > 1 || tr.droppable() > longHistory && tr.keepGuiltyKind() && tr.repeatGuilty() {
+		return false
+	}
+	for size := tr.droppable() / 2; size > 0; size = min(size/2, tr.droppable()/2) {
+		for start := openingLength(tr.best.Steps); start < len(tr.best.Steps) && tr.droppable() > 1 && !tr.exhausted(); {
+			steps, ok := without(tr.best.Steps, start, min(start+size, len(tr.best.Steps)))
+			if !ok || !tr.try(steps, true) {
 				start += size
 			}
 		}
 	}
+	return len(tr.best.Steps) < before
+}
+
+// without drops a run of steps, and those that refer to them. It fails if that takes the last step along.
+func without(steps []scenario.Step, from, to int) ([]scenario.Step, bool) {
+	kept, gone := slices.Clone(steps[:from]), map[string]bool{}
+	for i := from; i < len(steps); i++ {
+		step := steps[i]
+		switch {
+		case i >= to && !gone[step.Of] && !slices.ContainsFunc(step.Refs, func(ref scenario.Reference) bool { return gone[ref.Step] }):
+			kept = append(kept, step)
+		case i >= to && i == len(steps)-1:
+			return nil, false
+		case step.Name != "":
+			gone[step.Name] = true
+		}
+	}
+	return kept, len(kept) > openingLength(kept) && coherent(kept)
+}
+
+// keepGuiltyKind tries only the steps with the guilty one's method and tool, and those that they refer to.
+func (tr *trial) keepGuiltyKind() bool {
+	guilty := tr.finding.Exchange
+	if guilty == nil || guilty.Method == "" || tr.exhausted() {
+		return false
+	}
+	opening, needed := openingLength(tr.best.Steps), map[string]bool{}
+	var kept []scenario.Step
+	for i, step := range slices.Backward(tr.best.Steps) {
+		m := jsonrpc.Parse(step.Message)
+		alike := !step.Opening && m.Method == guilty.Method && (guilty.Tool == "" || m.Text("params", "name") == guilty.Tool)
+		if i < opening || alike || step.Name != "" && needed[step.Name] {
+			kept = append(kept, step)
+			for _, ref := range step.Refs {
+				needed[ref.Step] = true
+			}
+		}
+	}
+	slices.Reverse(kept)
+	return len(kept) == len(tr.best.Steps) || tr.try(kept, true)
 }
 
 // coherent says whether every step that another refers to is still there, and every handshake whole.

@@ -2,6 +2,8 @@
 package triage
 
 import (
+	"encoding/json"
+	"hash/fnv"
 	"slices"
 	"time"
 
@@ -44,10 +46,10 @@ type Triage struct {
 // Costs, in units of one attempt on a running server. They are counted and not timed, so that equal
 // runs minimize equally far.
 const (
-	budget      = 400
+	budget      = 600
 	costOfStart = 6
-	costOfWait  = 40
-	costOfHang  = 200
+	costOfWait  = 60
+	costOfHang  = 300
 )
 
 // trial is the state of one suspect's triage.
@@ -62,11 +64,13 @@ type trial struct {
 	showings []*rule.Finding
 	// anywhere accepts the same defect at another place and severity, which a history may give it.
 	anywhere bool
+	// failed holds the hashes of the scenarios that did not show the defect.
+	failed map[uint64]bool
 }
 
 // Settle confirms and minimizes a suspect.
 func (t *Triage) Settle(suspect Suspect) Verdict {
-	tr := &trial{Triage: t, suspect: suspect, finding: suspect.Finding, best: suspect.Scenario, left: budget * max(1, t.Effort)}
+	tr := &trial{Triage: t, suspect: suspect, finding: suspect.Finding, best: suspect.Scenario, left: budget * max(1, t.Effort), failed: map[uint64]bool{}}
 	if !tr.reproduce() {
 		suspect.Finding.Scenario = &suspect.Scenario
 		return Verdict{Finding: suspect.Finding, Attempts: 1}
@@ -75,7 +79,11 @@ func (t *Triage) Settle(suspect Suspect) Verdict {
 	tr.dropSteps()
 	tr.anywhere = false
 	whole, wholeFinding, wholeShowings := tr.best, tr.finding, tr.showings
-	tr.shrinkValues()
+	// A step that has lost a reference may no longer need the step that it referred to.
+	for tr.shrinkValues() && tr.dropSteps() {
+		continue
+	}
+	tr.foldRepeats()
 	verdict := tr.confirm()
 	if !verdict.Confirmed && !slices.EqualFunc(whole.Steps, tr.best.Steps, sameStep) {
 		tr.best, tr.finding, tr.showings = whole, wholeFinding, wholeShowings
@@ -96,6 +104,7 @@ func (tr *trial) reproduce() bool {
 		return true
 	}
 	tr.anywhere = true
+	clear(tr.failed)
 	return len(tr.suspect.History) > len(whole.Steps) && tr.try(tr.suspect.History, true)
 }
 
@@ -119,9 +128,13 @@ func openingLength(steps []scenario.Step) int {
 
 // try plays other steps, and adopts them if they show the same defect, no less severe.
 func (tr *trial) try(steps []scenario.Step, fresh bool) bool {
-	candidate := tr.best.WithSteps(steps)
+	candidate, key := tr.best.WithSteps(steps), hash(steps)
+	if tr.failed[key] {
+		return false
+	}
 	f := tr.play(candidate, fresh)
 	if f == nil {
+		tr.failed[key] = true
 		return false
 	}
 	tr.best, tr.finding, tr.showings = candidate, f, nil
@@ -129,6 +142,12 @@ func (tr *trial) try(steps []scenario.Step, fresh bool) bool {
 		tr.showings = []*rule.Finding{f}
 	}
 	return true
+}
+
+func hash(steps []scenario.Step) uint64 {
+	sum := fnv.New64a()
+	_ = json.NewEncoder(sum).Encode(steps)
+	return sum.Sum64()
 }
 
 func (tr *trial) play(candidate scenario.Scenario, fresh bool) *rule.Finding {

@@ -1,11 +1,11 @@
 package triage
 
 import (
-	"encoding/json"
-	"iter"
+	"bytes"
 	"slices"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
@@ -13,100 +13,105 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-var argumentsPath = []string{"params", "arguments"}
-
-// shrinkValues simplifies the arguments of each step. What was valid stays valid.
-func (tr *trial) shrinkValues() {
-	// With one step there is no state to build up, so a running server will do.
-	fresh := len(tr.best.Steps)-openingLength(tr.best.Steps) > 1
-	for i := len(tr.best.Steps) - 1; i >= 0; i-- {
-		tried := map[string]bool{}
-		for !tr.exhausted() && tr.shrinkStep(i, fresh, tried) {
-			continue
+// shrinkValues simplifies what each step passes, and says whether it changed anything.
+func (tr *trial) shrinkValues() bool {
+	before, first := tr.best.Steps, openingLength(tr.best.Steps)
+	if tr.repeated() > 1 {
+		tr.shrinkSteps(first, len(before))
+	} else {
+		for i := len(before) - 1; i >= first && !tr.exhausted(); i-- {
+			tr.shrinkSteps(i, i+1)
 		}
 	}
+	return !slices.EqualFunc(before, tr.best.Steps, sameStep)
 }
 
-func (tr *trial) shrinkStep(i int, fresh bool, tried map[string]bool) bool {
-	step := tr.best.Steps[i]
+// shrinkSteps simplifies a run of equal steps together.
+func (tr *trial) shrinkSteps(from, to int) {
+	step := tr.best.Steps[from]
 	message := jsonrpc.Parse(step.Message)
-	arguments := message.Get(argumentsPath...)
-	if step.Opening || step.Label != "" || jsonvalue.Object(arguments) == nil {
-		return false
+	path, schema := tr.shrinkable(message)
+	// A label says what the step was meant to show, which other values might not.
+	if step.Type != scenario.Send || step.Opening || step.Label != "" || schema == nil || len(message.DuplicateKeys) > 0 {
+		return
 	}
-	tool := tr.suspect.Server.Tool(message.Text("params", "name"))
-	wasValid := toolinfo.CheckArguments(tool, arguments) == nil
 	grade, _ := protocol.Grade(tr.best.Revision, message)
-	for simpler := range simplifications(arguments) {
-		step.Message = jsonvalue.Encode(jsonvalue.With(message.Value, argumentsPath, simpler))
-		newGrade, _ := protocol.Grade(tr.best.Revision, jsonrpc.Parse(step.Message))
-		if tried[string(step.Message)] || newGrade > grade || wasValid && toolinfo.CheckArguments(tool, simpler) != nil {
-			continue
-		}
-		if tried[string(step.Message)] = true; tr.exhausted() {
+	schema.Shrink(message.Get(path...), func(simpler any) bool {
+		if tr.exhausted() {
 			return false
 		}
 		steps := slices.Clone(tr.best.Steps)
-		if steps[i] = step; tr.try(steps, fresh) {
-			return true
+		for i := from; i < to; i++ {
+			steps[i] = withMessage(steps[i], jsonvalue.With(jsonrpc.Parse(steps[i].Message).Value, path, simpler))
 		}
-	}
-	return false
+		newGrade, _ := protocol.Grade(tr.best.Revision, jsonrpc.Parse(steps[from].Message))
+		// With one step there is no state to build up, so a running server will do.
+		return newGrade <= grade && tr.try(steps, tr.droppable() > 1)
+	})
 }
 
-// simplifications yields values that are one edit simpler, the boldest first.
-func simplifications(value any) iter.Seq[any] {
-	return func(yield func(any) bool) {
-		for _, simpler := range simplerWhole(value) {
-			if !yield(simpler) {
-				return
-			}
-		}
-		for _, key := range childKeys(value) {
-			for simpler := range simplifications(jsonvalue.Get(value, key)) {
-				if !yield(jsonvalue.With(value, []string{key}, simpler)) {
-					return
-				}
-			}
-		}
+// withMessage gives a step another message, and drops the references that it no longer uses.
+func withMessage(step scenario.Step, message any) scenario.Step {
+	step.Message = jsonvalue.Encode(message)
+	if step.HTTP == nil {
+		step.Refs = slices.DeleteFunc(slices.Clone(step.Refs), func(ref scenario.Reference) bool {
+			return !bytes.Contains(step.Message, []byte(scenario.Placeholder(ref.Name)))
+		})
 	}
+	if len(step.Refs) == 0 {
+		step.Refs = nil
+	}
+	return step
 }
 
-func childKeys(value any) []string {
-	keys := jsonvalue.Keys(jsonvalue.Object(value))
-	for i := range min(len(jsonvalue.Array(value)), 8) {
-		keys = append(keys, jsonvalue.Text(i))
+// shrinkable returns the part of a message that may be simplified, with its schema, or nil.
+func (tr *trial) shrinkable(message *scenario.Message) ([]string, *generate.Schema) {
+	path, method := []string{"params", "arguments"}, protocol.Find(tr.best.Revision, message.Method)
+	switch {
+	case method == nil || jsonvalue.Object(message.Get("params")) == nil:
+	case method.Name == "tools/call":
+		if tool := tr.suspect.Server.Tool(message.Text("params", "name")); tool != nil && jsonvalue.Object(message.Get(path...)) != nil {
+			return path, generate.For(toolinfo.InputSchema(tool))
+		}
+	default:
+		return path[:1], generate.For(tr.paramsSchema(method, message))
 	}
-	return keys
+	return nil, nil
 }
 
-func simplerWhole(value any) (simpler []any) {
-	switch v := value.(type) {
-	case map[string]any, []any:
-		if items := jsonvalue.Array(v); len(items) > 2 {
-			simpler = append(simpler, items[:len(items)/2], items[len(items)/2:])
-		}
-		for _, key := range childKeys(v) {
-			simpler = append(simpler, jsonvalue.With(v, []string{key}, jsonvalue.Remove))
-		}
-	case bool:
-		if v {
-			return []any{false}
-		}
-	case json.Number:
-		if whole, ok := jsonvalue.Int(v); ok && whole != 0 {
-			for _, smaller := range slices.Compact([]int{0, whole / 2, whole - whole/max(whole, -whole)}) {
-				simpler = append(simpler, json.Number(jsonvalue.Text(smaller)))
-			}
-		}
-	case string:
-		if runes := []rune(v); len(runes) > 0 && !strings.Contains(v, scenario.Placeholder("")[:3]) {
-			half := len(runes) / 2
-			simpler = append(simpler, "", string(runes[:half]), string(runes[:len(runes)-1]), string(runes[1:]))
-			if half > 0 {
-				simpler = slices.Insert(simpler, 2, any(string(runes[half:])))
-			}
+// paramsSchema is the method's own, with the members fixed that say whom or what the message is about.
+func (tr *trial) paramsSchema(method *protocol.Method, message *scenario.Message) scenario.Object {
+	document := method.Params.JSONSchema(tr.best.Revision)
+	required := slices.Clone(jsonvalue.Array(document, "required"))
+	params := jsonvalue.Object(message.Get("params"))
+	fix := func(name string, schema any) {
+		document = jsonvalue.Object(jsonvalue.With(document, []string{"properties", name}, schema))
+		if !slices.Contains(required, any(name)) {
+			required = append(required, name)
 		}
 	}
-	return simpler
+	for _, name := range jsonvalue.Keys(params) {
+		if slices.Contains(identifying, name) || strings.Contains(jsonvalue.String(params, name), protocol.Absent) {
+			fix(name, scenario.Object{"const": params[name]})
+		}
+	}
+	for _, prompt := range tr.suspect.Server.Prompts {
+		if method.Name == "prompts/get" && jsonvalue.Equal(prompt["name"], params["name"]) && params["arguments"] != nil {
+			fix("arguments", promptSchema(prompt))
+		}
+	}
+	return jsonvalue.Object(jsonvalue.With(document, []string{"required"}, append([]any{}, required...)))
+}
+
+var identifying = strings.Fields("_meta name ref cursor taskId requestId progressToken protocolVersion requestState inputResponses task")
+
+func promptSchema(prompt scenario.Object) scenario.Object {
+	properties, required := scenario.Object{}, []any{}
+	for _, argument := range jsonvalue.Array(prompt, "arguments") {
+		name := jsonvalue.String(argument, "name")
+		if properties[name] = (scenario.Object{"type": "string"}); jsonvalue.True(argument, "required") {
+			required = append(required, name)
+		}
+	}
+	return scenario.Object{"type": "object", "properties": properties, "required": required, "additionalProperties": scenario.Object{"type": "string"}}
 }

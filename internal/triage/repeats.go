@@ -1,0 +1,68 @@
+package triage
+
+import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	// firstCopyID keeps the ids of copied requests apart from those of the handshake.
+	firstCopyID = 1000
+	// fewestFolded is the number of equal steps from which a repeat reads better than a list.
+	fewestFolded = 4
+)
+
+// repeatGuilty tests whether only the number of calls matters, and finds the least such number.
+func (tr *trial) repeatGuilty() bool {
+	guilty := tr.finding.Exchange
+	if guilty == nil || guilty.Step.Type != scenario.Send || guilty.Step.Refs != nil || guilty.Step.Opening || !guilty.IsRequest() {
+		return false
+	}
+	step, message := guilty.Step, jsonrpc.Parse(guilty.Step.Message).Value
+	step.Name, step.Wait = "", true
+	opening := tr.best.Steps[:openingLength(tr.best.Steps)]
+	copies := func(count int) bool {
+		steps := slices.Clone(opening)
+		for i := range count {
+			step.Message = jsonvalue.Encode(jsonvalue.With(message, []string{"id"}, firstCopyID+i))
+			steps = append(steps, step)
+		}
+		return !tr.exhausted() && tr.try(steps, true)
+	}
+	if !copies(tr.droppable()) {
+		return false
+	}
+	generate.Least(1, tr.droppable(), copies)
+	return true
+}
+
+// repeated returns the number of steps if they are all copies that repeatGuilty made, or else 0.
+func (tr *trial) repeated() int {
+	steps := tr.best.Steps[openingLength(tr.best.Steps):]
+	for i, step := range steps {
+		if id, _ := jsonvalue.Int(jsonrpc.Parse(step.Message).ID); id != firstCopyID+i || !sameRequest(step, steps[0]) {
+			return 0
+		}
+	}
+	return len(steps)
+}
+
+func sameRequest(a, b scenario.Step) bool {
+	withoutID := func(step scenario.Step) any {
+		return jsonvalue.With(jsonrpc.Parse(step.Message).Value, []string{"id"}, jsonvalue.Remove)
+	}
+	return a.Type == scenario.Send && b.Type == scenario.Send && slices.Equal(a.Refs, b.Refs) && jsonvalue.Equal(withoutID(a), withoutID(b))
+}
+
+// foldRepeats writes all copies but the last as one step.
+func (tr *trial) foldRepeats() {
+	if count := tr.repeated(); count >= fewestFolded {
+		opening, last := tr.best.Steps[:openingLength(tr.best.Steps)], tr.best.Steps[len(tr.best.Steps)-1]
+		repeat := scenario.Step{Type: scenario.Repeat, Times: count - 1, Steps: []scenario.Step{last}}
+		tr.try(slices.Concat(opening, []scenario.Step{repeat, last}), true)
+	}
+}
