@@ -56,9 +56,11 @@ func seeds(setting extend.Setting) []seed {
 		all = append(all, seed{method: listing.Method})
 	}
 	for _, tool := range setting.Tools[:min(len(setting.Tools), maxMutatedTools)] {
-		if !slices.ContainsFunc(jsonvalue.Keys(jsonvalue.Object(toolinfo.InputSchema(tool), "properties")), toolinfo.IsTimeParameter) {
-			all = append(all, seed{method: "tools/call", params: scenario.Object{
-				"name": toolinfo.Name(tool), "arguments": generate.MinimalObject(toolinfo.InputSchema(tool))}})
+		// Without its arguments a tool falls back on its defaults, which may be slow or lie on another host.
+		schema := generate.For(toolinfo.InputSchema(tool))
+		if minimal := schema.Minimal(); minimal != nil && !slices.ContainsFunc(schema.Slots(minimal), generate.Slot.Pinned) &&
+			!slices.ContainsFunc(jsonvalue.Keys(jsonvalue.Object(toolinfo.InputSchema(tool), "properties")), toolinfo.IsTimeParameter) {
+			all = append(all, seed{method: "tools/call", params: scenario.Object{"name": toolinfo.Name(tool), "arguments": minimal}})
 		}
 	}
 	return slices.DeleteFunc(all, func(m seed) bool {
@@ -140,11 +142,22 @@ var notMessages = []string{`null`, `{}`, `[]`, `1`, `"text"`, `[1]`, `[[]]`, `{"
 	`{"jsonrpc":"2.0","id":"shakedown-no-such-request","result":{}}`,
 	`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}`}
 
+// repeatsLegacy says whether another revision with a handshake came first. One parser reads the params
+// of them all, so a small budget is better spent on tools.
+func repeatsLegacy(setting extend.Setting) bool {
+	first := slices.IndexFunc(setting.Server.Revisions, func(revision string) bool { return !protocol.Modern(revision) })
+	return !protocol.Modern(setting.Revision) && first >= 0 && setting.Server.Revisions[first] != setting.Revision
+}
+
 func fixedEnvelopes(setting extend.Setting) []extend.Case {
 	revision, cheap := setting.Revision, cheapSeed(setting.Revision)
 	cases := []extend.Case{generic("not JSON", malformed, func(s *rule.Session) { s.SendRaw([]byte("this is not JSON\n")) })}
 	for _, m := range seeds(setting) {
-		for _, e := range paramEdits(m) {
+		changes := paramEdits(m)
+		if repeatsLegacy(setting) {
+			changes = changes[:2]
+		}
+		for _, e := range changes {
 			cases = append(cases, mutation(revision, m, "params of "+m.method, e))
 		}
 		if m.notification {

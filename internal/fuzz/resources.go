@@ -3,6 +3,7 @@ package fuzz
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -18,7 +20,7 @@ import (
 const maxFixedReads = 25
 
 var resourcesAndPrompts = extend.Generator{
-	Name: "resources", Description: "reads of listed resources, and gets of listed prompts",
+	Name: "resources", Description: "reads of listed resources, gets of listed prompts, and each hostile text in each argument of a prompt", Weight: 4,
 	Plan: func(setting extend.Setting) (source extend.Source) {
 		add := func(typeName, method, name string, params scenario.Object) {
 			source.Fixed = append(source.Fixed, extend.Case{Class: method + " " + name, Family: method, Phase: extend.Realistic, Type: typeName,
@@ -33,8 +35,33 @@ var resourcesAndPrompts = extend.Generator{
 			name := jsonvalue.String(prompt, "name")
 			add("GetPromptRequest", "prompts/get", name, scenario.Object{"name": name, "arguments": promptArguments(prompt, generate.Replay(nil))})
 		}
+		if hostile := hostilePrompts(prompts[:min(len(prompts), maxFixedReads)]); len(hostile) > 0 {
+			source.Draw, source.MaxDraws = func(n int, _ extend.Choices) extend.Case { return hostile[n] }, len(hostile)
+		}
 		return source
 	},
+}
+
+// hostilePrompts tries every attack on every argument. Each argument gets its first before any gets its second.
+func hostilePrompts(prompts []scenario.Object) []extend.Case {
+	var rounds [][]extend.Case
+	for _, prompt := range prompts {
+		name, schema := jsonvalue.String(prompt, "name"), generate.For(toolinfo.PromptSchema(prompt))
+		arguments := schema.Fullest()
+		slots := schema.Slots(arguments)
+		for _, slot := range slots[1:min(len(slots), maxFixedReads)] {
+			for round, attack := range slices.DeleteFunc(slot.Hostile(true), needsBytes) {
+				if round == len(rounds) {
+					rounds = append(rounds, nil)
+				}
+				rounds[round] = append(rounds[round], extend.Case{Class: "prompts/get " + name + "/" + attack.Kind, Family: "hostile prompts",
+					Phase: extend.Aggressive, Type: "GetPromptRequest", Play: func(s *rule.Session) {
+						s.Complete("prompts/get", scenario.Object{"name": name, "arguments": jsonvalue.With(arguments, slot.Path, attack.Value)})
+					}})
+			}
+		}
+	}
+	return slices.Concat(rounds...)
 }
 
 // textFor makes up a value for an argument of a prompt or a variable of a template, which has no schema.

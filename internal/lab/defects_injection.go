@@ -57,6 +57,15 @@ func findAuthor(name string) object {
 	return textResult("Authors named " + name + ": none")
 }
 
+// sqlProof is the least that tells SQL from chance: two true and false pairs, and a pair that is no SQL.
+func sqlProof() (steps []string) {
+	for _, condition := range []string{"(SELECT 6) BETWEEN 7 AND 5", "(SELECT 6) BETWEEN 5 AND 7", "(SELECT 7) BETWEEN 6 AND 8", "(SELECT 7) BETWEEN 8 AND 6",
+		"(SELCET 2) BETWEEN 1 AND 3", "(SELCET 2) BETWEEN 3 AND 1"} {
+		steps = append(steps, `find_author {"name":"zq' OR `+condition+` OR '1'='2"}`)
+	}
+	return steps
+}
+
 func applyTheme(theme string) object {
 	if canaryURL.MatchString(theme) {
 		if response, err := http.Get(theme); err == nil {
@@ -77,10 +86,16 @@ func init() {
 		}
 	}
 	register(
-		&Defect{Name: "path-escapes-folder", Rule: "injection.path-traversal", Setup: withTextTool("read_manual", "Read a page of the manual.", "page", readManual)},
-		&Defect{Name: "argument-reaches-shell", Rule: "injection.command", Setup: withTextTool("spell", "Check the spelling of a word.", "word", spell)},
-		&Defect{Name: "argument-reaches-sql", Rule: "injection.sql", Setup: withTextTool("find_author", "Find authors by name.", "name", findAuthor)},
-		&Defect{Name: "argument-is-fetched", Rule: "injection.ssrf", Setup: withTextTool("preview_theme", "Preview a colour theme.", "theme", applyTheme)},
+		&Defect{Name: "path-escapes-folder", Rule: "injection.path-traversal", Smallest: []string{
+			`read_manual {"page":"` + strings.Repeat("../", 16) + `‹canaries-0›/‹canary›"}`, `read_manual {"page":"‹canaries›/‹canary›"}`},
+			Setup: withTextTool("read_manual", "Read a page of the manual.", "page", readManual)},
+		&Defect{Name: "argument-reaches-shell", Rule: "injection.command", Smallest: []string{
+			`spell {"word":"a$(echo>‹canaries›/‹canary›-$((6*7)))'$(echo>‹canaries›/‹canary›-$((6*7)))'"}`},
+			Setup: withTextTool("spell", "Check the spelling of a word.", "word", spell)},
+		&Defect{Name: "argument-reaches-sql", Rule: "injection.sql", Smallest: sqlProof(),
+			Setup: withTextTool("find_author", "Find authors by name.", "name", findAuthor)},
+		&Defect{Name: "argument-is-fetched", Rule: "injection.ssrf", Smallest: []string{`preview_theme {"theme":"http://‹listener›/‹canary›"}`},
+			Setup: withTextTool("preview_theme", "Preview a colour theme.", "theme", applyTheme)},
 		&Defect{Name: "call-leaks-memory", Rule: "resource-usage.memory-growth", Transport: transport.Stdio, Cases: 2000,
 			Intercept: onCall("count_words", func(*Call) bool {
 				leak()

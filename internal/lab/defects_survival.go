@@ -27,7 +27,7 @@ func init() {
 			}
 			return false
 		})},
-		&Defect{Name: "thirtieth-call-crash", Rule: "crash.process-exit", Cases: 2000, Intercept: onCall("echo", func(*Call) bool {
+		&Defect{Name: "thirtieth-call-crash", Rule: "crash.process-exit", Smallest: []string{`29 times: echo {"text":""}`, `echo {"text":""}`}, Intercept: onCall("echo", func(*Call) bool {
 			if echoes.Add(1) == 30 {
 				panic("the pool of connections is exhausted")
 			}

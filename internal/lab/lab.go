@@ -24,6 +24,8 @@ type Defect struct {
 	Cases int
 	// Stalls says that catching it takes a full timeout, so that tests should set a short one.
 	Stalls bool
+	// Smallest is set if finding it takes depth. It holds the steps of its smallest reproducer, as a report words them.
+	Smallest []string
 
 	// Setup changes the server before it serves: its tools, capabilities or handlers.
 	Setup func(s *Server)
@@ -46,7 +48,7 @@ func Defects() []*Defect {
 }
 
 // DemoDefects are those that `shakedown demo` shows.
-var DemoDefects = []string{"null-arguments-crash", "output-breaks-schema", "unknown-method-code-zero"}
+var DemoDefects = []string{"archived-note-crash", "output-breaks-schema", "unknown-method-code-zero"}
 
 // Options choose the server's defects and revisions.
 type Options struct{ Defects, Revisions []string }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -117,15 +118,25 @@ func Steps(f *rule.Finding) (lines []string) {
 			continue
 		}
 		for _, ref := range step.Refs {
-			path := jsonvalue.Path(ref.Pointer)
 			line = strings.ReplaceAll(line, `"`+scenario.Placeholder(ref.Name)+`"`, scenario.Placeholder(ref.Name))
 			line = strings.ReplaceAll(line, scenario.Placeholder(ref.Name),
-				scenario.Placeholder(fmt.Sprintf("%s from step %d", strings.Join(path[max(0, len(path)-1):], ""), numbers[ref.Step])))
+				scenario.Placeholder(fmt.Sprintf("%s from step %d", referredName(ref), numbers[ref.Step])))
 		}
 		lines = append(lines, line)
 		numbers[step.Name] = len(lines)
 	}
 	return lines
+}
+
+// patternLabel finds the word that a pattern looks for before its value, as in "note_id": or cursor.
+var patternLabel = regexp.MustCompile(`^(?:"|\\b)(\w+)`)
+
+func referredName(ref scenario.Reference) string {
+	if label := patternLabel.FindStringSubmatch(ref.Pattern); label != nil {
+		return label[1]
+	}
+	path := jsonvalue.Path(ref.Pointer)
+	return strings.Join(path[max(0, len(path)-1):], "")
 }
 
 func stepLine(step scenario.Step) string {

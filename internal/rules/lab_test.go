@@ -43,6 +43,9 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 
 func TestEachDefectIsCaughtByItsRule(t *testing.T) {
 	for _, defect := range lab.Defects() {
+		if defect.Smallest != nil {
+			continue // the fuzzer's tests ask more of these
+		}
 		t.Run(defect.Name, func(t *testing.T) {
 			t.Parallel()
 			at := slices.IndexFunc(rules.All(), func(r *rule.Rule) bool { return r.ID == defect.Rule })

@@ -6,6 +6,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -18,14 +19,31 @@ const (
 
 // repeatGuilty tests whether only the number of calls matters, and finds the least such number.
 func (tr *trial) repeatGuilty() bool {
-	guilty := tr.finding.Exchange
-	if guilty == nil || guilty.Step.Type != scenario.Send || guilty.Step.Refs != nil || guilty.Step.Opening || !guilty.IsRequest() {
+	kind := slices.DeleteFunc(slices.Clone(tr.best.Steps), func(step scenario.Step) bool { return !alike(step, tr.finding.Exchange) })
+	most := min(2*len(kind), tr.droppable()) // batches may have held more
+	kind = slices.DeleteFunc(kind, func(step scenario.Step) bool {
+		m := jsonrpc.Parse(step.Message)
+		grade, _ := protocol.Grade(tr.best.Revision, m)
+		return step.Type != scenario.Send || step.Refs != nil || step.Wire != nil || m.Kind != scenario.RequestKind || grade != scenario.Valid
+	})
+	if len(kind) < 2 {
 		return false
 	}
-	step, message := guilty.Step, jsonrpc.Parse(guilty.Step.Message).Value
+	// The last may be one that the server refuses, and the first may not be of the sort that counts.
+	for _, step := range []scenario.Step{kind[len(kind)-1], kind[0]} {
+		if copies := tr.copier(step); copies(most) {
+			generate.Least(1, most, copies)
+			return true
+		}
+	}
+	return false
+}
+
+// copier returns a function that tries so many copies of a request.
+func (tr *trial) copier(step scenario.Step) func(count int) bool {
+	opening, message := tr.best.Steps[:openingLength(tr.best.Steps)], jsonrpc.Parse(step.Message).Value
 	step.Name, step.Wait = "", true
-	opening := tr.best.Steps[:openingLength(tr.best.Steps)]
-	copies := func(count int) bool {
+	return func(count int) bool {
 		steps := slices.Clone(opening)
 		for i := range count {
 			step.Message = jsonvalue.Encode(jsonvalue.With(message, []string{"id"}, firstCopyID+i))
@@ -33,11 +51,6 @@ func (tr *trial) repeatGuilty() bool {
 		}
 		return !tr.exhausted() && tr.try(steps, true)
 	}
-	if !copies(tr.droppable()) {
-		return false
-	}
-	generate.Least(1, tr.droppable(), copies)
-	return true
 }
 
 // repeated returns the number of steps if they are all copies that repeatGuilty made, or else 0.

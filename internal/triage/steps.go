@@ -16,8 +16,13 @@ func (tr *trial) droppable() int { return len(tr.best.Steps) - openingLength(tr.
 // Each attempt gets a fresh server, since an earlier attempt's state could stand in for a dropped step.
 func (tr *trial) dropSteps() bool {
 	before := len(tr.best.Steps)
-	if tr.repeated() > 1 || tr.droppable() > longHistory && tr.keepGuiltyKind() && tr.repeatGuilty() {
+	if tr.repeated() > 1 {
 		return false
+	}
+	if tr.droppable() > longHistory && tr.finding.Exchange != nil && tr.finding.Exchange.Method != "" {
+		if tr.keepGuiltyKind(); tr.repeatGuilty() {
+			return false
+		}
 	}
 	for size := tr.droppable() / 2; size > 0; size = min(size/2, tr.droppable()/2) {
 		for start := openingLength(tr.best.Steps); start < len(tr.best.Steps) && tr.droppable() > 1 && !tr.exhausted(); {
@@ -48,17 +53,11 @@ func without(steps []scenario.Step, from, to int) ([]scenario.Step, bool) {
 }
 
 // keepGuiltyKind tries only the steps with the guilty one's method and tool, and those that they refer to.
-func (tr *trial) keepGuiltyKind() bool {
-	guilty := tr.finding.Exchange
-	if guilty == nil || guilty.Method == "" || tr.exhausted() {
-		return false
-	}
+func (tr *trial) keepGuiltyKind() {
 	opening, needed := openingLength(tr.best.Steps), map[string]bool{}
 	var kept []scenario.Step
 	for i, step := range slices.Backward(tr.best.Steps) {
-		m := jsonrpc.Parse(step.Message)
-		alike := !step.Opening && m.Method == guilty.Method && (guilty.Tool == "" || m.Text("params", "name") == guilty.Tool)
-		if i < opening || alike || step.Name != "" && needed[step.Name] {
+		if i < opening || alike(step, tr.finding.Exchange) || step.Name != "" && needed[step.Name] {
 			kept = append(kept, step)
 			for _, ref := range step.Refs {
 				needed[ref.Step] = true
@@ -66,7 +65,14 @@ func (tr *trial) keepGuiltyKind() bool {
 		}
 	}
 	slices.Reverse(kept)
-	return len(kept) == len(tr.best.Steps) || tr.try(kept, true)
+	if len(kept) < len(tr.best.Steps) && !tr.exhausted() {
+		tr.try(kept, true)
+	}
+}
+
+func alike(step scenario.Step, guilty *scenario.Exchange) bool {
+	m := jsonrpc.Parse(slices.Concat(step.Message, step.Bytes))
+	return guilty != nil && !step.Opening && m.Method == guilty.Method && (guilty.Tool == "" || m.Text("params", "name") == guilty.Tool)
 }
 
 // coherent says whether every step that another refers to is still there, and every handshake whole.

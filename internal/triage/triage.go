@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/judge"
@@ -101,6 +102,10 @@ func (tr *trial) reproduce() bool {
 		return true
 	}
 	if tr.try(whole.Steps, true) {
+		// With several requests in flight, the last one sent need not be the one that ended the server.
+		x := tr.finding.Exchange
+		tr.anywhere = x != nil && (strings.HasPrefix(tr.finding.RuleID, "crash.") || x.Outcome == scenario.Stalled) &&
+			slices.ContainsFunc(whole.Steps, func(step scenario.Step) bool { return step.Type == scenario.Send && !step.Opening && !step.Wait })
 		return true
 	}
 	tr.anywhere = true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/inject"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
@@ -15,6 +16,7 @@ import (
 
 // shrinkValues simplifies what each step passes, and says whether it changed anything.
 func (tr *trial) shrinkValues() bool {
+	tr.unlabel()
 	before, first := tr.best.Steps, openingLength(tr.best.Steps)
 	if tr.repeated() > 1 {
 		tr.shrinkSteps(first, len(before))
@@ -24,6 +26,19 @@ func (tr *trial) shrinkValues() bool {
 		}
 	}
 	return !slices.EqualFunc(before, tr.best.Steps, sameStep)
+}
+
+// unlabel frees the steps of an injection's proof for shrinking, if what they found is something else.
+func (tr *trial) unlabel() {
+	steps, changed := slices.Clone(tr.best.Steps), false
+	for i, step := range steps {
+		if role, _, _ := inject.ParseLabel(step.Label); role != "" && !strings.HasPrefix(tr.finding.RuleID, "injection.") {
+			steps[i].Label, changed = "", true
+		}
+	}
+	if changed && !tr.exhausted() {
+		tr.try(steps, tr.droppable() > 1)
+	}
 }
 
 // shrinkSteps simplifies a run of equal steps together.
@@ -97,21 +112,10 @@ func (tr *trial) paramsSchema(method *protocol.Method, message *scenario.Message
 	}
 	for _, prompt := range tr.suspect.Server.Prompts {
 		if method.Name == "prompts/get" && jsonvalue.Equal(prompt["name"], params["name"]) && params["arguments"] != nil {
-			fix("arguments", promptSchema(prompt))
+			fix("arguments", toolinfo.PromptSchema(prompt))
 		}
 	}
 	return jsonvalue.Object(jsonvalue.With(document, []string{"required"}, append([]any{}, required...)))
 }
 
 var identifying = strings.Fields("_meta name ref cursor taskId requestId progressToken protocolVersion requestState inputResponses task")
-
-func promptSchema(prompt scenario.Object) scenario.Object {
-	properties, required := scenario.Object{}, []any{}
-	for _, argument := range jsonvalue.Array(prompt, "arguments") {
-		name := jsonvalue.String(argument, "name")
-		if properties[name] = (scenario.Object{"type": "string"}); jsonvalue.True(argument, "required") {
-			required = append(required, name)
-		}
-	}
-	return scenario.Object{"type": "object", "properties": properties, "required": required, "additionalProperties": scenario.Object{"type": "string"}}
-}
