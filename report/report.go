@@ -174,9 +174,13 @@ func (r *Report) BrokenOff() bool {
 	return r.CutShort != "" && !strings.Contains(r.CutShort, "time limit")
 }
 
-// NoToolCalled says whether the server has tools and none of them was called.
+// NotSelected is the reason of a tool that the user left out.
+const NotSelected = "not selected"
+
+// NoToolCalled says whether the run was meant to call some of the server's tools, and called none.
 func (r *Report) NoToolCalled() bool {
-	return r.Server != nil && len(r.Server.Tools) > 0 && len(r.Tools) == 0
+	leftOut := slices.DeleteFunc(slices.Clone(r.NotTested), func(gap Gap) bool { return !gap.Tool || gap.Reason != NotSelected })
+	return r.Server != nil && len(r.Server.Tools) > len(leftOut) && len(r.Tools) == 0
 }
 
 // BySeverity returns the findings with the most severe first.

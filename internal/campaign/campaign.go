@@ -112,7 +112,11 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 		c.deadline = time.Now().Add(c.Duration) // a slow first start is not charged to the budget
 	}
 	p := c.newPlan(server)
-	c.plans = append(c.plans, p)
+	if c.plans = append(c.plans, p); c.Exhaustive {
+		for _, s := range p.sources {
+			c.Cases += len(s.Fixed) + s.MaxDraws
+		}
+	}
 	first := c.workers[0]
 	first.review(first.conclude(job{plan: p, index: c.nextIndex()}))
 	c.collect(first.take())

@@ -75,6 +75,10 @@ type Options struct {
 	CorpusDir string
 	// OneRevision ends the search for revisions at the first that the server agrees to.
 	OneRevision bool
+	// Exhaustive adds to Cases all that the sources have, whose draws must be bounded.
+	Exhaustive bool
+	// ToolSelected, if set, tells the tools that the generators were asked to fuzz from those left out on purpose.
+	ToolSelected func(name string) bool
 
 	// Coverage, if set, supplies NewCoverage and the lines reached. It steers nothing if CoverageOnlyMeasured.
 	Coverage             *extend.CoverageProvider

@@ -109,6 +109,8 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 	for _, tool := range r.Server.Tools {
 		gap := report.Gap{Tool: true, Subject: toolinfo.Name(tool)}
 		switch verdict := c.rig.Tools.Judge(gap.Subject); {
+		case c.ToolSelected != nil && !c.ToolSelected(gap.Subject):
+			gap.Reason = report.NotSelected
 		case !verdict.Allowed:
 			gap.Reason, gap.Flag = verdict.Reason, verdict.Flag
 			gap.Sandbox = gap.Flag != "" && runtime.GOOS == "linux" && c.Target.Started() && !c.Target.Sandbox

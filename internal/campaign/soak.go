@@ -18,7 +18,7 @@ const (
 func (c *campaign) soak() {
 	w := c.workers[0]
 	for _, r := range c.selectedRules() {
-		if r.Soak == nil || c.Cases < Profiles[0].Cases || c.Restart == Never || len(c.Generators) == 0 || w.player.Attached() {
+		if r.Soak == nil || c.Exhaustive || c.Cases < Profiles[0].Cases || c.Restart == Never || len(c.Generators) == 0 || w.player.Attached() {
 			continue
 		}
 		soak := rule.Soak{Rounds: roundsPerCase * c.Cases, Deadline: time.Now().Add(c.Duration / soakShare)}

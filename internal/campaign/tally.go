@@ -49,7 +49,7 @@ func (t *tally) add(r result) {
 	if r.trace == nil {
 		return
 	}
-	var last *scenario.Exchange
+	var last, lastCall *scenario.Exchange
 	for _, x := range r.trace.Exchanges {
 		if x.Automatic || x.Step.Opening || x.Batch != nil || x.Sent == nil {
 			continue
@@ -59,13 +59,23 @@ func (t *tally) add(r result) {
 			last = x
 		}
 		if r.trace.Server.Tool(x.Tool) != nil && r.played.Type == "" && r.probe == nil && cmp.Or(r.played.Tool, x.Tool) == x.Tool {
-			t.tools.count(x.Tool, string(r.played.Phase), x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
+			// A case about one tool counts once, however many calls it takes.
+			if lastCall = x; r.played.Tool == "" {
+				t.countCall(r, x)
+			}
 			t.timedOut[x.Tool] = t.timedOut[x.Tool] || x.Sound() && (x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled)
 		}
+	}
+	if r.played.Tool != "" && lastCall != nil {
+		t.countCall(r, lastCall)
 	}
 	if r.played.Type != "" && last != nil {
 		t.types.count(r.played.Type, string(r.played.Phase), last, func() string { return string(last.Sent.Raw) })
 	}
+}
+
+func (t *tally) countCall(r result, x *scenario.Exchange) {
+	t.tools.count(x.Tool, string(r.played.Phase), x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
 }
 
 func isOfType(x *scenario.Exchange, r result) bool {

@@ -94,6 +94,7 @@ func (a *app) root() *cobra.Command {
 		a.demoCommand(),
 		a.explainCommand(),
 		a.faultsCommand(),
+		a.fuzzCommand(),
 		a.initCommand(),
 		a.inspectCommand(),
 		a.labCommand(),

@@ -12,7 +12,7 @@ import (
 
 // withoutEffect are keys of mcp-wringer and mcp-fuzzer that are accepted, and named in a note.
 var withoutEffect = strings.Fields(`argumentStrategies
-	log_level verbose safety safety_enabled no_safety enable_safety_system fs_root no_network allow_hosts
+	log_level safety safety_enabled no_safety enable_safety_system fs_root no_network allow_hosts
 	http_timeout sse_timeout stdio_timeout max_concurrency process_max_concurrency process_retry_count process_retry_delay
 	watchdog_check_interval watchdog_process_timeout watchdog_extra_buffer watchdog_max_hang_time
 	transport_retries output custom_transports`)

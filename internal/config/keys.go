@@ -55,6 +55,9 @@ var renamed = map[string]string{
 var notKeys = strings.Fields("help config show-config dry-run update-baseline json badge name out endpoint protocol server-url protocol-version " +
 	"debug max-retries retry-interval")
 
+// NotAKey is the annotation of a flag that is there only so that another tool's command lines work.
+const NotAKey = "not-a-key"
+
 var structuredKeys = []Key{
 	{Name: "command", Help: "the server's command: a list of words, or one string that is split as a shell would"},
 	{Name: "args", Help: "more words for the command"},
@@ -76,7 +79,7 @@ func Keys(flagSets ...*pflag.FlagSet) []Key {
 	for _, flags := range flagSets {
 		flags.VisitAll(func(flag *pflag.Flag) {
 			key := keyOf(flag)
-			if !slices.Contains(notKeys, flag.Name) && !slices.ContainsFunc(keys, func(k Key) bool { return k.Name == key.Name }) {
+			if _, foreign := flag.Annotations[NotAKey]; !foreign && !slices.Contains(notKeys, flag.Name) && !slices.ContainsFunc(keys, func(k Key) bool { return k.Name == key.Name }) {
 				keys = append(keys, key)
 			}
 		})

@@ -243,7 +243,7 @@ func (x *explorer) aggressive(t *tool, nth int, c extend.Choices) extend.Case {
 		return x.hostileAnswer(t, c)
 	}
 	var stage []call
-	slot := slots[max(nth/2, 0)%len(slots)]
+	slot := slots[(max(nth/2, 0)+1)%len(slots)] // the members come before the whole
 	attack, found := nthAttack(slot, nth/2/len(slots), !t.reads)
 	if nth < 0 || nth%2 == 1 || !found {
 		if base = t.schema.Draw(c); len(t.accepted) > 0 && c.Intn(2) == 1 {

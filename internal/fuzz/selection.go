@@ -82,6 +82,11 @@ func (s Selection) types(revision string) []messageType {
 
 func (s Selection) wantsTools() bool { return s.Mode == All || s.Mode == Tools }
 
+// WantsTool says whether a tool is among those to fuzz.
+func (s Selection) WantsTool(name string) bool {
+	return s.wantsTools() && (s.Tools == nil || guard.MatchAny(s.Tools, name))
+}
+
 func (s Selection) wants(c extend.Case) bool {
 	if s.Phase != "" && c.Phase != s.Phase {
 		return false
@@ -105,7 +110,7 @@ func (s Selection) Apply(generators []extend.Generator) (selected []extend.Gener
 		}
 		generator.Plan = func(setting extend.Setting) extend.Source {
 			setting.Tools = slices.DeleteFunc(slices.Clone(setting.Tools), func(tool scenario.Object) bool {
-				return !s.wantsTools() || s.Tools != nil && !guard.MatchAny(s.Tools, toolinfo.Name(tool))
+				return !s.WantsTool(toolinfo.Name(tool))
 			})
 			return plan(setting)
 		}
