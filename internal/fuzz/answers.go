@@ -48,7 +48,7 @@ func hostileResult(question scenario.Object, c extend.Choices) any {
 
 // hostileAnswer calls a tool that asks the client something, and answers badly.
 func (x *explorer) hostileAnswer(t *tool, c extend.Choices) extend.Case {
-	question, params := generate.Pick(c, t.questions), t.params(c)
+	question, params := generate.Pick(c, t.questions), x.params(t, c)
 	return x.newCase(t, "hostile answer", extend.Aggressive, func(e *episode) {
 		s, result := e.session, hostileResult(question, c)
 		if !protocol.Modern(s.Revision()) {

@@ -125,7 +125,7 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 	t, visit := x.tools[n%len(x.tools)], n/len(x.tools)
 	turn := turns[visit%len(turns)]
 	nth := visit/len(turns)*strings.Count(turns, string(turn)) + strings.Count(turns[:visit%len(turns)], string(turn))
-	for try := 0; try < 8 && t.yields(visit, c); try++ {
+	for try := 0; try < 8 && t.yields(visit, turn != 'a', c); try++ {
 		t, nth = generate.Pick(c, x.tools), -1
 	}
 	switch {
@@ -143,12 +143,13 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 }
 
 // yields says whether another tool would make better use of a turn.
-func (t *tool) yields(visit int, c extend.Choices) bool {
+func (t *tool) yields(visit int, valid bool, c extend.Choices) bool {
 	if t.slow {
 		return visit != 3
 	}
 	_, slots := t.fullest()
-	return visit > dullVisits && len(slots) == 1 && t.questions == nil && c.Intn(8) > 0
+	dull := len(slots) == 1 && t.questions == nil || valid && t.staleness >= spentAt && t.easy()
+	return visit > dullVisits && dull && c.Intn(8) > 0
 }
 
 // realistic takes the nth step of the tool's tour, with a random value now and then, and only those after it.
@@ -156,11 +157,12 @@ func (x *explorer) realistic(t *tool, nth int, c extend.Choices) extend.Case {
 	var arguments any
 	if stop := nth - nth/4; nth >= 0 && nth%4 != 3 && stop < t.schema.TourLength() {
 		arguments = t.schema.Tour(stop, c)
-	} else {
-		arguments = x.informed(t, t.schema.Draw(c), c)
+	}
+	if arguments == nil || x.sent.has(call{t.name, arguments}) && t.easy() {
+		arguments = x.informed(t, x.unsent(t, c), c)
 	}
 	return x.newCase(t, "valid", extend.Realistic, func(e *episode) {
-		if !t.succeeded && c.Intn(8) > 0 || c.Intn(3) == 2 {
+		if t.wantsHelp(c) {
 			e.prepare(t, arguments, c)
 		}
 		if len(e.calls) > 0 {
@@ -168,6 +170,17 @@ func (x *explorer) realistic(t *tool, nth int, c extend.Choices) extend.Case {
 		}
 		e.perform(call{t.name, arguments})
 	})
+}
+
+// wantsHelp says whether to make other calls first, for the values that they bring.
+func (t *tool) wantsHelp(c extend.Choices) bool {
+	switch {
+	case !t.succeeded:
+		return c.Intn(8) > 0
+	case t.easy():
+		return c.Intn(8) == 7
+	}
+	return c.Intn(2) == 1
 }
 
 // informed puts in values from the user's examples, and words from the tool's refusals.
@@ -193,7 +206,7 @@ func (x *explorer) mutation(program []call, c extend.Choices) extend.Case {
 	last := program[len(program)-1]
 	t := x.byName[last.Tool]
 	arguments := last.Arguments
-	for try, wanted := 0, 1+c.Intn(4)/3; try < 6 && wanted > 0; try++ {
+	for try, wanted := 0, 1+c.Intn(4)/3; try < 6 && (wanted > 0 || x.sent.has(call{t.name, arguments})); try++ {
 		slot := generate.Pick(c, t.schema.Slots(arguments))
 		if changed := t.with(arguments, slot, nudged(slot, c)); !jsonvalue.Equal(changed, arguments) {
 			arguments, wanted = changed, wanted-1

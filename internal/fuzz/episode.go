@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -78,14 +79,36 @@ func (e *episode) follow(l link) any {
 	if l.pattern == "" {
 		return value
 	}
-	pattern, err := regexp.Compile(l.pattern)
-	if err != nil {
+	pattern := compiled(l.pattern)
+	if pattern == nil {
 		return nil
 	}
 	if match := pattern.FindStringSubmatch(jsonvalue.String(value)); len(match) > 1 {
 		return match[1]
 	}
 	return nil
+}
+
+const maxPatterns = 512
+
+var linkPatterns struct {
+	sync.Mutex
+	byText map[string]*regexp.Regexp
+}
+
+// compiled returns a link's pattern, or nil if it is none. Compiling one costs more than a call.
+func compiled(text string) *regexp.Regexp {
+	linkPatterns.Lock()
+	defer linkPatterns.Unlock()
+	pattern, known := linkPatterns.byText[text]
+	if !known {
+		if linkPatterns.byText == nil || len(linkPatterns.byText) == maxPatterns {
+			linkPatterns.byText = map[string]*regexp.Regexp{}
+		}
+		pattern, _ = regexp.Compile(text)
+		linkPatterns.byText[text] = pattern
+	}
+	return pattern
 }
 
 // refer turns links into references of the session. It fails if one leads nowhere, or to what must not be sent.
@@ -213,11 +236,20 @@ func (e *episode) prepare(t *tool, arguments any, c generate.Chooser) {
 func (e *episode) bind(t *tool, arguments any, c generate.Chooser) any {
 	finds := e.harvest()
 	for _, slot := range t.schema.Slots(arguments) {
+		if t.easy() && !t.identifies(slot) && c.Intn(3) > 0 {
+			continue
+		}
 		if value, found := t.pick(slot, finds, c); found {
 			arguments = jsonvalue.With(arguments, slot.Path, value)
 		}
 	}
 	return arguments
+}
+
+// identifies says whether a slot names something that the server keeps.
+func (t *tool) identifies(slot generate.Slot) bool {
+	keys := keysOf(t, slot.Path)
+	return slot.IsPath() || slices.Contains(identifying, keys[len(keys)-1])
 }
 
 func (t *tool) pick(slot generate.Slot, finds []find, c generate.Chooser) (string, bool) {

@@ -41,6 +41,8 @@ type tool struct {
 	fullest func() (any, []generate.Slot)
 
 	succeeded, quick, slow bool
+	// alone counts the valid calls that took nothing from others; staleness rises while they repeat.
+	alone, succeededAlone, staleness int
 	// accepted and refused are programs that end in a call of this tool, one for each kind of response.
 	accepted, refused [][]call
 	responses         map[uint64]bool
@@ -62,6 +64,7 @@ type explorer struct {
 	consumers func() map[string][]*tool
 	// examples are the user's values, by key.
 	examples map[string][]any
+	sent     sentCalls
 	// round holds the programs since coverage was last measured, and favoured those that reached new code.
 	round, favoured [][]call
 	covering        bool
@@ -138,7 +141,9 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 			break
 		}
 		if len(e.calls) == 1 {
-			t.noteQuestions(trace)
+			if t.noteQuestions(trace); !e.hostile {
+				x.noteVariety(t, e.calls[0], exchange.Succeeded())
+			}
 		}
 		if step < maxProgram && (!last || !e.hostile) {
 			x.keepIfNovel(e, step, trace)

@@ -126,8 +126,11 @@ func (r *reaper) add(l link, value any, at []string, isPath bool) {
 		keys = []string{own + pathKey}
 	case made:
 		return // an echo, or the file of another case, which a fresh folder lacks
+	case r.tool.reads && strings.Contains(r.sent, ":"+jsonvalue.Text(value)):
+		return // an echo
 	case isAbsolute(text) || isPath:
-		if keys = []string{pathKey}; strings.Contains(text, "..") {
+		// A report on a file may begin with its path.
+		if keys = []string{pathKey}; strings.Contains(text, "..") || strings.Contains(text, ": ") || strings.Contains(text, "\n") {
 			return
 		}
 	case strings.Contains(text, "://"):

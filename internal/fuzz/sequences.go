@@ -40,7 +40,7 @@ func (x *explorer) life(key string, c extend.Choices) extend.Case {
 				continue
 			}
 			t := generate.Pick(c, consumers)
-			if !e.perform(call{t.name, e.bind(t, t.schema.Draw(c), c)}) {
+			if !e.perform(call{t.name, e.bind(t, x.unsent(t, c), c)}) {
 				return
 			}
 		}
@@ -68,17 +68,17 @@ func (e *episode) readResource(c extend.Choices) {
 	}
 }
 
-func (t *tool) params(c extend.Choices) scenario.Object {
-	return scenario.Object{"name": t.name, "arguments": t.schema.Draw(c)}
+func (x *explorer) params(t *tool, c extend.Choices) scenario.Object {
+	return scenario.Object{"name": t.name, "arguments": x.unsent(t, c)}
 }
 
 // concurrent has several calls in flight at once. Only one of them writes, lest a race damage what the server stores.
 func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 	played := x.newCase(first, "concurrent", extend.Realistic, func(e *episode) {
-		flights := []*scenario.Exchange{e.session.Request("tools/call", first.params(c), rule.NoWait)}
+		flights := []*scenario.Exchange{e.session.Request("tools/call", x.params(first, c), rule.NoWait)}
 		for range 1 + c.Intn(7) {
-			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow && t.questions == nil {
-				flights = append(flights, e.session.Request("tools/call", t.params(c), rule.NoWait))
+			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow && t.questions == nil && (t.staleness < spentAt || len(flights) == 1) {
+				flights = append(flights, e.session.Request("tools/call", x.params(t, c), rule.NoWait))
 			}
 		}
 		for _, flight := range flights {
@@ -94,11 +94,11 @@ func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 // cancellation races a call with its own cancellation, then calls again.
 func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 	played := x.newCase(t, "cancellation", extend.Realistic, func(e *episode) {
-		flight := e.session.Request("tools/call", t.params(c), rule.NoWait)
+		flight := e.session.Request("tools/call", x.params(t, c), rule.NoWait)
 		for range 1 + c.Intn(2) {
 			cancel(e.session, flight)
 		}
-		e.perform(call{t.name, t.schema.Draw(c)})
+		e.perform(call{t.name, x.unsent(t, c)})
 	})
 	played.Type, played.Tool, played.Family = "CancelledNotification", "", "cancellation"
 	if x.selection.Mode == Tools {

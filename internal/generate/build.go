@@ -22,6 +22,8 @@ type builder struct {
 	salt uint32
 	// lean leaves out all that is optional, and full puts it all in.
 	lean, full bool
+	// eager puts in the optional members of the outermost object: by coin tosses, many are rarely there at once.
+	eager bool
 	// active are the nodes of the enclosing values; one may come round reentries times.
 	active           []*node
 	depth, reentries int
@@ -216,7 +218,7 @@ func (b *builder) object(f facts) (any, bool) {
 		}
 	}
 	for _, name := range optional {
-		if len(members) < size.most && (len(members) < size.least || !b.frugal() && (b.full || b.c.Intn(2) == 1)) {
+		if len(members) < size.most && (len(members) < size.least || !b.frugal() && (b.full || b.eager && b.depth == 1 || b.c.Intn(2) == 1)) {
 			obstacle := b.obstacle
 			add(name)
 			b.obstacle = obstacle

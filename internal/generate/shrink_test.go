@@ -68,16 +68,16 @@ func TestShrinkReachesTheExactMinimum(t *testing.T) {
 }
 
 func TestShrinkNeverStraysFromWhatTheRunOwns(t *testing.T) {
-	s := schemaWith(`"path":{"type":"string"},"url":{"type":"string","default":"https://example.com/a"},"email":{"type":"string"},
-		"command":{"type":"string"},"sql":{"type":"string"},"timeout":{"type":"integer","default":60}`, "path", "email", "command", "sql")
+	s := schemaWith(`"path":{"type":"string"},"url":{"type":"string"},"feed":{"default":"https://example.com/a"},"email":{"type":"string"},
+		"command":{"type":"string"},"sql":{"type":"string"},"timeout":{"type":"integer","default":60}`, "path", "url", "email", "command", "sql")
 	const statement = "DELETE FROM notes WHERE id = 7"
 	from := map[string]any{"path": scratch + "/" + OwnPrefix + "a\x00b", "url": "http://" + listener + "/a\x00b", "email": "a\x00b@" + nowhere,
-		"command": "echo shakedown", "sql": statement, "timeout": whole(0)}
+		"command": "echo shakedown", "sql": statement, "timeout": whole(0), "feed": "http://" + listener}
 	got := s.Shrink(from, func(value any) bool {
 		text := func(name string) string { return jsonvalue.String(value, name) }
 		if !strings.Contains(text("path"), OwnPrefix) || !strings.HasPrefix(text("url"), "http://"+listener+"/") || !strings.HasSuffix(text("email"), "@"+nowhere) ||
 			text("command") != "" && !strings.HasPrefix(text("command"), "echo ") || strings.HasPrefix(text("sql"), "DEL") && text("sql") != statement ||
-			!jsonvalue.Has(value, "timeout") {
+			!jsonvalue.Has(value, "timeout") || !strings.Contains(text("feed"), listener) {
 			t.Errorf("tried %s", jsonvalue.Text(value))
 		}
 		return strings.Contains(text("path"), "\x00") && strings.Contains(text("url"), "\x00") && strings.Contains(text("email"), "\x00") &&

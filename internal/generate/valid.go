@@ -145,7 +145,9 @@ func (s *Schema) Accepts(value any) bool {
 // Draw returns a valid value, or nil if there is an obstacle.
 func (s *Schema) Draw(c Chooser) any {
 	for attempt := 0; attempt < drawAttempts && s.obstacle == ""; attempt++ {
-		if value, ok := s.builder(c).value(s.roots, Hint{}); ok && s.Accepts(value) {
+		b := s.builder(c)
+		b.eager = c.Intn(3) == 2
+		if value, ok := b.value(s.roots, Hint{}); ok && s.Accepts(value) {
 			return value
 		}
 	}

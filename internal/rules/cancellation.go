@@ -94,7 +94,8 @@ func cancelledInFlight(trace *scenario.Trace) iter.Seq2[*scenario.Exchange, int]
 				return x.Tool != "" && x.Sound() && x.Connection == notice.Connection && jsonvalue.Equal(x.Sent.ID, notice.Sent.Get("params", "requestId"))
 			})
 			fence := slices.IndexFunc(trace.Exchanges[i:], func(x *scenario.Exchange) bool { return x.IsRequest() && x.Reply != nil })
-			if target < 0 || fence < 0 {
+			// A call that was not followed by its progress is a quick one, which may rightly win the race with its cancellation.
+			if target < 0 || fence < 0 || !trace.Exchanges[target].Sent.Has("params", "_meta", "progressToken") {
 				continue
 			}
 			x, read := trace.Exchanges[target], trace.Exchanges[i+fence].Reply.Order
