@@ -47,6 +47,9 @@ func (s *Set) Add(value string) {
 func spellings(value string) []string {
 	quoted := jsonvalue.Text(value)
 	all := []string{value, quoted[1 : len(quoted)-1], url.QueryEscape(value), url.PathEscape(value), html.EscapeString(value)}
+	for _, spelling := range all { // media types and host names are read in lower case
+		all = append(all, strings.ToLower(spelling))
+	}
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		all = append(all, encoding.EncodeToString([]byte(value)))
 		// Inside a longer text, the secret's encoding depends on where in a group of three bytes it begins.
