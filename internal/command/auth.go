@@ -39,7 +39,7 @@ func (a *app) authCommand() *cobra.Command {
 		sub.RunE = func(cmd *cobra.Command, args []string) error {
 			err := run(cmd, args)
 			if errors.As(err, new(*target.UnavailableError)) {
-				return errors.New(err.Error()) // these commands have no exit code of its own for that
+				return errors.New(err.Error()) // these commands have no exit code of their own for that
 			}
 			return err
 		}

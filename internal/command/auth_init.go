@@ -72,7 +72,8 @@ func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags
 	if err := a.print(describeMatrix(matrix)); err != nil {
 		return err
 	}
-	return a.writeContract(args[0], document, "; it records what the server does today, so review each case, and add the tool calls")
+	return a.writeContract(args[0], document, "; it records what the server does today, so review each case. "+
+		"Tool calls, and answers other than a result, 401 or 403, are left for you to add")
 }
 
 func describeMatrix(matrix *contract.Matrix) string {

@@ -57,7 +57,7 @@ type loader struct {
 }
 
 func (l *loader) load(root *node) {
-	if version := l.text(root, "schema_version"); version != "" && version != strconv.Itoa(SchemaVersion) {
+	if version := l.text(root, "schema_version"); version != "" && withoutPoint(version) != strconv.Itoa(SchemaVersion) {
 		l.failf(root.Get("schema_version").Place, "schema_version is %s, and this Shakedown reads version %d", version, SchemaVersion)
 	}
 	l.target(l.required(root, "target"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -84,10 +85,17 @@ func (v *Visit) Observe(x *scenario.Exchange, denial Denial) Observation {
 		o.Outcome = Allowed
 	case v.player.Err() != nil:
 		o.Outcome, o.Detail, o.Err = Unavailable, "the server could not be asked", v.player.Err()
+	case v.Trace().Exit != nil && v.player.Attached():
+		o.Outcome, o.Detail = Unavailable, "nothing accepts connections"
+		o.Err = fmt.Errorf("cannot reach %s; check that the server is running there", v.Trace().Endpoint)
 	case v.Trace().Exit != nil:
-		o.Outcome, o.Detail = Unavailable, "the server is not running: "+v.Trace().Exit.Status
+		o.Outcome, o.Detail = Unavailable, "the server ended: "+v.Trace().Exit.Status
+		o.Err = &target.UnavailableError{Reason: o.Detail, Stderr: v.Trace().Exit.Stderr}
 	case x.HTTP != nil && x.HTTP.Err != "":
 		o.Outcome, o.Detail, o.Err = TransportError, "the connection failed", fmt.Errorf("the connection failed: %s", x.HTTP.Err)
+		if strings.Contains(x.HTTP.Err, "x509:") {
+			o.Err = fmt.Errorf("%w; pass its authority's certificate with --ca-cert", o.Err)
+		}
 	default:
 		o.Outcome, o.Detail = TransportError, cmp.Or(v.Trace().Limit, "no MCP response came")
 	}

@@ -132,8 +132,11 @@ func (r *reader) flag(parent *node, key string) bool {
 	return r.is(parent.Get(key), key, textfile.Bool) && parent.Get(key).Value() == true
 }
 
+// withoutPoint reads 2.0 as 2, as which some programs write it.
+func withoutPoint(number string) string { return strings.TrimSuffix(number, ".0") }
+
 func (r *reader) integer(n *node, what string, least, most int) int {
-	number, err := strconv.Atoi(n.Text)
+	number, err := strconv.Atoi(withoutPoint(n.Text))
 	if n.Kind != textfile.Number || err != nil || number < least || number > most {
 		r.failf(n.Place, "%s must be a whole number from %d to %d", what, least, most)
 	}

@@ -117,6 +117,10 @@ func (r *Runner) takeOver(c *Case, p *Played) Observation {
 		p.giveUp(control, "%s must succeed first, and got: %s", c.Establishing.Name, control.Detail)
 		return control
 	}
+	if control.Exchange.HTTP == nil {
+		p.giveUp(Observation{Outcome: TransportError}, "%s cannot change credentials within a connection; use the policy isolated", r.Transport.Name)
+		return control
+	}
 	v.guest = r.Identities[c.Actor]
 	if c.Policy == reused {
 		return v.Perform(c.Action, c.Denial, asGuest)

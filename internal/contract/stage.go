@@ -144,7 +144,7 @@ func (v *Visit) Admitted() bool { return v.Opening.Result() != nil }
 
 func (s *Stage) connect(who Identity, revision string) *Visit {
 	v, config := &Visit{}, s.Config
-	if config.Target.URL != "" {
+	if config.NoRetry = true; config.Target.URL != "" {
 		config.Target.Command, config.Target.Reset = nil, ""
 	}
 	config.Target.Env = map[string]string{}

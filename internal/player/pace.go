@@ -73,11 +73,10 @@ func retryAfter(response *scenario.HTTPExchange, waited time.Duration) (time.Dur
 }
 
 // throttled sends a frame again, later, if the server asked for that. No rule sees the refusal.
-// Steps of an actor are left alone: to a contract, the refusal is the result.
 func (p *Player) throttled(seq int, x *scenario.Exchange, response *scenario.HTTPExchange) bool {
 	sent := p.link.sent[seq]
 	pause, asked := retryAfter(response, sent.waited)
-	if !asked || x.Step.Actor != "" {
+	if !asked || p.config.NoRetry {
 		return false
 	}
 	delete(p.link.streams, seq)

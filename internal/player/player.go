@@ -40,6 +40,8 @@ type Config struct {
 	StartupTimeout time.Duration
 	MaxFrame       int
 	Pace           *Pace
+	// NoRetry makes a 429 the result of its step, as it is to a contract.
+	NoRetry bool
 	// Debug, if set, hears a line for each thing that is sent or received. Several players may call it at once.
 	Debug func(line string)
 }

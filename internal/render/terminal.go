@@ -162,6 +162,9 @@ func (p *page) gaps(gaps []report.Gap) {
 // Headline says what was tested.
 func Headline(r *report.Report) string {
 	server := r.Server
+	if server.Name == "" && server.Capabilities == nil && server.Tools == nil && r.Target != "" {
+		return r.Target + " · " + r.Transport + " · no handshake, so judged as " + server.Revision
+	}
 	parts := []string{strings.TrimSpace(cmp.Or(server.Name, "unnamed server") + " " + server.Version), r.Transport, server.Revision}
 	if len(r.Revisions) > 1 {
 		parts[2] += " (also " + strings.Join(r.Revisions[1:], ", ") + ")"
