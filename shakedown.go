@@ -163,5 +163,5 @@ func (e *runError) Error() string { return e.text }
 
 func (e *runError) Is(other error) bool {
 	var unavailable *target.UnavailableError
-	return errors.Is(e.cause, other) || other == ErrUnavailable && errors.As(e.cause, &unavailable) //nolint:errorlint // Is compares directly
+	return errors.Is(e.cause, other) || other == ErrUnavailable && errors.As(e.cause, &unavailable)
 }

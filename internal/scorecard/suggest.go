@@ -96,9 +96,10 @@ func infer(values []any, depth int) map[string]any {
 	objects := 0
 	for _, value := range values {
 		name := jsonvalue.Type(value)
-		if name == "integer" {
+		switch name {
+		case "integer":
 			name = "number" // whole values so far promise nothing
-		} else if name == "object" {
+		case "object":
 			objects++
 		}
 		types[name], items = true, append(items, jsonvalue.Array(value)...)
