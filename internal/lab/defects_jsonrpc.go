@@ -58,7 +58,11 @@ func init() {
 			}
 			return false
 		}},
-		&Defect{Name: "unknown-method-code-zero", Rule: "jsonrpc.method-not-found", Tamper: recode(jsonrpc.MethodNotFound, 0)},
+		&Defect{Name: "unknown-method-code-zero", Rule: "jsonrpc.method-not-found", Tamper: func(c *Call, message object) {
+			if c.Message.Method != "tools/call" { // its -32601 is about tasks, and has rules of its own
+				recode(jsonrpc.MethodNotFound, 0)(c, message)
+			}
+		}},
 		&Defect{Name: "parse-error-as-internal", Rule: "jsonrpc.parse-error", Tamper: recode(jsonrpc.ParseError, jsonrpc.InternalError)},
 		&Defect{Name: "invalid-params-as-internal", Rule: "jsonrpc.invalid-params", Tamper: recode(jsonrpc.InvalidParams, jsonrpc.InternalError)},
 		&Defect{Name: "invalid-request-dropped", Rule: "jsonrpc.invalid-request", Intercept: func(c *Call) bool {
