@@ -43,7 +43,7 @@ var amendments = []struct {
 	// Boolean property schemas are valid JSON Schema, and 2026-07-28 accepts them.
 	{Legacy, "/Tool/properties/inputSchema/properties/properties/additionalProperties/type", `["object", "boolean"]`},
 	{Between(Jun2025, Nov2025), "/Tool/properties/outputSchema/properties/properties/additionalProperties/type", `["object", "boolean"]`},
-	// The TypeScript source of these has fractions, and of the last also null; the JSON Schema lost them.
+	// The text of the specification allows fractions in these, and in the last also null.
 	{Only(Jun2025), "/ElicitResult/properties/content/additionalProperties/type", `["string", "number", "boolean"]`},
 	{Since(Nov2025), "/ElicitResult/properties/content/additionalProperties/anyOf/1/type", `["string", "number", "boolean"]`},
 	{Only(Jul2026), "/JSONValue", `{}`},
