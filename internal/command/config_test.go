@@ -1,6 +1,7 @@
 package command
 
 import (
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -172,6 +173,15 @@ func TestOtherToolsFilesLoadAsTheyAre(t *testing.T) {
 		p.requireFitsSchema(path)
 	}
 	p.expect(0, "replay", filepath.Join(samples, "mcp-wringer", "tools-list-2026.repro.json"), "--", thisProgram(), "lab")
+
+	sample, err := os.ReadFile(filepath.Join(samples, "mcp-fuzzer", "mcp-fuzzer.yml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.write("mcp-fuzzer.yml", string(sample))
+	p.holds(p.shown("fuzz"), `url: "http://localhost:8000/mcp/"`, `phase: "aggressive"`, "runsPerType: 5 # mcp-fuzzer.yml")
+	p.write("mcp-fuzzer.yml", strings.Replace(string(sample), "http://localhost:8000/mcp/", labURL(t), 1))
+	p.holds(p.expect(0, "fuzz", "--runs", "1", "--runs-per-type", "1", "--spec", "2025-11-25").stderr, "have no effect here: log_level")
 }
 
 func TestRulesAndGeneratorsOfMCPWringer(t *testing.T) {

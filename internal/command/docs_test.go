@@ -12,8 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/target"
 )
 
 // Every `shakedown ...` in the docs must name a real command and real flags. One in a code block is also
@@ -132,27 +134,34 @@ func parseShown(root *cobra.Command, words []string) (parsed, error) {
 
 // Only these commands and flags are run: the others need files, credentials, a client or a kernel feature.
 var (
-	runnableCommands = strings.Fields("run fuzz conform scan inspect demo init list explain report replay minimize version faults")
+	runnableCommands = append(strings.Fields("run fuzz conform scan inspect demo init list explain report replay minimize version faults"), "auth demo")
 	runnableFlags    = strings.Fields(`help json badge name list schema out format seed spec fail-on timeout timeout-ms rule skip-rule allow-tool deny-tool
 		dry-run show-config update-baseline restart workers confirmations shard corpus-dir report-dir mode phase protocol-type sample limit
-		min-error-handling min-output-schema min-enforceable protocol-version trust fail-if-no-tools max-retries`)
-	budgetFlags = strings.Fields("profile cases duration-ms runs runs-per-type")
+		min-error-handling min-output-schema min-enforceable protocol-version trust fail-if-no-tools max-retries retry-interval protocol long`)
+	// These are left out of a line, since they say how long it runs, or what the reader's own server needs.
+	droppedFlags = strings.Fields("profile cases duration-ms runs runs-per-type env cwd server tool")
 )
 
 // onTheLab rewrites a line so that it reaches only the lab and writes only in its own folder. It returns nil if it cannot.
 func (line parsed) onTheLab(url, reproducer, reports string) []string {
-	name := line.cmd.Name()
-	if line.cmd.Parent() != line.cmd.Root() || !slices.Contains(runnableCommands, name) {
+	words, targeted := strings.Fields(line.cmd.CommandPath())[1:], line.server != nil
+	name := strings.Join(words, " ")
+	if !slices.Contains(runnableCommands, name) {
 		return nil
 	}
-	words, targeted := []string{name}, line.server != nil
 	for _, flag := range line.flags {
 		switch {
-		case flag[0] == "url" || flag[0] == "server-url":
+		case flag[0] == "endpoint" && !strings.Contains(flag[1], "://"):
+			targeted, words = true, append(words, "--endpoint="+target.Spec{Command: labWords()}.String())
+		case flag[0] == "mcp-config":
+			targeted, words = true, append(words, "--mcp-config=.mcp.json")
+		case flag[0] == "baseline":
+			words = append(words, "--baseline=known.json")
+		case flag[0] == "url" || flag[0] == "server-url" || flag[0] == "endpoint":
 			if targeted = true; line.server == nil {
 				words = append(words, "--"+flag[0]+"="+url)
 			}
-		case slices.Contains(budgetFlags, flag[0]):
+		case slices.Contains(droppedFlags, flag[0]):
 		case !slices.Contains(runnableFlags, flag[0]) || !filepath.IsLocal(flag[1]) || placeholder.MatchString(flag[1]):
 			return nil
 		default:
@@ -168,7 +177,7 @@ func (line parsed) onTheLab(url, reproducer, reports string) []string {
 		words = append(words, reports)
 	case slices.ContainsFunc(line.args, placeholder.MatchString):
 		return nil
-	case !targeted && name != "demo" && name != "init" && line.cmd.Flag("url") != nil:
+	case !targeted && !strings.HasSuffix(name, "demo") && name != "init" && line.cmd.Flag("url") != nil:
 		line.server = labWords()
 	default:
 		words = append(words, line.args...)
@@ -212,6 +221,8 @@ func TestCommandsInTheDocs(t *testing.T) {
 		t.Run(shown.place, func(t *testing.T) {
 			p := newProject(t)
 			p.home, p.env = fixture.home, []string{"SHAKEDOWN_CASES=10", "SHAKEDOWN_RUNS=1", "SHAKEDOWN_RUNS_PER_TYPE=1", "SHAKEDOWN_CONFIRMATIONS=1", "SHAKEDOWN_RULES=crash.*"}
+			p.write("known.json", "{}")
+			p.write(".mcp.json", jsonvalue.Text(map[string]any{"lab": map[string]any{"command": thisProgram(), "args": labWords()[1:]}}))
 			if e := p.shakedown(words...); e.code != 0 && e.code != exitFindings {
 				t.Errorf("shakedown %s: exit %d; %s\n%s", strings.Join(words, " "), e.code, convention, e.stderr)
 			}

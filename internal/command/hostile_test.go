@@ -79,7 +79,8 @@ func TestAHostileServerDamagesNoOutput(t *testing.T) {
 
 	terminal := log.stderr + workflowCommand.ReplaceAllString(log.stdout, "")
 	for _, args := range [][]string{{"report"}, {"report", "--format=json"}, {"report", "--format=sarif"}, {"inspect"}, {"inspect", "--json"},
-		{"scan"}, {"scan", "--json"}, {"run", "--dry-run"}, {"replay", ".shakedown/reports/" + stored.Findings[0].Reproducer}} {
+		{"scan"}, {"scan", "--json"}, {"conform", "--report-dir", t.TempDir()}, {"conform", "--json", "--report-dir", t.TempDir()},
+		{"fuzz", "--verbose", "--runs=1", "--runs-per-type=1", "--report-dir", t.TempDir()}, {"run", "--dry-run"}, {"replay", ".shakedown/reports/" + stored.Findings[0].Reproducer}} {
 		e := p.shakedown(args...)
 		p.holds(e.stdout, "escaped")
 		terminal += e.stdout + e.stderr
