@@ -153,6 +153,9 @@ func init() {
 				c.Message.Params()["taskId"] = id
 			}
 		})},
+		&Defect{Name: "poll-queued-for-related-task", Rule: "tasks.param-id-wins", Intercept: func(c *Call) bool {
+			return c.Message.Method == "tasks/get" && c.Message.Has("params", "_meta", protocol.MetaRelatedTask)
+		}},
 		&Defect{Name: "task-poll-streams", Rule: "tasks.get-without-sse", Intercept: ahead("tasks/get", func(c *Call) {
 			c.Send(jsonrpc.NewNotification("notifications/message", object{"level": "debug", "data": "A task is polled."}))
 		})},

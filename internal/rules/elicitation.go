@@ -110,8 +110,10 @@ var elicitShape = alsoShaped(&rule.Rule{
 	Why:    "The client rejects the request, so the tool never gets its input.",
 	Fix:    "Correct the member that the finding names.",
 	Needs:  "a form elicitation",
-	Probe:  func(s *rule.Session) { probeAskers(s, elicitationHint.fits, maxHintedTools, probeOwnTokens, probeFormAnswers) },
-	Check:  sawQuestion(elicitMethod, question.byForm),
+	Probe: func(s *rule.Session) {
+		probeAskers(s, elicitationHint.fits, maxHintedTools, probeOwnTokens, probeFormAnswers)
+	},
+	Check: sawQuestion(elicitMethod, question.byForm),
 }, claim{method: elicitMethod}, claim{topic: "elicitation"})
 
 func flatForm(id, cite string, revisions []string, kinds string, more ...claim) *rule.Rule {

@@ -46,8 +46,10 @@ var samplingShape = alsoShaped(&rule.Rule{
 	Why:    "The client rejects the request, so the tool never gets its completion.",
 	Fix:    "Correct the member that the finding names. Instructions for the model go into systemPrompt.",
 	Needs:  "a sampling request",
-	Probe:  func(s *rule.Session) { probeAskers(s, samplingHint.fits, maxHintedTools, probeOwnTokens, probeSamplingAnswers) },
-	Check:  sawQuestion(sampleMethod, nil),
+	Probe: func(s *rule.Session) {
+		probeAskers(s, samplingHint.fits, maxHintedTools, probeOwnTokens, probeSamplingAnswers)
+	},
+	Check: sawQuestion(sampleMethod, nil),
 }, claim{method: sampleMethod}, claim{topic: "sampling"})
 
 var samplingToolsDeclared = &rule.Rule{

@@ -129,7 +129,9 @@ func reportShape(p *rule.Pass, checked checkedMessage, problem protocol.Problem)
 	}
 	switch {
 	case checked.message.Method != "":
-		f.Everywhere().Method = checked.method
+		if f.Everywhere().Method = checked.method; checked.method == elicitMethod || checked.method == sampleMethod {
+			f.Layer = rule.ServerLayer // a tool writes its own questions
+		}
 	case problem.Topic == protocol.TopicLaterRevision:
 		f.AnyTool().Layer = rule.ServerLayer
 	case problem.Topic == "cache-hints":

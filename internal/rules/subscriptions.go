@@ -200,12 +200,13 @@ var listenFilter = &rule.Rule{
 	Checks: "A change notification comes only within a subscription whose filter asks for its type.",
 	Why:    "Clients have no handler for it, or refetch lists for nothing.",
 	Fix:    "Keep each subscription's filter, and check it before sending.",
-	Needs:  "a subscription",
+	Needs:  "a change notification",
 	Check: func(p *rule.Pass) {
 		for _, sub := range subscriptionsOf(p) {
 			for _, m := range sub.notices {
-				member := filterMembers[m.Method]
-				p.Expect(member == "" || optsInto(sub.filter(), member), sub.Exchange, "outside the filter", "A subscription carried a type of notification that its filter leaves out.").Showing(m.Method)
+				if member := filterMembers[m.Method]; member != "" {
+					p.Expect(optsInto(sub.filter(), member), sub.Exchange, "outside the filter", "A subscription carried a type of notification that its filter leaves out.").Showing(m.Method)
+				}
 			}
 		}
 		for _, m := range p.Trace.Received {

@@ -271,8 +271,16 @@ func probeTaskHost(s *rule.Session) {
 	}
 	capabilities := withMember(protocol.DefaultCapabilities(s.Revision()), scenario.Object{}, "extensions", protocol.TasksExtension)
 	capabilities["tasks"] = jsonvalue.MustParse(`{"requests":{"sampling":{"createMessage":{}},"elicitation":{"create":{}}}}`)
-	declareAndRelist(s, capabilities)
-	for _, params := range briefCalls(s, maxHintedTools, asks) {
+	isNew := declareAndRelist(s, capabilities)
+	calls := briefCalls(s, maxHintedTools, asks)
+	// A tool that only such a client gets is the likeliest to create a task, though it may say that it polls.
+	for _, tool := range s.AllowedTools() {
+		if isNew(tool) && asks(tool) {
+			calls = []scenario.Object{simplestCall(tool)}
+			break
+		}
+	}
+	for _, params := range calls {
 		if s.Request("tools/call", params).Reply == nil {
 			return
 		}

@@ -13,17 +13,14 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// Tasks as the extension io.modelcontextprotocol/tasks, from 2026-07-28.
+// Tasks as the extension io.modelcontextprotocol/tasks, from 2026-07-28: negotiation, and what remains of the older form.
 
 const tasksExtensionPage = "seps/2663-tasks-extension"
 
 var extensionMethods = []string{"tasks/get", "tasks/update", "tasks/cancel"}
 
 func init() {
-	register(extOnlyIfDeclared, extRequired, extResultType, extTaskShape, extDurable, extPayload, extFailedOnlyProtocol, extKeysUnique,
-		extIgnoresStale, extMethodsNeedCapability, extListenNeedsCapability, extNoProgress, extResultGone, extLegacyOptIn, extNoLegacyCapability,
-		emptyAcknowledgment("tasks.ext-update-ack", "tasks/update", "#task-update-requests"),
-		emptyAcknowledgment("tasks.ext-cancel-ack", "tasks/cancel", "#task-cancellation"),
+	register(extOnlyIfDeclared, extRequired, extMethodsNeedCapability, extListenNeedsCapability, extNoProgress, extResultGone, extLegacyOptIn, extNoLegacyCapability,
 		unknownTaskRule("tasks.ext-get-unknown-32602", rule.Must, tasksExtensionPage+"#protocol-errors", modern, "tasks/get"),
 		unknownTaskRule("tasks.ext-write-unknown-32602", rule.Should, tasksExtensionPage+"#protocol-errors", modern, "tasks/update", "tasks/cancel"),
 		unguessableRule("tasks.ext-id-unguessable", tasksExtensionPage+"#security-implications", modern))
@@ -162,160 +159,6 @@ var extRequired = &rule.Rule{
 	},
 }
 
-var extResultType = &rule.Rule{
-	ID: "tasks.ext-result-type", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#polymorphic-results", Revisions: modern,
-	Title:      "A task's result has the wrong resultType",
-	Checks:     `resultType is "task" where a call creates a task and nowhere else; the task methods use "complete".`,
-	Why:        "Clients choose how to read a result by this member alone.",
-	Fix:        `Set "task" only on the result that creates the task.`,
-	Needs:      "a task",
-	Supersedes: []string{"tools.call-result-shape", "tasks.ext-task-shape", "jsonrpc.result-type-known"},
-	Check: func(p *rule.Pass) {
-		for x := range p.Sent() {
-			switch kind := jsonvalue.String(x.Result(), "resultType"); {
-			case kind == "" || !x.Sound():
-			case x.Method != "tools/call" && (kind == "task" || slices.Contains(extensionMethods, x.Method)):
-				p.Expect(kind == "complete", x, "not complete", "The result of %s has the resultType %.20q.", describe(x), kind).Everywhere()
-			case x.Method == "tools/call" && x.Reply.Has("result", "taskId") && !x.Reply.Has("result", "content"):
-				p.Expect(kind == "task", x, "not task", "A result that creates a task has the resultType %.20q.", kind).AnyTool()
-			}
-		}
-	},
-}
-
-var extTaskShape = taskShaped(&rule.Rule{
-	ID: "tasks.ext-task-shape", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#tasks", Revisions: modern,
-	Title:  "A task has the wrong shape",
-	Checks: "A task has taskId, status, ISO 8601 createdAt and lastUpdatedAt, and ttlMs or null, directly in the result.",
-	Why:    "Clients reject the task, while its work runs on.",
-	Fix:    "Correct the member that the finding names. The nested task object and ttl are those of 2025-11-25.",
-	Needs:  "a task",
-	Check:  checkTaskTimes,
-}, claim{topic: "task"}, claim{topic: "task-id"}, claim{topic: "task-timestamps"})
-
-var extDurable = &rule.Rule{
-	ID: "tasks.ext-durable-on-create", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#task-creation", Revisions: modern,
-	Title:  "A new task cannot be read yet",
-	Checks: "A tasks/get right after a task was returned does not fail with -32602.",
-	Why:    "The client takes the error to mean that the task is gone, and gives up.",
-	Fix:    "Return the task only once it is in the store.",
-	Needs:  "a task",
-	Check: func(p *rule.Pass) {
-		for _, view := range tasksOf(p).created {
-			for x := range p.Sent() {
-				if x.After >= view.message.Order {
-					if x.Method == "tasks/get" && x.Sound() && taskParam(x) == view.id && declaresTasks(x) && judgeable(p, x) {
-						p.Expect(!x.Reply.HasCode(jsonrpc.InvalidParams), x, "unknown", "tasks/get does not know a task that was just returned.")
-					}
-					break
-				}
-			}
-		}
-	},
-}
-
-var extPayload = &rule.Rule{
-	ID: "tasks.ext-get-payload", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#task-polling", Revisions: modern,
-	Title:  "tasks/get lacks what the task's status promises",
-	Checks: "tasks/get has valid inputRequests when input is required, the tool's result when completed, and an error when failed.",
-	Why:    "There is no other way to get them, so the task is useless to the client.",
-	Fix:    "Put inputRequests, result or error beside the status.",
-	Needs:  "a task that ends or asks for input",
-	Check: func(p *rule.Pass) {
-		for _, view := range tasksOf(p).views {
-			member := map[string]string{"input_required": "inputRequests", "completed": "result", "failed": "error"}[view.status]
-			if member != "" && view.via("tasks/get") {
-				p.Expect(jsonvalue.Object(view.task, member) != nil, view.x, member, "A task with the status %q has no %s.", view.status, member)
-			}
-		}
-		for _, outcome := range taskOutcomes(p) {
-			problem := outcomeProblem(p.Trace.Revision, outcome)
-			p.Expect(problem == "", outcome, "not a tool's result", "In the result of the task, %s.", problem)
-		}
-		for q := range questions(p, "") {
-			if x := q.message.Answers; x != nil && x.Method == "tasks/get" {
-				valid := q.method == rootsMethod || (q.method == elicitMethod || q.method == sampleMethod) &&
-					len(protocol.Find(p.Trace.Revision, q.method).Params.Check(p.Trace.Revision, q.params)) == 0
-				q.expect(p, valid, "invalid request", "One of a task's inputRequests is no valid elicitation, sampling or roots request.")
-			}
-		}
-	},
-}
-
-var extFailedOnlyProtocol = &rule.Rule{
-	ID: "tasks.ext-failed-only-protocol", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#task-execution-errors", Revisions: modern,
-	Title:      `A tool's own error makes its task "failed"`,
-	Checks:     `A task that has a result, even one with isError, is "completed"; "failed" is for JSON-RPC errors.`,
-	Why:        "Clients look for error on a failed task, so the model never reads what the tool said.",
-	Fix:        `Use "completed" whenever the tool returned a result. The rule was the opposite in 2025-11-25.`,
-	Needs:      "a task that ends",
-	Supersedes: []string{"tasks.ext-get-payload", "tasks.failed-status-message"},
-	Check: func(p *rule.Pass) {
-		for _, view := range tasksOf(p).views {
-			if view.via("tasks/get") && protocol.TaskEnded(view.status) {
-				p.Expect(view.status != "failed" || view.task["result"] == nil, view.x, "has a result", `A task with a result has the status "failed".`)
-			}
-		}
-	},
-}
-
-var extKeysUnique = &rule.Rule{
-	ID: "tasks.ext-input-keys-unique", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#task-update-requests", Revisions: modern,
-	Title:  "A task uses one key for two questions",
-	Checks: "Over a task's life, a key of inputRequests always stands for the same request.",
-	Why:    "Clients skip keys that they have answered, so the task waits for ever.",
-	Fix:    "Give each new question a new key.",
-	Needs:  "a task that asks for input, read twice",
-	Check: func(p *rule.Pass) {
-		views := tasksOf(p).views
-		for i, view := range views {
-			for key, request := range jsonvalue.Object(view.task, "inputRequests") {
-				if earlier := firstView(views[:i], view.id, func(v taskView) bool { return jsonvalue.Has(v.task, "inputRequests", key) }); earlier != nil {
-					if p.Saw(); !jsonvalue.Equal(jsonvalue.Get(earlier.task, "inputRequests", key), request) {
-						p.ReportMessagef(view.message, "reused", "A key of a task's inputRequests came back with another request.").Everywhere()
-					}
-				}
-			}
-		}
-	},
-}
-
-func emptyAcknowledgment(id, method, section string) *rule.Rule {
-	return &rule.Rule{
-		ID: id, Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + section, Revisions: modern,
-		Title:  "The result of " + method + " is not empty",
-		Checks: "The result of " + method + " has no members but resultType and _meta.",
-		Why:    "It only acknowledges the request. A client that reads a task's state from it may read a stale one.",
-		Fix:    "Return an empty result, and let tasks/get show the state.",
-		Needs:  "a successful " + method,
-		Check: func(p *rule.Pass) {
-			for x := range replied(p, method) {
-				if x.Result() != nil && offersTaskMethod(p.Trace, method) {
-					p.Expect(!slices.ContainsFunc(jsonvalue.Keys(x.Result()), func(key string) bool { return key != "resultType" && key != "_meta" }),
-						x, "not empty", "The result of %s has members of its own.", method)
-				}
-			}
-		},
-	}
-}
-
-var extIgnoresStale = &rule.Rule{
-	ID: "tasks.ext-update-ignores-stale", Level: rule.Should, Severity: rule.Low, Cite: tasksExtensionPage + "#task-update-requests", Revisions: modern,
-	Title:  "An answer under an unknown key is refused",
-	Checks: "tasks/update with a key that is not open succeeds on a task that is still running.",
-	Why:    "A client that repeats an update after a lost response gets an error for it.",
-	Fix:    "Take the keys that are open, and ignore the rest.",
-	Needs:  "a task that is still running when it is updated",
-	Check: func(p *rule.Pass) {
-		for x := range replied(p, "tasks/update") {
-			if later := tasksOf(p).nextGet(taskParam(x), x.Reply); later != nil && !protocol.TaskEnded(later.status) &&
-				x.Sent.Has("params", "inputResponses", protocol.Absent+"key") && declaresTasks(x) {
-				p.Expect(x.Result() != nil, x, "refused", "tasks/update fails for a key that the task never issued.")
-			}
-		}
-	},
-}
-
 var extMethodsNeedCapability = &rule.Rule{
 	ID: "tasks.ext-methods-need-capability", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#protocol-errors", Revisions: modern,
 	Title:  "A task method works without the extension",
@@ -342,7 +185,7 @@ var extMethodsNeedCapability = &rule.Rule{
 var extListenNeedsCapability = &rule.Rule{
 	ID: "tasks.ext-listen-needs-capability", Level: rule.Must, Severity: rule.Medium, Cite: tasksExtensionPage + "#task-status-notifications", Revisions: modern,
 	Title:  "Tasks can be subscribed to without the extension",
-	Checks: "subscriptions/listen with taskIds fails with -32021 if the request does not declare the extension.",
+	Checks: "subscriptions/listen with taskIds fails with -32021 if the request does not declare the extension. An acknowledgment that grants no task is low.",
 	Why:    "The client waits for notifications that it cannot read, or that never come.",
 	Fix:    "Check the request's capabilities when its filter has taskIds.",
 	Needs:  "a server that declares the tasks extension",
@@ -351,7 +194,10 @@ var extListenNeedsCapability = &rule.Rule{
 			switch {
 			case !optsInto(sub.filter(), "taskIds") || declaresTasks(sub.Exchange) || !offersTaskMethod(p.Trace, listenMethod):
 			case len(sub.notices) > 0:
-				p.Reportf(sub.Exchange, "accepted", "A subscription to tasks was acknowledged without the extension.").Showing(rule.Quote(sub.notices[0]))
+				f := p.Reportf(sub.Exchange, "accepted", "A subscription to tasks without the extension is acknowledged, not refused with -32021.").Showing(rule.Quote(sub.notices[0]))
+				if !optsInto(sub.notices[0].Get("params", "notifications"), "taskIds") {
+					f.At(rule.Low) // it grants nothing
+				}
 			case !sub.Reply.HasCode(jsonrpc.MethodNotFound):
 				expectTaskError(p, sub.Exchange, jsonrpc.MissingCapability, "A subscription to tasks without the extension")
 			}

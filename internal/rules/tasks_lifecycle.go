@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -52,7 +53,10 @@ func probeCoreTask(s *rule.Session) {
 		s.Pages("tasks/list")
 	}
 	ask("tasks/get", kept)
-	ask("tasks/get", withMember(kept, dropped, "_meta", protocol.MetaRelatedTask))
+	// A server that heeds the metadata may queue its response for the other task, so that it never comes.
+	torn := s.Request("tasks/get", withMember(kept, dropped, "_meta", protocol.MetaRelatedTask), rule.NoWait)
+	s.AwaitMessage("", torn, pollGrace(s.Trace(), torn))
+	ask("tasks/get", kept)
 	ask("tasks/cancel", dropped)
 	ask("tasks/get", dropped)
 	result := s.Finish(first)
@@ -233,14 +237,38 @@ var tasksRelatedOmitted = &rule.Rule{
 	},
 }
 
+// pollGrace is how long a tasks/get may go unanswered, given how long the one before it took.
+func pollGrace(trace *scenario.Trace, x *scenario.Exchange) time.Duration {
+	var usual time.Duration
+	for _, y := range trace.Exchanges[:max(0, slices.Index(trace.Exchanges, x))] {
+		if y.Method == x.Method && y.Reply != nil {
+			usual = y.Latency
+		}
+	}
+	return max(250*time.Millisecond, 20*usual)
+}
+
+// overtaken says whether a tasks/get is unanswered, though one for the same task that was sent much later is answered.
+func overtaken(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return x.Reply == nil && !turnedAway(x) && slices.ContainsFunc(trace.Exchanges, func(y *scenario.Exchange) bool {
+		return y.Method == x.Method && y.Result() != nil && y.Connection == x.Connection && taskParam(y) == taskParam(x) && y.SentAt.Sub(x.SentAt) >= pollGrace(trace, x)
+	})
+}
+
 var tasksParamWins = &rule.Rule{
 	ID: "tasks.param-id-wins", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#associating-task-related-messages", Revisions: coreTaskRevisions,
-	Title:  "Metadata overrides the taskId of a request",
-	Checks: "tasks/get returns the task in params.taskId, even if related-task metadata names another.",
-	Why:    "A client that passes metadata along reads or cancels the wrong task.",
-	Fix:    "Select the task by params.taskId alone.",
-	Needs:  "two tasks",
+	Title:      "A request about a task does not ignore related-task metadata",
+	Checks:     "tasks/get returns the task in params.taskId, even if related-task metadata names another.",
+	Why:        "A client that passes metadata along reads or cancels the wrong task, or waits for ever.",
+	Fix:        "Select the task by params.taskId alone, and answer at once.",
+	Needs:      "two tasks",
+	Supersedes: []string{"hang.request-timeout", "jsonrpc.request-answered", "http.sse-has-response"},
 	Check: func(p *rule.Pass) {
+		for x := range p.Sent() {
+			if x.Method == "tasks/get" && x.Sound() && relatedTask(x.Sent.Params()) != "" && overtaken(p.Trace, x) {
+				p.Reportf(x, "unanswered", "tasks/get is not answered once it has related-task metadata.")
+			}
+		}
 		for _, view := range tasksOf(p).views {
 			if !view.via("tasks/get") && !view.via("tasks/cancel") {
 				continue
