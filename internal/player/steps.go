@@ -275,9 +275,11 @@ func (p *Player) operate(step scenario.Step) {
 		closer.CloseInput()
 		link.inputClosed, p.spoiled = true, true
 		if began := time.Now(); step.Wait && p.process != nil {
-			p.pump(exitTime, func() bool { return false })
+			// A runtime that is slow to start, or a busy machine, is slow to shut down too.
+			patience := max(exitTime, 2*p.latency.startup)
+			p.pump(patience, func() bool { return false })
 			if p.ctx.Err() == nil {
-				p.Trace().Shutdown = &scenario.Shutdown{Exited: p.exitsWithin(exitTime - time.Since(began)), Waited: exitTime}
+				p.Trace().Shutdown = &scenario.Shutdown{Exited: p.exitsWithin(patience - time.Since(began)), Waited: patience}
 			}
 		}
 	default:

@@ -149,7 +149,7 @@ var silentAfterCancel = &rule.Rule{
 var exitOnEOF = &rule.Rule{
 	ID: "stdio.exit-on-eof", Level: rule.Should, Severity: rule.Low, Cite: "basic/transports/stdio#shutdown", Transports: onStdio,
 	Title:  "The server keeps running after its input ends",
-	Checks: "A fresh server exits within three seconds of its stdin being closed. Before 2026-07-28 this is only information.",
+	Checks: "A fresh server exits within three seconds of its stdin being closed, or twice its start-up time if that is more. Before 2026-07-28 this is only information.",
 	Why:    "Clients must wait and then kill it, and a client that crashes leaves it running for ever.",
 	Fix:    "Exit at the end of stdin; clear the timers and close the sockets that keep the process alive.",
 	Probe: func(s *rule.Session) {
@@ -163,7 +163,7 @@ var exitOnEOF = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		// Work that is still going on is a reason to stay.
 		if shutdown := p.Trace.Shutdown; shutdown != nil && !slices.ContainsFunc(p.Trace.Exchanges, func(x *scenario.Exchange) bool { return x.IsRequest() && x.Reply == nil }) {
-			f := p.Expect(shutdown.Exited, nil, "still running", "The process was still running %s after its stdin was closed.", shutdown.Waited).Showing("no exit")
+			f := p.Expect(shutdown.Exited, nil, "still running", "The process was still running seconds after its stdin was closed.").Showing("no exit")
 			if !protocol.Modern(p.Trace.Revision) {
 				f.At(rule.Info)
 			}
