@@ -50,6 +50,7 @@ func (c *campaign) report(began time.Time) *report.Report {
 	r.NotTested = c.gaps(r)
 	c.reportCoverage(r)
 	secret.Scrub(c.rig.Secrets, &r.NotTested)
+	secret.Scrub(c.rig.Secrets, &r.Tools)
 	if secret.Scrub(c.rig.Secrets, &r.Server) {
 		r.Server.SetTools(r.Server.Tools)
 	}

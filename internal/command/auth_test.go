@@ -226,3 +226,14 @@ func TestTheManualsContractHoldsOnTheLab(t *testing.T) {
 	p.exportLabTokens()
 	p.lacks(p.failsExactly("", "auth", "run", "c.yaml", "--acknowledge-safe-actions", "--url", p.serve(authlab.New(nil))).stderr, "warning")
 }
+
+func TestATokenOutlivesRestartsOfAServerThatForgetsIt(t *testing.T) {
+	p := newProject(t)
+	free := httptest.NewServer(nil)
+	free.Close()
+	p.env = []string{"SECRET=" + oauthlab.ServiceSecret}
+	e := p.expect(1, "conform", "--spec", "2025-11-25", "--rule", "auth.*", "--url", free.URL+"/mcp", "--oauth", "--oauth-grant", "client_credentials",
+		"--oauth-client-id", oauthlab.ServiceID, "--oauth-client-secret-env", "SECRET",
+		"--", thisProgram(), "lab", "oauth", "--vulnerable", "session-is-enough", "--port", free.URL[strings.LastIndex(free.URL, ":")+1:])
+	p.holds(e.stdout, "A session id stands in for the token")
+}

@@ -217,9 +217,6 @@ func TestPlantedSecretsAppearInNoOutputOrFile(t *testing.T) {
 		}
 	}
 	for commands, test := range secretTests {
-		if _, _, err := fullRoot().Find(strings.Fields(commands)[:1]); err != nil {
-			continue
-		}
 		t.Run(commands, func(t *testing.T) { test(newSecretProject(t)) })
 	}
 }

@@ -59,16 +59,30 @@ func Load(options Options, endpoint string, web oauth.Web) (*Set, error) {
 	return nil, nil
 }
 
-// Renew gets each token that is missing or about to expire.
-func (s *Set) Renew(ctx context.Context) error {
+func (s *Set) tokens() (tokens []*token) {
 	for _, p := range append(slices.Collect(maps.Values(s.byTool)), s.usual) {
 		if p != nil && p.token != nil {
-			if err := p.token.renew(ctx); err != nil {
-				return err
-			}
+			tokens = append(tokens, p.token)
+		}
+	}
+	return tokens
+}
+
+// Renew gets each token that is missing or about to expire.
+func (s *Set) Renew(ctx context.Context) error {
+	for _, t := range s.tokens() {
+		if err := t.renew(ctx); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// Recheck drops each token that the server refuses, as one that keeps its keys in memory does after a restart.
+func (s *Set) Recheck(ctx context.Context, endpoint string) {
+	for _, t := range s.tokens() {
+		t.recheck(ctx, endpoint)
+	}
 }
 
 // Header returns the base with the credentials for a request; tool is the name in a tools/call.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -116,9 +117,7 @@ func TestTokensAreFetchedOnceAndRenewedWhenDue(t *testing.T) {
 	logins := 0
 	browse := func(address string) {
 		logins++
-		if response, err := server.Client().Get(address); err == nil {
-			_ = response.Body.Close()
-		}
+		visit(server, address)
 	}
 	for _, login := range []Login{{}, {Grant: "client_credentials", ClientID: oauthlab.ServiceID, ClientSecretEnv: "SECRET"}} {
 		web := newWeb()
@@ -165,5 +164,36 @@ func TestAClientSecretNeverTravelsInClearText(t *testing.T) {
 	}
 	if err := set.Renew(t.Context()); !errors.As(err, new(*guard.Refusal)) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestAForgottenLoginIsNotAskedForAgain(t *testing.T) {
+	var running atomic.Pointer[oauthlab.Lab]
+	restart := func() {
+		fresh, _ := oauthlab.New(nil) // only a flaw's name can be wrong
+		running.Store(fresh)
+	}
+	restart()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { running.Load().ServeHTTP(w, r) }))
+	defer server.Close()
+	set, err := Load(Options{Login: Login{Enabled: true, Browse: func(address string) { visit(server, address) }}}, server.URL+"/mcp", newWeb())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []error{nil, nil, errForgotten} {
+		if want != nil {
+			restart()
+		}
+		set.Recheck(t.Context(), server.URL+"/mcp")
+		if err := set.Renew(t.Context()); !errors.Is(err, want) {
+			t.Fatalf("got %v, want %v", err, want)
+		}
+	}
+}
+
+// visit is the browser of a user who agrees at once.
+func visit(server *httptest.Server, address string) {
+	if response, err := server.Client().Get(address); err == nil {
+		_ = response.Body.Close()
 	}
 }

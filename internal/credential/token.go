@@ -24,6 +24,8 @@ type token struct {
 	scheme string
 	client *oauth.Client
 	obtain func(context.Context) (*oauth.Reply, error)
+	// attended is true if obtain needs a person.
+	attended bool
 
 	mu              sync.Mutex
 	access, refresh string
@@ -31,7 +33,11 @@ type token struct {
 	due time.Time
 	// failure is kept, so that nobody is asked to log in again for each request.
 	failure error
+	// forgotten is true if a restarted server refused the last token.
+	forgotten bool
 }
+
+var errForgotten = errors.New("the server forgot the login when it was restarted; start it yourself, and pass only --url")
 
 func (t *token) header() http.Header {
 	t.mu.Lock()
@@ -40,6 +46,25 @@ func (t *token) header() http.Header {
 		return nil
 	}
 	return http.Header{"Authorization": {t.scheme + " " + t.access}}
+}
+
+func (t *token) recheck(ctx context.Context, endpoint string) {
+	header := t.header()
+	if header == nil {
+		return
+	}
+	if response, err := ping(ctx, t.client.Web, endpoint, header); err == nil && response.Status == http.StatusUnauthorized {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.access, t.forgotten = "", true
+	}
+}
+
+// ping asks the least of a server, to see what its authorization says.
+func ping(ctx context.Context, web oauth.Web, endpoint string, header http.Header) (*scenario.HTTPExchange, error) {
+	header.Set("Content-Type", "application/json")
+	header.Set("Accept", "application/json, text/event-stream")
+	return web.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+oauth.Path(endpoint), header, `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 }
 
 func (t *token) renew(ctx context.Context) error {
@@ -53,10 +78,14 @@ func (t *token) renew(ctx context.Context) error {
 	if t.refresh != "" {
 		reply, err = t.client.Refresh(ctx, t.refresh)
 	}
-	if reply == nil || reply.AccessToken() == "" {
+	switch {
+	case reply != nil && reply.AccessToken() != "":
+	case t.forgotten && t.attended: // a run restarts its server too often to ask each time
+		err = errForgotten
+	default:
 		reply, err = t.obtain(ctx)
 	}
-	if err == nil && reply.AccessToken() == "" {
+	if t.forgotten = false; err == nil && reply.AccessToken() == "" {
 		err = fmt.Errorf("the provider answered %s; check the client id, its secret and the scope", reply)
 	}
 	if err != nil {
@@ -110,7 +139,7 @@ func (l Login) token(endpoint string, web oauth.Web) (*token, error) {
 	case l.TokenURL != "":
 		return nil, errors.New("--oauth-token-url needs --oauth-grant client_credentials")
 	}
-	return &token{scheme: "Bearer", client: client, obtain: func(ctx context.Context) (*oauth.Reply, error) {
+	return &token{scheme: "Bearer", client: client, attended: !own, obtain: func(ctx context.Context) (*oauth.Reply, error) {
 		if err := discover(ctx, client, endpoint); err != nil {
 			return nil, err
 		}
@@ -125,8 +154,7 @@ func discover(ctx context.Context, client *oauth.Client, endpoint string) error 
 	if client.Provider.Value != nil {
 		return nil
 	}
-	header := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
-	refusal, err := client.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+oauth.Path(endpoint), header, `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	refusal, err := ping(ctx, client.Web, endpoint, http.Header{})
 	if err != nil {
 		return err
 	}

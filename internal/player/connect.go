@@ -81,10 +81,11 @@ func (p *Player) connect() bool {
 func (p *Player) open() error {
 	config, openedAt := p.config, time.Now()
 	endpoint := config.Endpoint()
+	starts := p.Starts
 	if err := p.start(); err != nil {
 		return err
 	}
-	if err := p.authorize(); err != nil {
+	if err := p.authorize(p.Starts > starts); err != nil {
 		return err
 	}
 	endpoint.Header = config.Credentials("", "")

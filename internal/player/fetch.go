@@ -16,11 +16,11 @@ func (c *Config) Web() oauth.Web {
 }
 
 // authorize renews the tokens that need it. If that fails, nothing more is played.
-func (p *Player) authorize() error {
+func (p *Player) authorize(justStarted bool) error {
 	if p.config.Authorize == nil {
 		return nil
 	}
-	return p.config.Authorize(p.ctx)
+	return p.config.Authorize(p.ctx, justStarted)
 }
 
 // fetch asks for a document. It may be another server's, so a failure says nothing of the target.

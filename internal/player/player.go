@@ -27,8 +27,8 @@ type Config struct {
 	Transport transport.Transport
 	// Credentials returns the headers for an actor ("" is the user) and, in a tools/call, its tool.
 	Credentials func(actor, tool string) http.Header
-	// Authorize, if set, is called before Credentials, to renew them.
-	Authorize func(context.Context) error
+	// Authorize, if set, is called before Credentials, to renew them. A server that was just started may have forgotten them.
+	Authorize func(ctx context.Context, justStarted bool) error
 	TLS       *tls.Config
 	Network   guard.Network
 	Tools     *guard.Tools

@@ -139,7 +139,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 	if !resolved || !hasToken {
 		return refused
 	}
-	if err := p.authorize(); err != nil {
+	if err := p.authorize(false); err != nil {
 		p.err, p.broken = err, true
 		return refused
 	}

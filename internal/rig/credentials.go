@@ -52,7 +52,10 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 		confidential = confidential || r.Secrets.Within(values[0])
 	}
 	if set != nil {
-		r.Authorize = func(ctx context.Context) error {
+		r.Authorize = func(ctx context.Context, justStarted bool) error {
+			if justStarted {
+				set.Recheck(ctx, r.Target.URL)
+			}
 			err := set.Renew(ctx)
 			if refusal := (*guard.Refusal)(nil); err == nil || errors.As(err, &refusal) {
 				return err
