@@ -1,9 +1,12 @@
 package campaign
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -82,6 +85,9 @@ func (c *campaign) settle(all bool) {
 			t.Patience = 0
 		}
 		verdict := t.Settle(e.suspect)
+		if errors.As(w.player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
+			c.err = cmp.Or(c.err, w.player.Err())
+		}
 		triage.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
 		e.verdict, e.suspect.History = &verdict, nil
 		if f, known := verdict.Finding, c.docket.findings[verdict.Finding.ID]; verdict.Confirmed && (known == nil || !known.Severity.AtLeast(f.Severity)) {

@@ -21,6 +21,11 @@ type ChallengedError struct{ *target.UnavailableError }
 
 func (e *ChallengedError) Unwrap() error { return e.UnavailableError }
 
+// LoginError means that no token could be had.
+type LoginError struct{ *target.UnavailableError }
+
+func (e *LoginError) Unwrap() error { return e.UnavailableError }
+
 func (r *Rig) challenged(status int) error {
 	advice := "pass credentials with --oauth, --auth-config FILE or --header 'Authorization: Bearer ${TOKEN}'"
 	if len(r.Credentials("", "")) > 0 {
@@ -60,7 +65,7 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 			if refusal := (*guard.Refusal)(nil); err == nil || errors.As(err, &refusal) {
 				return err
 			}
-			return &target.UnavailableError{Reason: err.Error()}
+			return &LoginError{&target.UnavailableError{Reason: err.Error()}}
 		}
 	}
 	if confidential && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
