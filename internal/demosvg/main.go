@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	columns    = 124
+	columns    = 128
 	charWidth  = 7.8
 	lineHeight = 19
 	margin     = 20

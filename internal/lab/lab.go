@@ -48,7 +48,7 @@ func Defects() []*Defect {
 }
 
 // DemoDefects are those that `shakedown demo` shows.
-var DemoDefects = []string{"archived-note-crash", "output-breaks-schema", "unknown-method-code-zero"}
+var DemoDefects = []string{"archived-note-crash", "output-breaks-schema", "bad-level-as-internal"}
 
 // Options choose the server's defects and revisions.
 type Options struct{ Defects, Revisions []string }
