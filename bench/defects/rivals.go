@@ -21,7 +21,7 @@ const endpoint = "http://127.0.0.1:" + peers.Port + "/mcp"
 // they are kept to be read.
 func runRivals(s *server) error {
 	fuzzerDir, fuzzerErr := peers.PyPI("mcp-fuzzer==0.7.0")
-	suiteDir, suiteErr := peers.NPM("@modelcontextprotocol/conformance@0.1.16")
+	suiteDir, suiteErr := peers.NPM(peers.OfficialSuite)
 	if err := errors.Join(fuzzerErr, suiteErr); err != nil {
 		return err
 	}

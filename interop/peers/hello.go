@@ -16,6 +16,9 @@ var (
 	PythonPackages = []string{"mcp==2.4.1", "mcp-server-time==2026.10.19"}
 )
 
+// OfficialSuite is the npm package of the official conformance suite.
+const OfficialSuite = "@modelcontextprotocol/conformance@0.1.16"
+
 // HelloSDKs name the hello servers.
 var HelloSDKs = []string{"go-sdk", "mcp-go", "typescript-1", "typescript-2", "python"}
 
