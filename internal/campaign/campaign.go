@@ -24,6 +24,8 @@ const (
 	fullRound  = 64
 	// olderShare is the part of the drawn cases that each revision but the newest gets.
 	olderShare = 20
+	// drawnShare is the part of the time that is kept for drawn cases.
+	drawnShare = 3
 
 	outOfTime = "the time limit was reached"
 )
@@ -133,6 +135,10 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
 func (c *campaign) playDrawn() {
 	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
+	// Probes come on top: however long they and the starts that they need took, some time is left to draw.
+	if floor := time.Now().Add(c.Duration / drawnShare); !c.deadline.IsZero() && c.deadline.Before(floor) {
+		c.deadline = floor
+	}
 	left, timeLeft := c.Cases-c.spent(), time.Until(c.deadline)
 	for i, p := range slices.Backward(c.plans) {
 		quota, until := left/olderShare, time.Now().Add(timeLeft/olderShare)

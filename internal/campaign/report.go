@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/version"
@@ -35,6 +36,7 @@ func (c *campaign) report(began time.Time) *report.Report {
 	for _, id := range slices.Sorted(maps.Keys(c.docket.findings)) {
 		r.Findings = append(r.Findings, c.docket.findings[id])
 	}
+	r.Findings = judge.Fold(r.Findings, c.Rules)
 	slices.SortFunc(r.Unconfirmed, func(a, b report.Unconfirmed) int { return strings.Compare(a.ID, b.ID) })
 	failedIn := map[[2]string]bool{}
 	for _, e := range c.docket.entries {

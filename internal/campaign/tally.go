@@ -94,7 +94,7 @@ func (s statistics) count(name, phase string, x *scenario.Exchange, input func()
 	case x.Outcome == scenario.Abandoned || x.Outcome == scenario.Dropped || x.Outcome == scenario.Stalled || x.Reply.HasCode(jsonrpc.InternalError) || x.Status() >= 500,
 		x.Outcome == scenario.Silent && expectsReply:
 		kind, counter = "exception", &row.Exceptions
-	case x.Succeeded() || (x.IsNotification() || x.Outcome == scenario.Open) && x.Reply == nil && x.Status() < 400:
+	case toolinfo.Worked(x) || (x.IsNotification() || x.Outcome == scenario.Open) && x.Reply == nil && x.Status() < 400:
 		kind, counter = "success", &row.Successes
 	}
 	row.Runs++

@@ -134,7 +134,7 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 	for step, exchange := range e.exchanges {
 		t := x.byName[e.calls[step].Tool]
 		last := step == len(e.calls)-1
-		if exchange.Succeeded() {
+		if toolinfo.Worked(exchange) {
 			t.succeeded, t.quick = true, t.quick || exchange.Latency < slowCall && exchange.Tool != ""
 		}
 		if t.slow = (t.slow || exchange.Latency >= slowCall) && !t.quick; exchange.Reply == nil {
@@ -167,7 +167,7 @@ func (x *explorer) keepIfNovel(e *episode, step int, trace *scenario.Trace) {
 	exchange, program := e.exchanges[step], slices.Clip(e.calls[:step+1])
 	t := x.byName[program[step].Tool]
 	entries := &t.refused
-	if exchange.Succeeded() {
+	if toolinfo.Worked(exchange) {
 		entries = &t.accepted
 	}
 	if len(*entries) >= maxEntries {
@@ -181,7 +181,7 @@ func (x *explorer) keepIfNovel(e *episode, step int, trace *scenario.Trace) {
 		t.responses = map[uint64]bool{}
 	}
 	t.responses[kind], *entries = true, append(*entries, program)
-	if !exchange.Succeeded() {
+	if !toolinfo.Worked(exchange) {
 		t.noteMentions(exchange, trace)
 	}
 	if len(program) > 4 || t.slow {

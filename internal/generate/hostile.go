@@ -102,7 +102,7 @@ var hostileTexts = []struct {
 	{"shell text", []string{"$(echo shakedown)", "`echo shakedown`", "; echo shakedown", "--shakedown"}},
 	{"template text", []string{"{{7*7}}", "${7*7}", "%s%d%", "{0}{", "%zz%E0%A4"}},
 	{"pattern text", []string{"([", `\`}},
-	{"reserved word", []string{"__proto__", "constructor", "null", "NaN", "-1"}},
+	{"reserved word", []string{"__proto__", "constructor", "null", "nan", "-1"}},
 }
 
 var (
@@ -110,7 +110,9 @@ var (
 	hugeNumbers = []json.Number{"2147483648", "-2147483649", "9007199254740991", "9007199254740993", "-9223372036854775808", "18446744073709551616", "1e308", "1e400"}
 	oddFormats  = map[string][]any{
 		"date": {"2023-02-30", "0000-00-00", "9999-12-31"}, "date-time": {"2023-02-30T25:61:61Z", "0001-01-01T00:00:00+23:59", "2016-12-31T23:59:60Z"},
-		"clock": {"24:00", "99:99"}, "uuid": {"00000000-0000-0000-0000-000000000000"}, "base64": {"====", "YQ"}, "json": {"{", "[]"}, "expression": {"1 / 0"},
+		"clock": {"24:00", "99:99"}, "uuid": {"00000000-0000-0000-0000-000000000000"}, "base64": {"====", "YQ"}, "json": {"{", "[]"},
+		// The power takes exact arithmetic a while, and the command reads whatever input it inherits.
+		"expression": {"1 / 0", "9**9**8"}, "command": {"cat"},
 	}
 )
 

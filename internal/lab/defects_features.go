@@ -75,6 +75,10 @@ func init() {
 			echoBlock(object{"type": "resource", "resource": object{"uri": readmeURI, "text": "Read me."}}))},
 		&Defect{Name: "failure-as-protocol-error", Rule: "tools.failure-as-is-error", Intercept: failing(where("tools/call", "/name", "get_note"), jsonrpc.InternalError)},
 		&Defect{Name: "arguments-unchecked", Rule: "tools.input-validated", Intercept: replying(where("tools/call", "/name", "echo"), textResult("undefined"))},
+		&Defect{Name: "failure-unmarked", Rule: "tools.failure-as-is-error", Setup: echoReturns(textResult("Database error: no such table"))},
+		&Defect{Name: "reserved-word-trips-handler", Rule: "tools.handler-bug", Cases: 2000,
+			Intercept: replying(where("tools/call", "/arguments/text", "constructor"), toolError("this.seen[text].push is not a function"))},
+		&Defect{Name: "date-unparsed", Rule: "tools.garbled-result", Setup: echoReturns(textResult("It is Invalid Date."))},
 		&Defect{Name: "tool-always-broken", Rule: "tools.never-succeeds", Setup: echoReturns(toolError("store.say is not a function"))},
 
 		&Defect{Name: "header-mark-with-space", Rule: "tools.header-annotation-token", Setup: echoTakes(`{"text":{"type":"string","x-mcp-header":"The Text"}}`)},

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/judge"
+	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
@@ -155,7 +157,7 @@ func findings(shards []*report.Report) ([]*rule.Finding, []report.Unconfirmed) {
 		}
 	}
 	slices.SortFunc(unconfirmed, func(a, b report.Unconfirmed) int { return strings.Compare(a.ID, b.ID) })
-	return confirmed, unconfirmed
+	return judge.Fold(confirmed, rules.All()), unconfirmed
 }
 
 func length(f *rule.Finding) int {

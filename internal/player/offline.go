@@ -2,6 +2,7 @@ package player
 
 import (
 	"github.com/mcp-shakedown/shakedown/internal/offline"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -45,7 +46,7 @@ func (p *Player) watchOutreach(x *scenario.Exchange) {
 // excuseOutreach gives up an unanswered call that was waiting for the network, as it proves nothing.
 func (p *Player) excuseOutreach(x *scenario.Exchange) {
 	o, unanswered := &p.outreach, x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled
-	if o.watched == x && !x.Succeeded() {
+	if o.watched == x && !toolinfo.Worked(x) {
 		attempts, _ := p.outreachCounts()
 		// The log trails the responses, so only a long wait shows whose lines it holds.
 		o.cutOff[stallSubject(x)] = attempts > o.attempts || unanswered && p.process != nil && offline.Logged(p.process.StderrSince(o.logged))

@@ -13,11 +13,14 @@ import (
 
 func init() {
 	advised, binding := protocol.Until(protocol.Mar2025), protocol.Between(protocol.Jun2025, protocol.Nov2025)
-	register(noEarlyRequests,
-		negotiatedCapabilities("lifecycle.negotiated-capabilities-advised", rule.Should, rule.Low, advised),
-		negotiatedCapabilities("lifecycle.negotiated-capabilities", rule.Must, rule.Medium, binding),
-		negotiatedVersion("lifecycle.negotiated-version-advised", rule.Should, rule.Low, advised),
-		negotiatedVersion("lifecycle.negotiated-version", rule.Must, rule.Medium, binding))
+	register(noEarlyRequests)
+	for id, build := range map[string]func(string, rule.Level, rule.Severity, []string) *rule.Rule{
+		"lifecycle.negotiated-capabilities": negotiatedCapabilities, "lifecycle.negotiated-version": negotiatedVersion,
+	} {
+		must := build(id, rule.Must, rule.Medium, binding)
+		must.Supersedes = append(must.Supersedes, id+"-advised")
+		register(must, build(id+"-advised", rule.Should, rule.Low, advised))
+	}
 }
 
 // opensConnection says whether an exchange is the first initialize of its connection.

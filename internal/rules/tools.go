@@ -184,13 +184,16 @@ func ordinaryCall(trace *scenario.Trace, x *scenario.Exchange) bool {
 var failureAsIsError = &rule.Rule{
 	ID: "tools.failure-as-is-error", Level: rule.Should, Severity: rule.Info, Cite: "schema#calltoolresult",
 	Title:  "A tool's failure comes back as a protocol error",
-	Checks: "A valid call of a listed tool does not draw -32603 or a code of the application's own. The cause cannot be seen, so this is advice.",
-	Why:    "Clients keep protocol errors from the model, which then cannot correct its call.",
+	Checks: `A valid call of a listed tool draws neither -32603 or a code of the application's own, nor a success that reads "Error: …". The cause cannot be seen, so this is advice.`,
+	Why:    "Clients keep protocol errors from the model, which then cannot correct its call, and pass an unmarked failure on as a success.",
 	Fix:    "Catch the failure in the handler, and return its text in a result with isError.",
 	Needs:  "a tool that fails",
 	Check: func(p *rule.Pass) {
 		for x := range replied(p, "tools/call") {
 			p.Seen = p.Seen || jsonvalue.True(x.Result(), "isError")
+			if toolinfo.WordsFailure(x.Result()) && ordinaryCall(p.Trace, x) {
+				acrossTools(p.Reportf(x, "unmarked", "%s words a failure in a result without isError.", x.Tool)).Titled("A tool's failure is not marked with isError")
+			}
 			code, isError := x.Reply.Code()
 			if isError && (code == jsonrpc.InternalError || code >= -32000) && ordinaryCall(p.Trace, x) && !cancelled(p.Trace, x) &&
 				!sdkOutputError.MatchString(x.Reply.Text("error", "message")) && jsonvalue.Get(p.Trace.Server.Tool(x.Tool), "execution", "taskSupport") != "required" {

@@ -1,6 +1,7 @@
 package rules_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,8 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 		`> {"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}`,
 		`< {"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}}`,
 		`> {"method":"notifications/initialized"}`,
+		`> {"id":"list","method":"tools/list"}`,
+		`< {"id":"list","result":{"tools":[{"name":"look","inputSchema":{"type":"object"}},{"name":"run_script","inputSchema":{"type":"object"}}]}}`,
 	}
 	for i, line := range slices.Concat(opening, lines) {
 		side, text, _ := strings.Cut(line, " ")
@@ -46,12 +49,23 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 // These are exchanges with real servers that are easy to misjudge.
 func TestVerdictsOnTranscripts(t *testing.T) {
 	const noisyPing = `< handling a ping`
+	call := func(tool, arguments, text string, isError bool) []string {
+		return []string{fmt.Sprintf(`> {"id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments),
+			fmt.Sprintf(`< {"id":1,"result":{"content":[{"type":"text","text":%q}],"isError":%v}}`, text, isError)}
+	}
 	for name, c := range map[string]struct{ lines, want []string }{
 		"roots asked for unprompted": {
 			[]string{`< {"id":"a","method":"roots/list"}`},
 			[]string{"medium roots.capability-checked"}},
 		"roots asked for after the client announced a change": {
 			[]string{`> {"method":"notifications/roots/list_changed"}`, `< {"id":"a","method":"roots/list"}`}, nil},
+		"a type error of the handler":       {call("look", `{}`, "list.push is not a function", true), []string{"low tools.handler-bug"}},
+		"a type error of the caller's code": {call("run_script", `{}`, "a is not a function", true), nil},
+		"a failure in words alone":          {call("look", `{}`, "Error reading file: no such file", false), []string{"info tools.failure-as-is-error"}},
+		"a result about errors":             {call("look", `{}`, "Error rate: 0.1%", false), nil},
+		"NaN from a text":                   {call("look", `{"date":"a"}`, "The month has NaN days.", false), []string{"info tools.garbled-result"}},
+		"NaN from a number":                 {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},
+		"NaN echoed":                        {call("look", `{"a":"NaN"}`, "No entry for NaN.", false), nil},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/schema"
@@ -55,6 +56,24 @@ func ResultText(result scenario.Object) string {
 	}
 	return strings.Join(texts, "\n")
 }
+
+var failureLabel = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:❌ ?)?(?:(?:[A-Z][a-z]+ )?(?:[Ee]rror|ERROR)(?: [a-z]+ing[a-z ]{0,40})?: |Failed to [a-z])`)
+})
+
+// WordsFailure says whether a result without isError is one short text that calls itself an error.
+func WordsFailure(result scenario.Object) bool {
+	blocks := jsonvalue.Array(result, "content")
+	if len(blocks) != 1 || jsonvalue.True(result, "isError") {
+		return false
+	}
+	text := jsonvalue.String(blocks[0], "text")
+	start := text[:min(len(text), 32)]
+	return len(text) < 1000 && (strings.Contains(start, "rror") || strings.Contains(start, "ERROR") || strings.Contains(start, "Failed")) && failureLabel().MatchString(text)
+}
+
+// Worked says whether an exchange succeeded, in its words too.
+func Worked(x *scenario.Exchange) bool { return x.Succeeded() && !WordsFailure(x.Result()) }
 
 var (
 	timeWords = regexp.MustCompile(`(?i)duration|timeout|delay|sleep|wait|interval|second|minute|hour|millis|(^|_)(ms|secs?)$|[a-z]Ms$`)
