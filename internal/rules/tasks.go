@@ -85,9 +85,9 @@ var tasksDeclared = &rule.Rule{
 }
 
 var tasksParamIgnored = &rule.Rule{
-	ID: "tasks.undeclared-ignores-task-param", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-support-and-handling", Revisions: coreTaskRevisions,
+	ID: "tasks.undeclared-ignores-task-param", Level: rule.Must, Severity: rule.Low, Cite: tasksPage + "#task-support-and-handling", Revisions: coreTaskRevisions,
 	Title:  "A task parameter breaks a request that has no task support",
-	Checks: "A list request that works also works, in the normal way, with params.task added.",
+	Checks: "A list request that works also works, in the normal way, with params.task added. The severity is low, as clients should not send it there.",
 	Why:    "Support is declared for each type of request, and clients may count on the parameter being harmless elsewhere.",
 	Fix:    "Ignore params.task on requests for which task support is not declared.",
 	Needs:  "a list method that works",

@@ -266,7 +266,7 @@ var tasksParamWins = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
 			if x.Method == "tasks/get" && x.Sound() && relatedTask(x.Sent.Params()) != "" && overtaken(p.Trace, x) {
-				p.Reportf(x, "unanswered", "tasks/get is not answered once it has related-task metadata.")
+				p.Reportf(x, "unanswered", "tasks/get is not answered once it has related-task metadata.").At(rule.Low) // clients should not send it
 			}
 		}
 		for _, view := range tasksOf(p).views {
