@@ -35,6 +35,9 @@ var stdoutOnlyMessages = &rule.Rule{
 				f.Everywhere().At(rule.Medium).Showing("an empty line").Cause = "empty line"
 			case x != nil && (x.Validity != scenario.Valid || !x.Plain):
 				f.Everywhere().At(rule.Medium)
+			case slices.ContainsFunc(p.Trace.Steps, func(step scenario.Step) bool { return step.Operation == scenario.CloseStdin }):
+				// A buffer that is flushed only at the exit reaches no client in time to harm it.
+				f.Everywhere().At(rule.Medium).Layer = rule.ServerLayer
 			default:
 				// One logger pointed at stdout is one defect, however many tools use it.
 				f.Everywhere().Layer = rule.ServerLayer

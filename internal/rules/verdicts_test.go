@@ -14,7 +14,7 @@ import (
 )
 
 // judgeTranscript judges lines of a stdio session after its handshake. "> " is the client, "< " the
-// server, and "exit " the server's last words. It returns each finding as "severity rule".
+// server, and "EOF" the end of its input. It returns each finding as "severity rule".
 func judgeTranscript(lines ...string) (verdicts []string) {
 	var r recorder.Recorder
 	trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}
@@ -37,7 +37,7 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 		case "<":
 			r.Received(m, nil)
 		default:
-			trace.Exit = &scenario.Exit{Status: "exit status 1", Code: 1, Stderr: text}
+			trace.Steps = append(trace.Steps, scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
 		}
 	}
 	for _, f := range judge.New(rules.All(), nil).Check(trace) {
@@ -66,6 +66,7 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"NaN from a text":                   {call("look", `{"date":"a"}`, "The month has NaN days.", false), []string{"info tools.garbled-result"}},
 		"NaN from a number":                 {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},
 		"NaN echoed":                        {call("look", `{"a":"NaN"}`, "No entry for NaN.", false), nil},
+		"a banner flushed at the exit":      {[]string{"EOF", "< Loading"}, []string{"medium stdio.stdout-only-messages"}},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},
