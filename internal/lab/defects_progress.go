@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 
@@ -11,6 +12,15 @@ import (
 )
 
 // Defects of progress, cancellation and subscriptions.
+
+// registerOnSocket is registerProbed for defects that are caught over WebSocket unless they name a
+// transport. Their probes are long, and there each attempt to minimize one costs no process.
+func registerOnSocket(more ...*Defect) {
+	for _, defect := range more {
+		defect.Transport = cmp.Or(defect.Transport, transport.WebSocket)
+	}
+	registerProbed(more...)
+}
 
 // setParam makes a Tamper hook that sets one place in the params of the server's own messages of a method.
 func setParam(method, pointer string, value any) func(*Call, object) {
@@ -96,11 +106,11 @@ func notifyingSubscribers(method string, params object) func(*Server) {
 
 func init() {
 	const withdrawnID, toolsChanged = "lab-withdrawn", "notifications/tools/list_changed"
-	registerProbed(
+	registerOnSocket(
 		&Defect{Name: "progress-token-invented", Rule: "progress.token-from-active-request", Tamper: setParam(progressMethod, "/progressToken", "job-1")},
 		&Defect{Name: "progress-stands-still", Rule: "progress.increases", Tamper: setParam(progressMethod, "/progress", 1)},
 		&Defect{Name: "progress-as-text", Rule: "progress.notification-shape", Tamper: setParam(progressMethod, "/total", "five")},
-		&Defect{Name: "progress-after-result", Rule: "progress.stops-after-completion", Setup: func(s *Server) {
+		&Defect{Name: "progress-after-result", Rule: "progress.stops-after-completion", Transport: transport.Stdio, Setup: func(s *Server) {
 			s.tool("reindex").waits = false
 			runningAs("reindex", func(c *Call) (object, *failure) {
 				if c.Reply(textResult("Indexed.")); c.progressToken() != nil {
@@ -121,7 +131,7 @@ func init() {
 			})
 		}},
 
-		&Defect{Name: "late-cancellation-crash", Rule: "cancellation.race-tolerated", Setup: func(s *Server) {
+		&Defect{Name: "late-cancellation-crash", Rule: "cancellation.race-tolerated", Transport: transport.Stdio, Setup: func(s *Server) {
 			s.handlers[cancelMethod] = func(c *Call) (object, *failure) {
 				if _, found := s.running.cancels.Load(callKey{c.session, jsonrpc.Key(c.Message.Get("params", "requestId"))}); !found {
 					panic("no request is running under that id")
@@ -134,11 +144,11 @@ func init() {
 				c.Fail(invalidParams("The requestId is no id"))
 			}
 		})},
-		&Defect{Name: "cancelled-call-answered", Rule: "cancellation.no-response", Setup: deafToCancellation()},
-		&Defect{Name: "cancelled-work-goes-on", Rule: "cancellation.work-stops", Setup: deafToCancellation(2, 3, 4, 5)},
+		&Defect{Name: "cancelled-call-answered", Rule: "cancellation.no-response", Transport: transport.Stdio, Setup: deafToCancellation()},
+		&Defect{Name: "cancelled-work-goes-on", Rule: "cancellation.work-stops", Transport: transport.Stdio, Setup: deafToCancellation(2, 3, 4, 5)},
 		&Defect{Name: "cancels-clients-request", Rule: "cancellation.own-requests-only", Setup: runningAs("reindex", cancelCallersRequest)},
 		&Defect{Name: "cancels-a-call", Rule: "cancellation.server-only-for-listen", Setup: runningAs("reindex", cancelCallersRequest)},
-		&Defect{Name: "late-answer-crash", Rule: "cancellation.late-response-ignored",
+		&Defect{Name: "late-answer-crash", Rule: "cancellation.late-response-ignored", Transport: transport.Stdio,
 			Setup: func(s *Server) {
 				s.tool("suggest_title").waits = false
 				runningAs("suggest_title", func(c *Call) (object, *failure) {
@@ -166,13 +176,13 @@ func init() {
 			c.Send(c.subscriptionNotice(toolsChanged, object{}))
 		})},
 		&Defect{Name: "acknowledgment-without-filter", Rule: "subscriptions.ack-shape", Tamper: setParam(acknowledgedMethod, "/notifications", jsonvalue.Remove)},
-		&Defect{Name: "subscription-id-as-text", Rule: "subscriptions.id-tagged", Tamper: func(c *Call, message object) {
+		&Defect{Name: "subscription-id-as-text", Rule: "subscriptions.id-tagged", Transport: transport.Stdio, Tamper: func(c *Call, message object) {
 			if meta := jsonvalue.Object(message, "params", "_meta"); meta[protocol.MetaSubscriptionID] != nil {
 				meta[protocol.MetaSubscriptionID] = fmt.Sprint(c.Message.ID)
 			}
 		}},
 		&Defect{Name: "filter-ignored", Rule: "subscriptions.filter-respected", Setup: notifyingSubscribers(toolsChanged, object{})},
-		&Defect{Name: "subscription-ends-without-result", Rule: "subscriptions.graceful-result", Setup: afterAcknowledging(func(c *Call) (object, *failure) {
+		&Defect{Name: "subscription-ends-without-result", Rule: "subscriptions.graceful-result", Transport: transport.Stdio, Setup: afterAcknowledging(func(c *Call) (object, *failure) {
 			c.Send(cancelNotice(c.Message.ID))
 			return nil, nil
 		})},

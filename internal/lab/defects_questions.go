@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 // Defects of elicitation, sampling, roots and multi round-trip requests.
@@ -82,7 +83,7 @@ func awaitRetry(s *Server) {
 func init() {
 	const countTool = `[{"name":"count","inputSchema":{"type":"object"},"outputSchema":{"type":"object","required":["words"]}}]`
 	offerTools := setQuestion("suggest_title", "/tools", jsonvalue.MustParse(countTool))
-	registerProbed(
+	registerOnSocket(
 		&Defect{Name: "form-without-message", Rule: "elicitation.request-shape", Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
 		&Defect{Name: "input-request-form-without-message", Rule: "elicitation.request-shape", Revision: protocol.Jul2026,
 			Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
@@ -103,7 +104,7 @@ func init() {
 		&Defect{Name: "url-required-without-list", Rule: "elicitation.required-error-shape", Setup: runningAs("link_account", func(*Call) (object, *failure) {
 			return nil, &failure{code: jsonrpc.URLElicitation, message: "Sign in first"}
 		})},
-		&Defect{Name: "declined-form-crash", Rule: "elicitation.decline-handled", Intercept: onRetry(func(_ *Call, responses object) bool {
+		&Defect{Name: "declined-form-crash", Rule: "elicitation.decline-handled", Transport: transport.Stdio, Intercept: onRetry(func(_ *Call, responses object) bool {
 			if jsonvalue.String(responses, questionKey, "action") == "decline" {
 				panic("the form has no content")
 			}
@@ -134,10 +135,10 @@ func init() {
 		&Defect{Name: "roots-asked-of-anyone", Rule: "roots.capability-checked", Setup: runningAs("count_roots", func(c *Call) (object, *failure) {
 			return textResult(jsonvalue.Text(c.Ask(rootsMethod, object{}).Result())), nil
 		})},
-		&Defect{Name: "roots-change-crash", Rule: "roots.list-change-tolerated", Intercept: ahead("notifications/roots/list_changed", func(*Call) {
+		&Defect{Name: "roots-change-crash", Rule: "roots.list-change-tolerated", Transport: transport.Stdio, Intercept: ahead("notifications/roots/list_changed", func(*Call) {
 			panic("no handler is registered for a change of roots")
 		})},
-		&Defect{Name: "empty-roots-crash", Rule: "roots.unavailable-tolerated"},
+		&Defect{Name: "empty-roots-crash", Rule: "roots.unavailable-tolerated", Transport: transport.Stdio},
 
 		&Defect{Name: "request-in-stateless-revision", Rule: "mrtr.no-server-requests", Setup: runningAs("greet_user", func(c *Call) (object, *failure) {
 			c.Ask(elicitMethod, nameForm())
@@ -167,7 +168,7 @@ func init() {
 			return false
 		})},
 		&Defect{Name: "state-fits-any-call", Rule: "mrtr.state-bound"},
-		&Defect{Name: "busy-until-retried", Rule: "mrtr.retry-not-assumed", Setup: awaitRetry},
+		&Defect{Name: "busy-until-retried", Rule: "mrtr.retry-not-assumed", Transport: transport.Stdio, Setup: awaitRetry},
 		&Defect{Name: "input-response-unchecked", Rule: "mrtr.responses-validated", Intercept: onRetry(func(c *Call, responses object) bool {
 			if responses[questionKey] != nil {
 				c.Reply(textResult("Hello."))

@@ -108,7 +108,7 @@ func (h sessionHider) WriteHeader(status int) {
 }
 
 func init() {
-	registerProbed(
+	registerOnSocket(
 		&Defect{Name: "tasks-undeclared", Rule: "tasks.capability-declared", Tamper: setResult("initialize", "/capabilities/tasks", jsonvalue.Remove)},
 		&Defect{Name: "task-param-breaks-lists", Rule: "tasks.undeclared-ignores-task-param", Intercept: func(c *Call) bool {
 			refused := strings.HasSuffix(c.Message.Method, "/list") && c.Message.HasID && c.Message.Has("params", "task")
@@ -156,7 +156,7 @@ func init() {
 		&Defect{Name: "poll-queued-for-related-task", Rule: "tasks.param-id-wins", Intercept: func(c *Call) bool {
 			return c.Message.Method == "tasks/get" && c.Message.Has("params", "_meta", protocol.MetaRelatedTask)
 		}},
-		&Defect{Name: "task-poll-streams", Rule: "tasks.get-without-sse", Intercept: ahead("tasks/get", func(c *Call) {
+		&Defect{Name: "task-poll-streams", Rule: "tasks.get-without-sse", Transport: transport.Streamable, Intercept: ahead("tasks/get", func(c *Call) {
 			c.Send(jsonrpc.NewNotification("notifications/message", object{"level": "debug", "data": "A task is polled."}))
 		})},
 		&Defect{Name: "task-list-empty", Rule: "tasks.list-complete", Tamper: setResult("tasks/list", "/tasks", []any{})},
