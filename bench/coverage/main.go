@@ -1,5 +1,5 @@
 // Command coverage compares the lines that equal runs reach with coverage feedback and without.
-// It fails unless feedback reaches more on both servers.
+// It fails unless, on both servers, most runs with feedback reach more than the best run without.
 package main
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	cases = flag.Int("cases", 2000, "the budget of each run")
+	cases = flag.Int("cases", 1000, "the budget of each run")
 	seeds = flag.Int("seeds", 5, "the number of runs of each kind")
 )
 
@@ -28,19 +28,18 @@ func main() {
 	}
 	fmt.Printf("| provider | feedback | lines reached in %d cases, by seed |\n|---|---|---|\n", *cases)
 	for _, provider := range peers.CoverageProviders {
-		total := map[bool]int{}
+		reached := map[bool][]int{}
 		for _, feedback := range []bool{false, true} {
-			var reached []int
 			for seed := 1; seed <= *seeds; seed++ {
 				lines, err := measure(binary, provider, feedback, seed)
 				if err != nil {
 					log.Fatal(err)
 				}
-				reached, total[feedback] = append(reached, lines), total[feedback]+lines
+				reached[feedback] = append(reached[feedback], lines)
 			}
-			fmt.Printf("| %s | %v | %v |\n", provider, feedback, reached)
+			fmt.Printf("| %s | %v | %v |\n", provider, feedback, reached[feedback])
 		}
-		if total[true] <= total[false] {
+		if slices.Sort(reached[true]); reached[true][(*seeds-1)/2] <= slices.Max(reached[false]) {
 			log.Fatalf("feedback from %s reached nothing more", provider)
 		}
 	}
@@ -57,7 +56,7 @@ func measure(binary, provider string, feedback bool, seed int) (int, error) {
 	}
 	defer func() { _ = jail.Close() }()
 	// The time limit is out of reach, so that both kinds of run get all their cases.
-	result, err := jail.Run(10*time.Minute, slices.Concat([]string{binary, "run", "--report-dir", "report", "--seed", strconv.Itoa(seed),
+	result, err := jail.Run(10*time.Minute, slices.Concat([]string{binary, "fuzz", "--mode", "tools", "--report-dir", "report", "--seed", strconv.Itoa(seed),
 		"--cases", strconv.Itoa(*cases), "--duration-ms", "500000", "--spec", "2025-11-25", "--rule", "crash.*",
 		"--coverage", provider, "--coverage-feedback=" + strconv.FormatBool(feedback), "--"}, server)...)
 	if err != nil {

@@ -19,6 +19,8 @@ const (
 	bothTurns, realisticTurns, aggressiveTurns = "rarsramrar", "rrsrmr", "a"
 	// dullVisits is how often a tool without parameters is visited before it mostly yields its turn.
 	dullVisits = 40
+	// stuckCalls is for how many calls a tool that has never succeeded gets turns of the others.
+	stuckCalls = 100
 )
 
 func toolCalls(selection Selection) extend.Generator {
@@ -127,6 +129,11 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 	nth := visit/len(turns)*strings.Count(turns, string(turn)) + strings.Count(turns[:visit%len(turns)], string(turn))
 	for try := 0; try < 8 && t.yields(visit, turn != 'a', c); try++ {
 		t, nth = generate.Pick(c, x.tools), -1
+	}
+	if turn == 'm' || turn == 's' {
+		if stuck := generate.Pick(c, x.tools); !stuck.succeeded && !stuck.slow && stuck.alone+stuck.helped < stuckCalls && len(x.offered) > 0 {
+			return x.realistic(stuck, -1, c)
+		}
 	}
 	switch {
 	case turn == 'a':

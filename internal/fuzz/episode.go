@@ -213,7 +213,7 @@ func (e *episode) harvest() []find {
 func (e *episode) prepare(t *tool, arguments any, c generate.Chooser) {
 	var keys []string
 	for _, slot := range t.schema.Slots(arguments) {
-		wants := slices.DeleteFunc(t.wants(slot), func(key string) bool { return e.offers[key] == nil })
+		wants := slices.DeleteFunc(e.suiting(t, slot), func(key string) bool { return e.offers[key] == nil })
 		if len(wants) > 1 && (slot.IsPath() || c.Intn(4) == 3) {
 			keys = append(keys, generate.Pick(c, wants))
 		} else if len(wants) > 0 {
@@ -226,6 +226,9 @@ func (e *episode) prepare(t *tool, arguments any, c generate.Chooser) {
 			continue
 		}
 		program := generate.Pick(c, e.offers[key])
+		if other := generate.Pick(c, e.offers[key]); !t.succeeded && len(other) > len(program) {
+			program = other // what lies near at hand has not helped
+		}
 		if !e.selection.exact() || !slices.ContainsFunc(program, func(each call) bool { return each.Tool == t.name }) {
 			e.stage(program, c)
 		}
@@ -239,7 +242,7 @@ func (e *episode) bind(t *tool, arguments any, c generate.Chooser) any {
 		if t.easy() && !t.identifies(slot) && c.Intn(3) > 0 {
 			continue
 		}
-		if value, found := t.pick(slot, finds, c); found {
+		if value, found := e.pick(t, slot, finds, c); found {
 			arguments = jsonvalue.With(arguments, slot.Path, value)
 		}
 	}
@@ -252,8 +255,19 @@ func (t *tool) identifies(slot generate.Slot) bool {
 	return slot.IsPath() || slices.Contains(identifying, keys[len(keys)-1])
 }
 
-func (t *tool) pick(slot generate.Slot, finds []find, c generate.Chooser) (string, bool) {
-	wants := t.wants(slot)
+// browsingCalls is how often a tool that reads is tried on the files that are there, before it gets one made for it.
+const browsingCalls = 16
+
+// suiting is the tool's wants. One that reads starts with what exists, so that a reproducer needs no tool that writes.
+func (x *explorer) suiting(t *tool, slot generate.Slot) []string {
+	if slot.IsPath() && t.reads && !t.succeeded && t.helped < browsingCalls && x.offers[pathKey] != nil && !slot.Pinned() && slot.IsOpen() {
+		return []string{pathKey}
+	}
+	return t.wants(slot)
+}
+
+func (x *explorer) pick(t *tool, slot generate.Slot, finds []find, c generate.Chooser) (string, bool) {
+	wants := x.suiting(t, slot)
 	if slot.IsPath() && len(wants) > 1 && c.Intn(3) == 2 {
 		slices.Reverse(wants)
 	}
@@ -269,6 +283,9 @@ func (t *tool) pick(slot generate.Slot, finds []find, c generate.Chooser) (strin
 		}
 		// The first is favoured, so that a sequence stays with one thing.
 		f := fitting[c.Intn(len(fitting))*min(1, c.Intn(3))]
+		if key == pathKey && t.reads && c.Intn(2) == 1 {
+			f = fitting[len(fitting)-1-c.Intn(1+len(fitting)/4)] // what a listing brought, not the folder that it began with
+		}
 		switch {
 		case key == pathKey && !t.reads:
 			return f.text + "/" + generate.FileName(c), true // a tool that writes is kept away from the user's files

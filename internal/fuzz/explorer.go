@@ -43,6 +43,8 @@ type tool struct {
 	succeeded, quick, slow bool
 	// alone counts the valid calls that took nothing from others; staleness rises while they repeat.
 	alone, succeededAlone, staleness int
+	// helped counts the valid calls that took something from others.
+	helped int
 	// accepted and refused are programs that end in a call of this tool, one for each kind of response.
 	accepted, refused [][]call
 	responses         map[uint64]bool
@@ -139,6 +141,9 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 		}
 		if t.slow = (t.slow || exchange.Latency >= slowCall) && !t.quick; exchange.Reply == nil {
 			break
+		}
+		if exchange.Step.Refs != nil && !e.hostile {
+			t.helped++
 		}
 		if len(e.calls) == 1 {
 			if t.noteQuestions(trace); !e.hostile {

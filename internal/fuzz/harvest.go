@@ -317,6 +317,9 @@ func (r *reaper) labelled(pointer, text string) {
 		label, lead, value := text[from+at[2]:from+at[3]], text[from+at[2]:from+at[4]], text[from+at[4]:from+at[5]]
 		from += at[4]
 		named, numbered := slices.Contains(identifying, keysOf(r.tool, []string{label})[1]), strings.ContainsAny(value, "0123456789_")
+		if r.tool.reads && strings.Trim(value, "0123456789") == "" {
+			numbered = false // a bare number in a report is mostly an amount
+		}
 		if seen[lead] || !named && !numbered && !strings.HasSuffix(lead, "#") || strings.Contains(r.sent, value) && len(value) > 3 {
 			continue
 		}

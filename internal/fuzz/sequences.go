@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
@@ -16,13 +17,20 @@ import (
 func (x *explorer) sequence(t *tool, c extend.Choices) extend.Case {
 	switch kind := c.Intn(8); {
 	case kind < 6 && len(x.offered) > 0:
-		return x.life(generate.Pick(c, x.offered), c)
+		if key := generate.Pick(c, x.offered); x.changesState(key) || c.Intn(4) == 3 {
+			return x.life(key, c)
+		}
 	case kind%2 == 0 && t.reads && !t.slow:
 		return x.cancellation(t, c)
 	case !t.slow && t.questions == nil:
 		return x.concurrent(t, c)
 	}
 	return x.realistic(t, -1, c)
+}
+
+// changesState says whether any tool that brings or takes a kind of find writes. Where all only read, order rarely matters.
+func (x *explorer) changesState(key string) bool {
+	return strings.HasPrefix(key, own) || slices.ContainsFunc(x.consumers()[key], func(t *tool) bool { return !t.reads })
 }
 
 // life makes or finds something, then hands it to the tools that take it, in any order: so it is

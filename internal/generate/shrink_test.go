@@ -36,6 +36,7 @@ func TestShrinkReachesTheExactMinimum(t *testing.T) {
 		{"pattern", `{"type":"string","pattern":"^[A-Z]{2}-\\d{2,9}$"}`, `"QZ-48213"`, `"AZ-00"`, holds("Z")},
 		{"format", `{"type":"string","format":"date"}`, `"2019-07-23"`, `"2024-02-29"`, holds("")},
 		{"format stays whole", `{"type":"string","format":"date"}`, `"2019-07-23"`, `"2019-07-23"`, holds("07")},
+		{"respelled path", `{"type":"string","format":"path"}`, `"‹r1›/././//a.txt"`, `"‹r1›/a.txt"`, holds("a.txt")},
 		{"option", `{"enum":["a","b","c","d"]}`, `"d"`, `"b"`, func(value any) bool { return !holds("a")(value) }},
 		{"items", `{"type":"array","items":{"type":"integer"},"minItems":2}`, `[5,81,33,7,9]`, `[0,33]`, holds("33")},
 		{"unique items", `{"type":"array","items":{"type":"integer"},"uniqueItems":true}`, `[50,81,33]`, `[0,1]`, holds(",")},

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,6 +18,10 @@ func shrinkText(slot Slot, text string, try func(any) bool) {
 		if formed && simplest == text || (formed || HasPlaceholder(text) || shorter(simplest, text)) && try(simplest) {
 			return // the next pass goes on from there
 		}
+	}
+	if folder, below, found := strings.Cut(text, "›/"); found && slot.IsPath() && !strings.Contains(below, "..") &&
+		try(folder+"›"+strings.TrimSuffix(path.Clean("/"+below), "/")) {
+		return
 	}
 	kept, editable := fixedPart(slot, text)
 	if !editable || declared && !slot.IsAddress() && !slot.IsPath() && len(text) <= maxPieces*2 {
