@@ -90,6 +90,9 @@ func (r *Recorder) add(step scenario.Step, m *scenario.Message, automatic bool) 
 		x.Tool = m.Text("params", "name")
 	}
 	x.Validity, x.Flaw = protocol.Grade(r.Trace.Revision, m)
+	if m.Kind == scenario.ResponseKind && x.Validity == scenario.Valid && !automatic && !r.asked(m.ID) {
+		x.Validity, x.Flaw = scenario.InvalidMCP, "it answers no request"
+	}
 	if m.HasID && (m.Kind != scenario.ResponseKind || !m.Has("result") && !m.Has("error")) {
 		if len(r.recent) == remembered || r.recent == nil {
 			r.former, r.recent = r.retain(), map[string]*scenario.Exchange{}
@@ -97,6 +100,11 @@ func (r *Recorder) add(step scenario.Step, m *scenario.Message, automatic bool) 
 		r.recent[jsonrpc.Key(m.ID)] = x
 	}
 	return x
+}
+
+// asked says whether the server has sent a request with this id in the current trace.
+func (r *Recorder) asked(id any) bool {
+	return slices.ContainsFunc(r.Trace.Received, func(m *scenario.Message) bool { return m.Kind == scenario.RequestKind && jsonvalue.Equal(m.ID, id) })
 }
 
 // retain returns the newer generation of ids, with those of the older that are still awaited.
