@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
@@ -15,6 +16,7 @@ type plan struct {
 	server  *scenario.Server
 	probes  []*rule.Rule
 	sources []*source
+	began   time.Time
 }
 
 type source struct {
@@ -39,8 +41,16 @@ type job struct {
 	essential bool
 }
 
+// firstCallTime is what each revision has for calling each tool once, however late it is reached.
+const firstCallTime = 10 * time.Second
+
+// isOwedFirstCall keeps a slow server's newest revision from using up the time of the older ones' tools.
+func (j job) isOwedFirstCall() bool {
+	return j.essential && j.fixed != nil && time.Since(j.plan.began) < firstCallTime
+}
+
 func (c *campaign) newPlan(server *scenario.Server) *plan {
-	p := &plan{server: server, probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
+	p := &plan{server: server, began: time.Now(), probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
 		return !r.Applies(server.Revision, c.rig.Transport.Name) || c.lockedOut && needsHandshake(r)
 	})}
 	if c.scoring() && len(c.plans) == 0 {
