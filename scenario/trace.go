@@ -66,7 +66,7 @@ const (
 	Stalled                  // nothing came, and the server answers nothing else either
 	Dropped                  // the connection or the process ended first
 	Refused                  // never sent: the guard or a limit of ours forbade it
-	Abandoned                // given up without a verdict: one like it had timed out, or it waited for an absent network
+	Abandoned                // given up without a verdict: like an earlier timeout, before the handshake, or for want of a network
 )
 
 // Exchange is one thing sent, and what came of it.

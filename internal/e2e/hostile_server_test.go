@@ -91,6 +91,7 @@ func serveHostile(kind string) {
 		defer stall()
 	}
 	input := bufio.NewReaderSize(os.Stdin, 1<<16)
+	holding := kind == "awaits-initialized"
 	for page := 0; ; page++ {
 		line, err := input.ReadBytes('\n')
 		if err != nil {
@@ -101,6 +102,8 @@ func serveHostile(kind string) {
 		switch m.Method {
 		case "initialize":
 			result = `{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"hostile","version":"1"}}`
+		case "notifications/initialized":
+			holding = false
 		case "tools/list":
 			name, more := "trap", ""
 			if kind == "endless-pages" {
@@ -111,7 +114,7 @@ func serveHostile(kind string) {
 			springTrap(kind)
 			result = `{"content":[],"structuredContent":{"a":` + value + `}}`
 		}
-		if m.HasID {
+		if m.HasID && (!holding || m.Method == "initialize") {
 			fmt.Printf(`{"jsonrpc":"2.0","id":%s,"result":%s}`+"\n", jsonvalue.Text(m.ID), result)
 		}
 	}

@@ -61,6 +61,11 @@ func TestHostileServerOnStdio(t *testing.T) {
 	}
 }
 
+func TestHoldingRequestsUntilTheHandshakeEndsIsNoStall(t *testing.T) {
+	flags := "conform --spec 2025-11-25 --timeout 2 --rule hang.* --rule liveness.* --rule versioning.* --"
+	newWorkdir(t).expect(0, "passed", append(strings.Fields(flags), os.Args[0], "hostile", "awaits-initialized")...)
+}
+
 func TestToolThatNoArgumentsFitIsNotTested(t *testing.T) {
 	for _, kind := range []string{"endless-value", "two-billion-items"} {
 		t.Run(kind, func(t *testing.T) {

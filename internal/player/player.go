@@ -101,7 +101,9 @@ type link struct {
 	seq     int
 	fences  int
 	// heard is false until the server has shown that it is up.
-	heard       bool
+	heard bool
+	// initialized is true once the client has completed a handshake.
+	initialized bool
 	closed      bool
 	inputClosed bool
 	openedAt    time.Time

@@ -3,6 +3,7 @@ package player
 import (
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -21,14 +22,25 @@ func stallSubject(x *scenario.Exchange) string {
 
 // patienceFor says how long to wait for an exchange, and whether that is less than the full timeout.
 func (p *Player) patienceFor(x *scenario.Exchange) (time.Duration, bool) {
-	if len(p.stalls) == 0 || !p.link.heard {
+	if len(p.stalls) == 0 && !p.premature(x) || !p.link.heard {
 		return p.patience(), false
 	}
 	known := p.stalls[stallSubject(x)]
-	if brief := max(minGrace, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty) {
+	if brief := max(minGrace, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty || p.premature(x)) {
 		return brief, true
 	}
 	return p.config.Timeout, false
+}
+
+// opens says whether an exchange is the one that must be answered before a handshake is complete.
+func (p *Player) opens(x *scenario.Exchange) bool {
+	return x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil
+}
+
+// premature says whether something was sent before the end of the handshake. A server may hold back
+// all of that, fences too, so its silence then shows no stall.
+func (p *Player) premature(x *scenario.Exchange) bool {
+	return !p.link.initialized && !protocol.Modern(p.Trace().Revision) && !p.opens(x)
 }
 
 // noteStall records a timeout. A run abandons one that it did not wait out, and so proves nothing with it.

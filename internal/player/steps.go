@@ -204,6 +204,9 @@ func (p *Player) transmit(x *scenario.Exchange, data []byte, changes *scenario.H
 	if !x.Automatic {
 		p.Messages++
 	}
+	if x.Method == "notifications/initialized" && x.Sound() && p.Trace().Client != nil {
+		p.link.initialized = true
+	}
 	p.dispatch(x, outgoing{frame: frame})
 }
 

@@ -91,7 +91,7 @@ func (p *Player) settle(x *scenario.Exchange) {
 	patience, brief := p.patienceFor(x)
 	alive := true
 	switch {
-	case x.Method == "initialize" && x.Validity == scenario.Valid && p.Trace().Client == nil:
+	case p.opens(x):
 		alive = p.pump(patience, over)
 	case doesWork(x) && x.Validity == scenario.Valid && x.Plain:
 		if p.Idle != nil {
@@ -177,7 +177,11 @@ func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
 
 // fence checks that the server still answers. The exchange returned is the last fence sent.
 func (p *Player) fence(done func() bool) *scenario.Exchange {
-	alive := p.fenceUntil(p.now().Add(p.patience()), done)
+	patience := p.patience()
+	if fence := (&scenario.Exchange{}); p.premature(fence) {
+		patience, _ = p.patienceFor(fence)
+	}
+	alive := p.fenceUntil(p.now().Add(patience), done)
 	exchanges := p.Trace().Exchanges
 	for i := len(exchanges) - 1; i >= 0; i-- {
 		if x := exchanges[i]; x.Step.Type == scenario.Fence {
@@ -210,6 +214,8 @@ func (p *Player) conclude(x *scenario.Exchange, alive bool) {
 		outcome = scenario.Dropped
 	case !alive && p.link.inputClosed:
 		outcome = scenario.Open
+	case !alive && p.premature(x):
+		outcome, p.spoiled = scenario.Abandoned, true
 	case !alive:
 		outcome, p.broken = scenario.Stalled, true
 	}

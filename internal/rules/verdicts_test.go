@@ -67,6 +67,9 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"NaN from a number":                 {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},
 		"NaN echoed":                        {call("look", `{"a":"NaN"}`, "No entry for NaN.", false), nil},
 		"a banner flushed at the exit":      {[]string{"EOF", "< Loading"}, []string{"medium stdio.stdout-only-messages"}},
+		"a log message drawn by a response to nothing": {
+			[]string{`> {"id":"none","result":{}}`, `< {"method":"notifications/message","params":{"level":"error","data":"?"}}`},
+			[]string{"low logging.capability-declared"}},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},
