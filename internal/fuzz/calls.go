@@ -130,6 +130,9 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 	for try := 0; try < 8 && t.yields(visit, turn != 'a', c); try++ {
 		t, nth = generate.Pick(c, x.tools), -1
 	}
+	if len(x.pending) > 0 && x.selection.Phase != extend.Aggressive && c.Intn(2) == 1 {
+		return x.frontier(c)
+	}
 	if turn == 'm' || turn == 's' {
 		if stuck := generate.Pick(c, x.tools); !stuck.succeeded && !stuck.slow && stuck.alone+stuck.helped < stuckCalls && len(x.offered) > 0 {
 			return x.realistic(stuck, -1, c)

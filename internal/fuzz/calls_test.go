@@ -118,3 +118,32 @@ func TestSchemaWithoutAValueIsNotTested(t *testing.T) {
 		}
 	}
 }
+
+func TestCoverageLeadsThroughNestedBranches(t *testing.T) {
+	names := strings.Fields("a b c d e f")
+	members := scenario.Object{}
+	for _, name := range names {
+		members[name] = scenario.Object{"enum": []any{"u", "v", "w", "x", "y", "z"}}
+	}
+	depthReached := func(steer bool) (deepest int) {
+		p := newParrot(jsonvalue.Text([]any{scenario.Object{"name": "maze", "annotations": scenario.Object{"readOnlyHint": true},
+			"inputSchema": scenario.Object{"type": "object", "properties": members, "required": names}}}), says("Fine"))
+		p.hear = func(x *scenario.Exchange) {
+			depth := 0
+			for depth < len(names) && x.Sent.Text("params", "arguments", names[depth]) == "y" {
+				depth++
+			}
+			deepest = max(deepest, depth)
+		}
+		source := p.run(toolCalls(Selection{}), 0)
+		for n := range 600 {
+			before := deepest
+			p.draw(source, n, n+1)
+			source.Covered(steer && deepest > before)
+		}
+		return deepest
+	}
+	if with, without := depthReached(true), depthReached(false); with != len(names) || without >= with {
+		t.Errorf("depth %d with feedback, and %d without", with, without)
+	}
+}

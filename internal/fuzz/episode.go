@@ -64,6 +64,9 @@ type episode struct {
 	harvested int
 	// hostile marks an episode whose last call is not worth keeping as it is.
 	hostile bool
+	// flights are the calls that were not waited for, and visited the neighbour that the episode plays.
+	flights []call
+	visited *neighbour
 }
 
 // follow reads what a link stands for just now.

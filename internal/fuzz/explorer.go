@@ -22,7 +22,6 @@ import (
 const (
 	maxEntries      = 24 // of each tool's successes, and of its refusals
 	maxOffers       = 12
-	maxFavoured     = 256
 	maxMentions     = 32
 	maxProgram      = 6
 	maxProgramBytes = 4096
@@ -70,6 +69,8 @@ type explorer struct {
 	// round holds the programs since coverage was last measured, and favoured those that reached new code.
 	round, favoured [][]call
 	covering        bool
+	// pending are the neighbours of favoured programs that have yet to be played.
+	pending []*neighbour
 }
 
 var (
@@ -154,8 +155,11 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 			x.keepIfNovel(e, step, trace)
 		}
 	}
-	if x.covering && len(e.calls) > 0 && trace.Exit == nil && keepable(e.calls) && len(x.round) < maxFavoured {
-		x.round = append(x.round, e.calls)
+	if x.covering && trace.Exit == nil && len(x.round) < maxFavoured {
+		x.credit(e)
+	}
+	if e.visited != nil {
+		x.pending = slices.DeleteFunc(x.pending, func(n *neighbour) bool { return n == e.visited })
 	}
 	*e = episode{explorer: x} // a fixed case lives as long as the run
 }
@@ -242,7 +246,9 @@ func responseKind(x *scenario.Exchange, step int) uint64 {
 	for _, block := range blocks[:min(len(blocks), 2)] {
 		note(jsonvalue.String(block, "type"))
 	}
-	text, sent, left := responseText(x), jsonvalue.Text(x.Sent.Get("params", "arguments")), 8
+	text, sent, left := responseText(x), strings.ReplaceAll(jsonvalue.Text(x.Sent.Get("params", "arguments")), `\n`, " "), 8
+	// Whole words only: whether a short one happens to lie inside a random id must not change the run.
+	echoes := strings.FieldsFunc(sent[:min(len(sent), maxProgramBytes)], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	if x.Succeeded() {
 		if left = 3; strings.HasPrefix(text, "{") {
 			left = 1
@@ -250,7 +256,7 @@ func responseKind(x *scenario.Exchange, step int) uint64 {
 	}
 	for word := range strings.FieldsSeq(text[:min(len(text), 200)]) {
 		word = strings.TrimFunc(word, func(r rune) bool { return unicode.IsPunct(r) && r != '/' })
-		if left > 0 && len(word) < 12 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) && !strings.Contains(sent, word) {
+		if left > 0 && len(word) < 12 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) && !slices.Contains(echoes, word) {
 			left--
 			note(word)
 		}
@@ -306,14 +312,6 @@ func (t *tool) noteQuestions(trace *scenario.Trace) {
 			}
 		}
 	}
-}
-
-func (x *explorer) covered(reached bool) {
-	if reached {
-		x.favoured = append(x.favoured, x.round...)
-		x.favoured = slices.Delete(x.favoured, 0, max(0, len(x.favoured)-maxFavoured))
-	}
-	x.round, x.covering = nil, true
 }
 
 func (x *explorer) kept() (entries []json.RawMessage) {

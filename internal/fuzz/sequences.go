@@ -80,13 +80,20 @@ func (x *explorer) params(t *tool, c extend.Choices) scenario.Object {
 	return scenario.Object{"name": t.name, "arguments": x.unsent(t, c)}
 }
 
+// launch makes a valid call, and does not wait for it.
+func (e *episode) launch(t *tool, c extend.Choices) *scenario.Exchange {
+	params := e.params(t, c)
+	e.flights = append(e.flights, call{t.name, params["arguments"]})
+	return e.session.Request("tools/call", params, rule.NoWait)
+}
+
 // concurrent has several calls in flight at once. Only one of them writes, lest a race damage what the server stores.
 func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 	played := x.newCase(first, "concurrent", extend.Realistic, func(e *episode) {
-		flights := []*scenario.Exchange{e.session.Request("tools/call", x.params(first, c), rule.NoWait)}
+		flights := []*scenario.Exchange{e.launch(first, c)}
 		for range 1 + c.Intn(7) {
 			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow && t.questions == nil && (t.staleness < spentAt || len(flights) == 1) {
-				flights = append(flights, e.session.Request("tools/call", x.params(t, c), rule.NoWait))
+				flights = append(flights, e.launch(t, c))
 			}
 		}
 		for _, flight := range flights {
@@ -102,7 +109,7 @@ func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 // cancellation races a call with its own cancellation, then calls again.
 func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 	played := x.newCase(t, "cancellation", extend.Realistic, func(e *episode) {
-		flight := e.session.Request("tools/call", x.params(t, c), rule.NoWait)
+		flight := e.launch(t, c)
 		for range 1 + c.Intn(2) {
 			cancel(e.session, flight)
 		}

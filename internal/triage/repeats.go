@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -29,8 +30,13 @@ func (tr *trial) repeatGuilty() bool {
 	if len(kind) < 2 {
 		return false
 	}
-	// The last may be one that the server refuses, and the first may not be of the sort that counts.
-	for _, step := range []scenario.Step{kind[len(kind)-1], kind[0]} {
+	// A call with valid arguments makes the plainest reproducer, but may not be of the sort that counts.
+	valid := slices.IndexFunc(kind, func(step scenario.Step) bool {
+		m := jsonrpc.Parse(step.Message)
+		arguments := m.Get("params", "arguments")
+		return arguments != nil && toolinfo.CheckArguments(tr.suspect.Server.Tool(m.Text("params", "name")), arguments) == nil
+	})
+	for _, step := range []scenario.Step{kind[max(valid, 0)], kind[len(kind)-1]} {
 		if copies := tr.copier(step); copies(most) {
 			generate.Least(1, most, copies)
 			return true
