@@ -147,5 +147,5 @@ func TestNoCallableToolIsSaidFirst(t *testing.T) {
 }
 
 func TestDemoShowsFindingsAndSucceeds(t *testing.T) {
-	newWorkdir(t).expect(0, "shakedown replay", "demo")
+	newWorkdir(t).expect(0, `get_note {"note_id":‹note_id from step 1›}`, "demo", "--seed", "1", "--duration-ms", "300000")
 }

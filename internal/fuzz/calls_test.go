@@ -147,3 +147,16 @@ func TestCoverageLeadsThroughNestedBranches(t *testing.T) {
 		t.Errorf("depth %d with feedback, and %d without", with, without)
 	}
 }
+
+func TestEachKindOfAttackReachesAText(t *testing.T) {
+	p := newParrot(`[{"name":"say","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["text"],"properties":{"text":{"type":"string"}}}}]`, says("Fine"))
+	var sent strings.Builder
+	p.hear = func(x *scenario.Exchange) { sent.Write(x.Sent.Raw) }
+	p.run(toolCalls(Selection{Phase: extend.Aggressive}), 250)
+	for _, part := range []string{`"arguments":{}`, `"text":null`, `\u0000`, `\ud800`, "😀", "\u202e", "' AND '", "script>", "$(echo", "{{7*7}}", "../../",
+		strings.Repeat("a", 70_000), strings.Repeat("[", 1500)} {
+		if !strings.Contains(sent.String(), part) {
+			t.Errorf("%.20q was never sent", part)
+		}
+	}
+}

@@ -45,7 +45,7 @@ func TestSeedFixesEveryStep(t *testing.T) {
 	}
 	all := strings.Join(append(first, other...), "\n")
 	for what, part := range map[string]string{"a hostile answer to sampling": `{"sampling/createMessage":`, "one to elicitation": `{"elicitation/create":`,
-		"hostile roots": `{"roots/list":`, "a cancellation race": `"requestId":"‹r`, "a lone surrogate": `\ud800`, "a filled template": "lab://notes/‹r"} {
+		"hostile roots": `{"roots/list":`, "a cancellation race": `"requestId":"‹r`, "a filled template": "lab://notes/‹r"} {
 		if !strings.Contains(all, part) {
 			t.Errorf("no step is %s", what)
 		}

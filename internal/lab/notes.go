@@ -86,7 +86,7 @@ func addNotes(s *Server) {
 		&tool{name: "get_note", description: "Read a note.", input: schemaOf(byID), run: onNote(func(n *note) string {
 			if n.archived && s.has("archived-note-crash") {
 				var archive *note
-				return archive.body //nolint:govet // the nil dereference is the defect
+				return archive.body // the nil dereference is the defect
 			}
 			return n.body
 		})},
