@@ -181,6 +181,14 @@ func ordinaryCall(trace *scenario.Trace, x *scenario.Exchange) bool {
 	return params["task"] == nil && params["inputResponses"] == nil && params["requestState"] == nil && x.Ordinary() && toolinfo.ValidCall(trace.Server, x)
 }
 
+// opensAsAsked says whether a result begins with one of the call's arguments, as an echo or a sample of an "error" does.
+func opensAsAsked(x *scenario.Exchange) bool {
+	text := strings.ToLower(toolinfo.ResultText(x.Result()))
+	return slices.ContainsFunc(sentTexts(x), func(argument string) bool {
+		return len(argument) >= len("error") && strings.HasPrefix(text, strings.ToLower(argument))
+	})
+}
+
 var failureAsIsError = &rule.Rule{
 	ID: "tools.failure-as-is-error", Level: rule.Should, Severity: rule.Info, Cite: "schema#calltoolresult",
 	Title:  "A tool's failure comes back as a protocol error",
@@ -191,7 +199,7 @@ var failureAsIsError = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range replied(p, "tools/call") {
 			p.Seen = p.Seen || jsonvalue.True(x.Result(), "isError")
-			if toolinfo.WordsFailure(x.Result()) && ordinaryCall(p.Trace, x) {
+			if toolinfo.WordsFailure(x.Result()) && ordinaryCall(p.Trace, x) && !opensAsAsked(x) {
 				acrossTools(p.Reportf(x, "unmarked", "%s words a failure in a result without isError.", x.Tool)).Titled("A tool's failure is not marked with isError")
 			}
 			code, isError := x.Reply.Code()
