@@ -26,6 +26,9 @@ const (
 	// lastAnswers is how long requests may still be answered after the client's input has ended.
 	lastAnswers  = 10 * time.Second
 	defaultRetry = time.Second
+	// handshakeWait and receiptWait are the longest that a gate stays shut.
+	handshakeWait = time.Minute
+	receiptWait   = 2 * time.Second
 )
 
 func syntheticError(id any, reason string) []byte {
@@ -85,11 +88,13 @@ type remote struct {
 	seq        int
 	streams    map[int]*stream
 	awaited    map[string]*stream
-	// gate is a part of the handshake that must be over before more is sent, as HTTP keeps no order.
-	gate    *stream
-	reopen  chan *stream
-	reached bool
-	err     error
+	// gate holds back what follows, as HTTP keeps no order: until a part of the handshake is over, or
+	// until the server has taken a frame that no response will show it to have read.
+	gate     *stream
+	gateEnds <-chan time.Time
+	reopen   chan *stream
+	reached  bool
+	err      error
 }
 
 // stream is one HTTP response: to a frame, or with none, to the GET for the server's own messages.
@@ -109,11 +114,13 @@ type stream struct {
 func (r *remote) run(ctx context.Context, frames <-chan []byte) error {
 	var overdue <-chan time.Time
 	for r.err == nil && (frames != nil || len(r.awaited) > 0 || r.posting()) {
-		next := frames
+		next, gateEnds := frames, (<-chan time.Time)(nil)
 		if r.gate != nil {
-			next = nil
+			next, gateEnds = nil, r.gateEnds
 		}
 		select {
+		case <-gateEnds:
+			r.gate = nil
 		case frame, open := <-next:
 			if !open {
 				frames, overdue = nil, time.After(lastAnswers)
@@ -176,16 +183,24 @@ func (r *remote) send(m *scenario.Message) {
 }
 
 func (r *remote) post(s *stream) {
-	m := s.sent
+	m, asks := s.sent, false
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
 		if each.Kind == scenario.RequestKind {
-			r.awaited[jsonrpc.Key(each.ID)] = s
+			r.awaited[jsonrpc.Key(each.ID)], asks = s, true
 		}
 	}
 	r.start(s, transport.Frame{Data: m.Raw}, m)
-	if r.streams[s.seq] != nil && (m.Method == "initialize" || m.Method == "notifications/initialized") {
-		r.gate = s
+	switch {
+	case r.streams[s.seq] == nil: // a socket keeps the order itself
+	case s.inHandshake():
+		r.gate, r.gateEnds = s, time.After(handshakeWait)
+	case !asks:
+		r.gate, r.gateEnds = s, time.After(receiptWait)
 	}
+}
+
+func (s *stream) inHandshake() bool {
+	return s.sent.Method == "initialize" || s.sent.Method == "notifications/initialized"
 }
 
 func (r *remote) handle(ctx context.Context, event transport.Event) {
@@ -197,6 +212,9 @@ func (r *remote) handle(ctx context.Context, event transport.Event) {
 	case s == nil:
 	case event.Kind == transport.Head:
 		s.status, s.inSession, r.reached = event.HTTP.Status, event.HTTP.RequestHeader.Get(protocol.HeaderSession) != "", true
+		if r.gate == s && !s.inHandshake() {
+			r.gate = nil
+		}
 	case event.Kind == transport.Body:
 		s.body = event.Data
 	case event.Kind == transport.StreamEvent:
