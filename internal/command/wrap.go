@@ -19,6 +19,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/fault"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/journal"
+	"github.com/mcp-shakedown/shakedown/internal/oauth"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/proxy"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
@@ -118,6 +119,9 @@ func (a *app) wrapEndpoint(f *wrapFlags) (via transport.Transport, endpoint tran
 		err = fmt.Errorf("--listen relays to stdio and Streamable HTTP; for %s, put `shakedown wrap --transport %[1]s --url URL` after --", via.Name)
 	}
 	journal.RegisterSecrets(a.secrets, spec)
+	if urlErr == nil && oauth.Origin(spec.URL) != "" && rig.CarriesSecret(a.secrets, spec.URL, endpoint.Header) {
+		urlErr = oauth.CheckPrivate(spec.URL)
+	}
 	return via, endpoint, cmp.Or(urlErr, headerErr, trustErr, err)
 }
 

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/mcp-shakedown/shakedown/internal/credential"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -52,10 +54,6 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 	if r.Target.URL == "" {
 		return nil // there are no headers on stdio
 	}
-	confidential := set != nil || r.Secrets.Within(r.Target.URL)
-	for _, values := range given {
-		confidential = confidential || r.Secrets.Within(values[0])
-	}
 	if set != nil {
 		r.Authorize = func(ctx context.Context, justStarted bool) error {
 			if justStarted {
@@ -68,8 +66,18 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 			return &LoginError{&target.UnavailableError{Reason: err.Error()}}
 		}
 	}
-	if confidential && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
+	if (set != nil || CarriesSecret(r.Secrets, r.Target.URL, given)) && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
 		return oauth.CheckPrivate(r.Target.URL)
 	}
 	return nil
+}
+
+// CarriesSecret says whether a request to a URL with these headers would hold a known secret.
+func CarriesSecret(secrets *secret.Set, url string, header http.Header) bool {
+	for _, values := range header {
+		if slices.ContainsFunc(values, secrets.Within) {
+			return true
+		}
+	}
+	return secrets.Within(url)
 }
