@@ -239,3 +239,23 @@ func TestTokensNeverTravelInClearText(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAResultThatIsNoListHidesNothing(t *testing.T) {
+	const unread = "V error protocol-error"
+	for result, want := range map[string]string{`{"tools":[]}`: "", `{"tools":null}`: "", `{"items":[{"name":"purge"}]}`: unread, `{"tools":{"purge":{}}}`: unread} {
+		inner := newLab(t)
+		url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			m := jsonrpc.Parse(body)
+			if r.Body = io.NopCloser(bytes.NewReader(body)); m.Method != "tools/list" {
+				inner.ServeHTTP(w, r)
+				return
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":%s}`, jsonvalue.Text(m.ID), result)
+		}))
+		if got := verdicts(t, parse(t, url, "\nvisibility: [{id: V, title: t, actor: bob, kind: tool, capability: purge, expected: hidden}]")); got != want {
+			t.Errorf("%s gave %q", result, got)
+		}
+	}
+}

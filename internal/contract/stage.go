@@ -247,6 +247,14 @@ func (v *Visit) List(kind string) ([]scenario.Object, Observation) {
 	if _, more := last.Result()["nextCursor"].(string); more {
 		seen.Outcome, seen.Detail = ProtocolError, "the list does not end"
 	}
+	unreadable := func(page *scenario.Exchange) bool {
+		items := page.Result()[listing.Member]
+		_, isArray := items.([]any)
+		return !isArray && (items != nil || !jsonvalue.Has(page.Result(), listing.Member)) // some write an empty list as null
+	}
+	if seen.Outcome == Allowed && slices.ContainsFunc(pages, unreadable) {
+		seen.Outcome, seen.Detail = ProtocolError, "the result has no array named "+listing.Member
+	}
 	seen.Public = slices.ContainsFunc(pages, markedPublic)
 	return listing.Items(pages...), seen
 }
