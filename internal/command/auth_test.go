@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -109,6 +110,46 @@ func TestOAuthSuiteCreatesNothingUnaskedAndSaysWhatItLacks(t *testing.T) {
 	p.env = []string{"TOKEN=" + oauthlab.TokenPrefix + "valid"}
 	p.holds(p.failsExactly("", "auth", "oauth-test", url, "--token-env", "TOKEN").stdout, "PASS   MCPRIFT-OAUTH-007", "SKIP   MCPRIFT-OAUTH-004",
 		"--expired-token-env", "--wrong-audience-token-env", "--insufficient-scope-token-env", "--register", "--canary-tool")
+}
+
+// The lab is correct, so a failure is a false alarm; and a request that was never judged must not pass.
+func TestOAuthSuiteTakesNoOutageForAVerdict(t *testing.T) {
+	p := newProject(t)
+	for _, each := range []struct {
+		check, path, mark string
+		status            int
+	}{
+		{"SHAKEDOWN-REDIRECT-MATCH", "/authorize", "callback%2Fshakedown", 503},
+		{"SHAKEDOWN-REDIRECT-MATCH", "/authorize", "callback%2Fshakedown", 500},
+		{"SHAKEDOWN-REGISTRATION", "/register", "shakedown.invalid", 429},
+		{"SHAKEDOWN-REGISTRATION", "/register", "shakedown.invalid", 500},
+		{"SHAKEDOWN-ERROR-REPLY", "/token", "no_such_grant", 429},
+		{"SHAKEDOWN-REFRESH", "/token", "refresh_token", 502},
+		{"SHAKEDOWN-REVOCATION", "/revoke", "", 429},
+		{"MCPRIFT-PKCE-002", "/token", "", 429},
+		{"MCPRIFT-OAUTH-004", "/mcp", "oauth-expired", 503},
+	} {
+		inner, err := oauthlab.New(nil)
+		url := p.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if request, _ := httputil.DumpRequest(r, true); r.URL.Path == each.path && strings.Contains(string(request), each.mark) {
+				w.WriteHeader(each.status)
+			} else {
+				inner.ServeHTTP(w, r)
+			}
+		}), err)
+		output := p.expect(2, "auth", "oauth-test", url).stdout
+		p.holds(output, "ERROR  "+each.check)
+		p.lacks(output, "FAIL")
+	}
+}
+
+func TestScanDoesNotScoreProbesThatALoginTurnedAway(t *testing.T) {
+	p := newProject(t)
+	scan := []string{"scan", "--min-error-handling", "1", "--allow-tool", "safe_echo", "--url", p.serve(authlab.New(nil))}
+	output := p.expect(0, scan...).stdout
+	p.holds(output, "skipped", "HTTP 401")
+	p.lacks(output, "unexpected", "--allow-tool")
+	p.lacks(p.expect(0, append(scan, "--header", "Authorization: Bearer mcprift-lab-alice")...).stdout, "skipped", "HTTP 401")
 }
 
 func TestContractRunSendsNothingUntilAllIsInPlace(t *testing.T) {

@@ -90,6 +90,9 @@ func (c *Client) post(ctx context.Context, endpoint string, header http.Header, 
 	if err != nil {
 		return nil, err
 	}
+	if Busy(response.Status) {
+		return nil, fmt.Errorf("the provider's %s answered HTTP %d; try again later", endpoint, response.Status)
+	}
 	value, _ := jsonvalue.Parse(response.Body) // the caller judges a body that is not JSON
 	reply := &Reply{response, jsonvalue.Object(value)}
 	for _, name := range []string{"access_token", "refresh_token", "id_token", "client_secret", "registration_access_token"} {

@@ -47,6 +47,11 @@ func (d Document) List(name string) (texts []string) {
 	return texts
 }
 
+// Busy says whether a status comes of load or a gateway, and so says nothing of the request.
+func Busy(status int) bool {
+	return status == http.StatusTooManyRequests || status > http.StatusInternalServerError
+}
+
 // Find tries addresses in order, until one serves a JSON object.
 func Find(fetch Fetch, addresses ...string) (first Document) {
 	for i, address := range addresses {
@@ -56,7 +61,7 @@ func Find(fetch Fetch, addresses ...string) (first Document) {
 		}
 		switch {
 		// A client may follow a redirect, or come back later.
-		case response == nil, response.Status/100 == 3, response.Status == http.StatusTooManyRequests, response.Status > 500:
+		case response == nil, response.Status/100 == 3, Busy(response.Status):
 			first.Unknown = true
 		case response.Status == http.StatusOK:
 			if value, _ := jsonvalue.Parse(response.Body); jsonvalue.Object(value) != nil {

@@ -1,6 +1,9 @@
 package scorecard
 
 import (
+	"net/http"
+	"slices"
+
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
@@ -41,8 +44,15 @@ func firstWithRequired(tools []scenario.Object) string {
 	return ""
 }
 
+// turnedAway says whether a login or a rate limit answered, before the server's handling was reached.
+func turnedAway(x *scenario.Exchange) bool {
+	return slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, x.Status())
+}
+
 func classify(trace *scenario.Trace, x *scenario.Exchange) report.Handling {
 	switch {
+	case turnedAway(x):
+		return report.HandlingSkipped
 	case x.Reply.IsError():
 		return report.HandlingRPCError
 	case x.Succeeded():

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -20,6 +21,8 @@ const formatVersion = 1
 // Scorer learns from traces. Its zero value is ready, and it is used from one goroutine.
 type Scorer struct {
 	handling map[string]report.Handling
+	// refusals holds the status of each probe that was turned away.
+	refusals map[string]int
 	outputs  outputs
 }
 
@@ -29,9 +32,12 @@ func (s *Scorer) Observe(trace *scenario.Trace) {
 		switch x.Step.Label {
 		case unknownMethod, unknownTool, missingArguments:
 			if s.handling == nil {
-				s.handling = map[string]report.Handling{}
+				s.handling, s.refusals = map[string]report.Handling{}, map[string]int{}
 			}
-			s.handling[x.Step.Label] = classify(trace, x)
+			delete(s.refusals, x.Step.Label)
+			if s.handling[x.Step.Label] = classify(trace, x); turnedAway(x) {
+				s.refusals[x.Step.Label] = x.Status()
+			}
 		default:
 			s.outputs.observe(trace, x)
 		}
@@ -107,7 +113,10 @@ func (s *Scorer) scoreProbes(card *report.Scorecard, server *scenario.Server) {
 	}
 	card.Probes = report.ErrorProbes{UnknownMethod: outcome(unknownMethod), UnknownTool: outcome(unknownTool), MissingRequiredArgs: outcome(missingArguments)}
 	card.ErrorHandlingScore = rate(handled, played)
-	if tool := firstWithRequired(server.Tools); tool != "" && card.Probes.MissingRequiredArgs == report.HandlingSkipped {
+	for _, status := range slices.Compact(slices.Sorted(maps.Values(s.refusals))) {
+		card.Notes = append(card.Notes, fmt.Sprintf("Probes that got HTTP %d are not scored. Pass credentials that may call tools, or for 429 a lower --rate.", status))
+	}
+	if tool := firstWithRequired(server.Tools); tool != "" && card.Probes.MissingRequiredArgs == report.HandlingSkipped && s.refusals[missingArguments] == 0 {
 		card.Notes = append(card.Notes, "Missing arguments were not tried: no tool that requires any may be called. Allow one with --allow-tool.")
 	}
 }

@@ -16,6 +16,11 @@ const maxHops = 12
 
 const needsPerson = notTested("the provider asks a person to log in; pass --browser")
 
+// noRefusal keeps a provider that failed from passing for one that refused.
+func noRefusal(status int) error {
+	return fmt.Errorf("the provider answered HTTP %d, which is no refusal", status)
+}
+
 // login is how far one authorization got: err ends it, and each field is set once it was reached.
 type login struct {
 	client  *oauth.Client
@@ -79,8 +84,11 @@ func (a *audit) prepareClient() (*oauth.Client, error) {
 		a.callback, a.cleanups, client.RedirectURI = callback, append(a.cleanups, callback.Close), callback.URI
 	}
 	if client.ID, client.Secret = a.ClientID, a.ClientSecret; client.ID == "" {
+		if a.Provider.Text("registration_endpoint") == "" {
+			return nil, notTested("the provider offers no dynamic registration; pass --client-id")
+		}
 		if _, err := a.register(client); err != nil || client.ID == "" {
-			return nil, notTested("no client could be registered; pass --client-id")
+			return nil, cmp.Or(err, error(notTested("no client could be registered; pass --client-id")))
 		}
 	}
 	return client, nil
@@ -154,8 +162,8 @@ func (a *audit) follow(l *login) {
 		jar.SetCookies(address, (&http.Response{Header: page.Header}).Cookies())
 		next, err := address.Parse(page.Header.Get("Location"))
 		switch {
-		case page.Status == http.StatusTooManyRequests:
-			l.err = errors.New("the provider answered 429")
+		case oauth.Busy(page.Status), page.Status == http.StatusInternalServerError:
+			l.err = noRefusal(page.Status)
 			return
 		case page.Status >= http.StatusBadRequest:
 			l.status = page.Status

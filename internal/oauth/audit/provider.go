@@ -3,13 +3,11 @@ package audit
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/contract"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
 )
@@ -56,9 +54,13 @@ func (a *audit) boundElsewhere(token string) bool {
 }
 
 // resourceIgnored says whether asking for a resource that does not exist gave a token for this server.
-func (a *audit) resourceIgnored() bool {
+func (a *audit) resourceIgnored() (bool, error) {
 	token := a.foreignLogin().token()
-	return token != "" && !a.boundElsewhere(token) && a.knock(token).Outcome == contract.Allowed
+	if token == "" || a.boundElsewhere(token) {
+		return false, a.foreignLogin().err
+	}
+	_, works, err := a.accepts(token)
+	return works, err
 }
 
 func (a *audit) foreignResource() (string, bool, error) {
@@ -72,8 +74,9 @@ func (a *audit) foreignResource() (string, bool, error) {
 		return l.outcome(), l.response.Get("error") == "invalid_target" && l.response.Get("state") == l.attempt.State, nil
 	case l.token() == "":
 		return l.outcome(), l.reply.Text("error") == "invalid_target", nil
-	case a.resourceIgnored():
-		return "a token that this server accepts", false, nil
+	}
+	if ignored, err := a.resourceIgnored(); ignored || err != nil {
+		return "a token that this server accepts", false, err
 	}
 	return "a token for that resource alone", true, nil
 }
@@ -82,8 +85,6 @@ func invalidGrant(reply *oauth.Reply, err error) (string, bool, error) {
 	switch {
 	case err != nil:
 		return "", false, err
-	case reply.Status == http.StatusTooManyRequests:
-		return "", false, fmt.Errorf("the provider answered %s", reply)
 	case reply.AccessToken() != "":
 		return "a token", false, nil
 	}
@@ -126,6 +127,9 @@ func (a *audit) pkceRequired() (string, bool, error) {
 	}
 	if l.token() != "" {
 		return "a token", false, nil
+	}
+	if l.reply != nil && l.reply.Status == http.StatusInternalServerError {
+		return "", false, noRefusal(l.reply.Status)
 	}
 	return l.outcome(), true, l.err
 }
@@ -193,8 +197,10 @@ func (a *audit) registration() (string, bool, error) {
 	case good.ID == "":
 		return reply.String(), false, nil
 	}
-	if _, err := a.register(bad); bad.ID != "" || err != nil {
+	if refusal, err := a.register(bad); bad.ID != "" || err != nil {
 		return "a client that redirects to another host without TLS", false, err
+	} else if refusal.Status == http.StatusInternalServerError {
+		return "", false, noRefusal(refusal.Status)
 	}
 	return reply.String(), true, nil
 }

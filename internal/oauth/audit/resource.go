@@ -44,7 +44,7 @@ func (a *audit) resourceMetadata() (string, bool, error) {
 
 // verdictOf words an observation, and fails on one that says nothing of authorization.
 func verdictOf(o contract.Observation) (string, error) {
-	if o.Exchange.Status() == 0 || o.Outcome == contract.RateLimited {
+	if status := o.Exchange.Status(); status == 0 || oauth.Busy(status) {
 		return "", cmp.Or(o.Err, errors.New(o.Detail))
 	}
 	return cmp.Or(o.Detail, "it was accepted"), nil
@@ -98,8 +98,10 @@ func (a *audit) wrongAudience() (string, bool, error) {
 		if token = l.token(); token == "" {
 			return "", false, l.lack("a token for --other-resource")
 		}
-		if !a.boundElsewhere(token) && a.resourceIgnored() {
-			return "", false, notTested("the provider ignores the resource parameter, so it gave no token for another server")
+		if !a.boundElsewhere(token) {
+			if ignored, err := a.resourceIgnored(); ignored || err != nil {
+				return "", false, cmp.Or(err, error(notTested("the provider ignores the resource parameter, so it gave no token for another server")))
+			}
 		}
 	}
 	if token == "" && a.boundElsewhere(a.foreignLogin().token()) {
