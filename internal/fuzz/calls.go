@@ -269,11 +269,15 @@ func (x *explorer) aggressive(t *tool, nth int, c extend.Choices) extend.Case {
 	slot := slots[(max(nth/2, 0)+1)%len(slots)] // the members come before the whole
 	attack, found := nthAttack(slot, nth/2/len(slots), !t.reads)
 	if nth < 0 || nth%2 == 1 || !found {
-		if base = t.schema.Draw(c); len(t.accepted) > 0 && c.Intn(2) == 1 {
+		proven := len(t.accepted) > 0 && c.Intn(2) == 1
+		if base = t.schema.Draw(c); proven {
 			program := generate.Pick(c, t.accepted)
 			stage, base = program[:len(program)-1], program[len(program)-1].Arguments
 		}
-		slot, attack, found = drawAttack(t.schema.Slots(base), !t.reads, c)
+		// Raw bytes are not shrunk, so they would take the blame for what untried arguments do by themselves.
+		if slot, attack, found = drawAttack(t.schema.Slots(base), !t.reads, c); !proven && needsBytes(attack) {
+			attack, found = generate.Attack{Kind: "unchanged"}, false
+		}
 	}
 	if found {
 		base = jsonvalue.With(base, slot.Path, attack.Value)

@@ -174,6 +174,7 @@ func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	add := func(kind string, costly bool, text string) {
 		attacks = append(attacks, Attack{kind, before + text + after, costly})
 	}
+	add("long text", false, longText()[:300])
 	for _, group := range hostileTexts {
 		for _, text := range group.texts {
 			add(group.kind, false, text)
@@ -185,7 +186,6 @@ func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	if !s.IsAddress() {
 		attacks = append(attacks, Attack{Kind: "path traversal", Value: escape})
 	}
-	add("long text", false, longText()[:300])
 	add("long text", true, longText()[:5000])
 	if !stores {
 		add("very long text", true, longText())
