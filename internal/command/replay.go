@@ -150,7 +150,8 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 func (r *replaying) shown() *rule.Finding {
 	var worst *rule.Finding
 	for _, f := range r.findings {
-		if r.file.Finding != nil && triage.SameDefect(f, r.file.Finding.Finding()) {
+		// The stored cause has lost its secrets and ports, which the id has not.
+		if r.file.Finding != nil && (f.ID == r.file.Finding.ID || triage.SameDefect(f, r.file.Finding.Finding())) {
 			return f
 		}
 		if r.file.Finding == nil && f.Severity != rule.Info && (worst == nil || !worst.Severity.AtLeast(f.Severity)) {

@@ -123,7 +123,7 @@ func (a *app) versionCommand() *cobra.Command {
 
 // notef writes to stderr. The text may quote a server, so it is redacted and made inert.
 func (a *app) notef(format string, args ...any) {
-	_, _ = fmt.Fprintln(a.stderr, render.InertLines(a.secrets.Redact(fmt.Sprintf(format, args...))))
+	_, _ = fmt.Fprintln(a.stderr, render.InertLines(a.secrets.RedactCut(fmt.Sprintf(format, args...))))
 }
 
 // print writes a result to stdout, without secrets. JSON, which may quote a server, is made inert.

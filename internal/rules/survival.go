@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/crashlog"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -66,7 +67,12 @@ var processExit = &rule.Rule{
 		if p.Saw(); exit == nil {
 			return
 		}
-		crash := crashlog.Parse(exit.Stderr)
+		// The cause rewrites digits and spaces, after which no redaction would know a secret.
+		stderr := exit.Stderr
+		for _, spelling := range p.Trace.Credentials {
+			stderr = strings.ReplaceAll(stderr, spelling, secret.Mask)
+		}
+		crash := crashlog.Parse(stderr)
 		f := p.Reportf(x, crash.Cause(sentTexts(x)), "The server ended (%s) after %s.", exit.Status, describe(x))
 		f.Showing(strings.TrimSuffix(exit.Status+": "+crash.String(), ": ")).Titled(subject(f) + " crashes the server")
 		if provoked(p.Trace) {

@@ -86,6 +86,32 @@ func (s *Set) Redact(text string) string {
 	return rewrite(text, replacer)
 }
 
+// minStump is the shortest start of a secret that is worth masking.
+const minStump = 8
+
+// RedactCut is Redact for prose that quotes clipped text. It also masks the start of a secret
+// that an ellipsis or a closing quote cuts short.
+func (s *Set) RedactCut(text string) string {
+	text = s.Redact(text)
+	for _, spelling := range s.Values() {
+		for from := 0; len(spelling) > minStump; {
+			at := strings.Index(text[from:], spelling[:minStump])
+			if at < 0 {
+				break
+			}
+			at += from
+			end := at + minStump
+			for end < len(text) && end-at < len(spelling) && text[end] == spelling[end-at] {
+				end++
+			}
+			if from = at + 1; strings.HasPrefix(text[end:], "…") || strings.HasPrefix(text[end:], `"`) {
+				text, from = text[:at]+Mask+text[end:], at+len(Mask)
+			}
+		}
+	}
+	return text
+}
+
 // Within says whether a text holds a secret.
 func (s *Set) Within(text string) bool { return s.Redact(text) != text }
 

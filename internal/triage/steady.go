@@ -49,7 +49,7 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
 	}
 	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {
-		*text = secrets.Redact(*text)
+		*text = secrets.RedactCut(*text)
 		for _, name := range []string{scenario.VarRoots, scenario.VarCanaries, scenario.VarListener} {
 			if value := vars[name]; value != "" {
 				*text = strings.ReplaceAll(*text, value, scenario.Placeholder(name))
