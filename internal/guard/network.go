@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -33,6 +34,15 @@ func (n Network) CheckURL(address string) error {
 		return refuse("%q is not a URL; write it like http://127.0.0.1:3000/mcp", address)
 	}
 	return n.checkHost(parsed.Hostname())
+}
+
+// CheckFetch decides on a request beside the MCP connection. A reproducer may name any address, so
+// another service is only read; the server's own origin may also get the empty POST that finds a token endpoint.
+func CheckFetch(method string, ownOrigin bool) error {
+	if method == http.MethodGet || method == http.MethodPost && ownOrigin {
+		return nil
+	}
+	return refuse("a fetch step may GET, or POST to a path of the server under test; remove the one with %.20q", method)
 }
 
 // Loopback says whether a host, by its name or literal address, is this machine.

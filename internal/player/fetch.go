@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -25,12 +26,16 @@ func (p *Player) authorize(justStarted bool) error {
 
 // fetch asks for a document. It may be another server's, so a failure says nothing of the target.
 func (p *Player) fetch(step scenario.Step) *scenario.Exchange {
-	address := step.URL
-	if strings.HasPrefix(address, "/") {
+	address, method, own := step.URL, cmp.Or(step.Method, http.MethodGet), strings.HasPrefix(step.URL, "/")
+	if err := guard.CheckFetch(method, own); err != nil {
+		p.err = err
+		return &scenario.Exchange{Step: step, Outcome: scenario.Refused}
+	}
+	if own {
 		address = oauth.Origin(p.config.Target.URL) + address
 	}
 	x := &scenario.Exchange{Step: step, Outcome: scenario.Answered}
-	response, err := p.config.Web().Do(p.ctx, cmp.Or(step.Method, http.MethodGet), address, http.Header{}, "")
+	response, err := p.config.Web().Do(p.ctx, method, address, http.Header{}, "")
 	if x.HTTP = response; err != nil {
 		x.Outcome, x.HTTP = scenario.Dropped, &scenario.HTTPExchange{Err: err.Error()}
 	}
