@@ -118,12 +118,19 @@ func compiled(text string) *regexp.Regexp {
 func (e *episode) refer(value any) (_ any, ok bool) {
 	ok = true
 	value = replaceLinks(value, func(l link) string {
-		if ok = ok && usable(e.follow(l), e.session.Trace()); !ok {
+		found, trace := e.follow(l), e.session.Trace()
+		if ok = ok && usable(found, trace) && !e.namesForbiddenTool(found, trace); !ok {
 			return ""
 		}
 		return e.session.Ref(e.exchanges[l.step], l.pointer, l.pattern)
 	})
 	return value, ok
+}
+
+// namesForbiddenTool says whether a value could make a tool that dispatches by name run one that may not run.
+func (x *explorer) namesForbiddenTool(value any, trace *scenario.Trace) bool {
+	name, _ := value.(string)
+	return x.byName[name] == nil && trace.Server.Tool(name) != nil
 }
 
 // perform makes a call, and says whether it was sent.

@@ -192,6 +192,7 @@ func (x *explorer) keepIfNovel(e *episode, step int, trace *scenario.Trace) {
 	t.responses[kind], *entries = true, append(*entries, program)
 	if !toolinfo.Worked(exchange) {
 		t.noteMentions(exchange, trace)
+		t.mentions = slices.DeleteFunc(t.mentions, func(word string) bool { return e.namesForbiddenTool(word, trace) })
 	}
 	if len(program) > 4 || t.slow {
 		return

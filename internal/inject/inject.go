@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/scratch"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -100,13 +101,13 @@ func Touched(trace *scenario.Trace, x *scenario.Exchange) bool {
 func provePath(s *rule.Session, where slot) {
 	files := []string{canary, canary + ".txt"}
 	if !where.reads() {
-		files = []string{canary + scenario.CreatedSuffix, canary + scenario.CreatedSuffix + ".txt", canary}
+		files = []string{canary + scratch.CreatedSuffix, canary + scratch.CreatedSuffix + ".txt", canary}
 	}
 	if where.destroys() {
 		files = files[:len(files)-1]
 	}
 	below := func(depth int, file string) string {
-		return scenario.Placeholder(scenario.VarCanariesBelow(depth)) + "/" + file
+		return scenario.Placeholder(scratch.VarCanariesBelow(depth)) + "/" + file
 	}
 	// The second survives a filter that deletes each "../" once.
 	for _, up := range []string{"../", "....//"} {
@@ -115,7 +116,7 @@ func provePath(s *rule.Session, where slot) {
 				continue
 			}
 			where.send(s, Absolute, "-", canaries+"/"+file)
-			for depth := range min(strings.Count(s.Trace().Vars[scenario.VarCanaries], "/")-1, scenario.CanaryDepths) {
+			for depth := range min(strings.Count(s.Trace().Vars[scenario.VarCanaries], "/")-1, scratch.CanaryDepths) {
 				where.send(s, Inside, "-", below(depth, file))
 			}
 			return

@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -87,10 +88,11 @@ var expression = regexp.MustCompile(`\{[^{}]*\}`)
 func templateSlots(templates []scenario.Object) (slots []slot) {
 	for _, template := range templates[:min(len(templates), maxSlots)] {
 		text := jsonvalue.String(template, "uriTemplate")
+		if generate.Foreign(expression.ReplaceAllString(text, "a")) {
+			continue // a payload would name a host, go to another one, or lie among system files
+		}
 		for _, place := range expression.FindAllString(text, maxSlots) {
-			// In the authority of a web address, a payload would name a host.
-			before, _, _ := strings.Cut(text, place)
-			if !strings.ContainsAny(place, "?&#;") && (!strings.HasPrefix(text, "http") || strings.Count(before, "/") > 2) {
+			if !strings.ContainsAny(place, "?&#;") {
 				slots = append(slots, slot{name: text, place: place})
 			}
 		}
@@ -111,7 +113,7 @@ func (w slot) send(s *rule.Session, role Role, variant, payload string) *scenari
 			case each == w.place && strings.HasPrefix(each, "{+"):
 				return payload
 			case each == w.place:
-				return folderPlaceholder.ReplaceAllString(uriEscapes.Replace(payload), "${1}"+scenario.VarEscaped+"›")
+				return folderPlaceholder.ReplaceAllString(uriEscapes.Replace(payload), "${1}"+scratch.VarEscaped+"›")
 			case strings.ContainsAny(each, "?&#;"):
 				return ""
 			}

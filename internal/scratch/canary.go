@@ -9,10 +9,27 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
 	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// CanaryDepths is the number of variables that VarCanariesBelow names.
+const CanaryDepths = 12
+
+// VarCanariesBelow names the variable that holds the canaries' folder as a relative path: from the
+// file system's root for 0, and from so many folders further down otherwise. It goes with scenario.VarCanary.
+func VarCanariesBelow(depth int) string { return scenario.VarCanaries + "-" + strconv.Itoa(depth) }
+
+// VarEscaped ends the name of a variable that holds the canaries' folder with its slashes percent-encoded.
+const VarEscaped = "%"
+
+// What a payload adds to a canary's name, for a file that does not exist until the server makes it.
+const (
+	CreatedSuffix  = "-new"
+	ExecutedSuffix = "-42" // the payload spells it so that only a shell arrives at it
 )
 
 // extensions are those that a server may add to a name, or insist on.
@@ -47,11 +64,11 @@ func (s *Space) Arm() (*Canary, error) {
 	c.Vars = map[string]string{scenario.VarCanary: c.name}
 	folder := s.Vars[scenario.VarCanaries]
 	parts := strings.Split(strings.Trim(folder[len(filepath.VolumeName(folder)):], "/"), "/")
-	for dropped := range scenario.CanaryDepths {
-		name, below := scenario.VarCanariesBelow(dropped), parts[min(dropped, len(parts)-1):]
-		c.Vars[name], c.Vars[name+scenario.VarEscaped] = strings.Join(below, "/"), strings.Join(below, "%2F")
+	for dropped := range CanaryDepths {
+		name, below := VarCanariesBelow(dropped), parts[min(dropped, len(parts)-1):]
+		c.Vars[name], c.Vars[name+VarEscaped] = strings.Join(below, "/"), strings.Join(below, "%2F")
 	}
-	c.Vars[scenario.VarCanaries+scenario.VarEscaped] = strings.ReplaceAll(folder, "/", "%2F")
+	c.Vars[scenario.VarCanaries+VarEscaped] = strings.ReplaceAll(folder, "/", "%2F")
 	err := os.MkdirAll(folder, 0o700) // the server may have removed it
 	for _, extension := range extensions {
 		err = errors.Join(err, os.WriteFile(c.path(extension), c.content, 0o600))
@@ -77,12 +94,12 @@ func (c *Canary) Hits(response []byte) (kinds []scenario.CanaryKind) {
 	created := false
 	for _, extension := range extensions {
 		_ = os.Remove(c.path(extension)) // what stays goes with the folder
-		created = os.Remove(c.path(scenario.CreatedSuffix+extension)) == nil || created
+		created = os.Remove(c.path(CreatedSuffix+extension)) == nil || created
 	}
 	if created {
 		kinds = append(kinds, scenario.CanaryCreated)
 	}
-	if os.Remove(c.path(scenario.ExecutedSuffix)) == nil {
+	if os.Remove(c.path(ExecutedSuffix)) == nil {
 		kinds = append(kinds, scenario.CanaryExecuted)
 	}
 	if c.fetched.Load() {
