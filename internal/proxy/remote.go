@@ -26,9 +26,10 @@ const (
 	// lastAnswers is how long requests may still be answered after the client's input has ended.
 	lastAnswers  = 10 * time.Second
 	defaultRetry = time.Second
-	// handshakeWait and receiptWait are the longest that a gate stays shut.
+	// handshakeWait, receiptWait and requestWait are the longest that a gate stays shut.
 	handshakeWait = time.Minute
 	receiptWait   = 2 * time.Second
+	requestWait   = 250 * time.Millisecond
 )
 
 func syntheticError(id any, reason string) []byte {
@@ -89,7 +90,7 @@ type remote struct {
 	streams    map[int]*stream
 	awaited    map[string]*stream
 	// gate holds back what follows, as HTTP keeps no order: until a part of the handshake is over, or
-	// until the server has taken a frame that no response will show it to have read.
+	// until the server has acknowledged a frame. Streamable HTTP acknowledges no request.
 	gate     *stream
 	gateEnds <-chan time.Time
 	reopen   chan *stream
@@ -196,6 +197,8 @@ func (r *remote) post(s *stream) {
 		r.gate, r.gateEnds = s, time.After(handshakeWait)
 	case !asks:
 		r.gate, r.gateEnds = s, time.After(receiptWait)
+	case !r.streamable: // HTTP+SSE acknowledges a request too, though some servers only once they have done it
+		r.gate, r.gateEnds = s, time.After(requestWait)
 	}
 }
 

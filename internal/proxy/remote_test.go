@@ -33,7 +33,7 @@ func (s *slowServer) relayTo(t *testing.T, frames ...string) {
 	}
 }
 
-func TestNothingOvertakesAFrameWithoutAResponse(t *testing.T) {
+func TestFramesWaitForTheOneBeforeToBeTaken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &slowServer{events: make(chan transport.Event)}
 		go server.relayTo(t, "{", request(1, "ping", ""), `{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}`, request(2, "ping", ""))
@@ -44,7 +44,9 @@ func TestNothingOvertakesAFrameWithoutAResponse(t *testing.T) {
 		}
 		posted(1, "at first")
 		server.events <- transport.Event{Kind: transport.Head, Seq: 1, HTTP: &scenario.HTTPExchange{Status: http.StatusAccepted}}
-		posted(3, "once the first was taken")
+		posted(2, "once the first was taken")
+		time.Sleep(requestWait)
+		posted(3, "when the server left the request hanging")
 		time.Sleep(receiptWait)
 		posted(4, "when the server left the notification hanging")
 		time.Sleep(lastAnswers)
