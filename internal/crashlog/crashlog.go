@@ -87,6 +87,9 @@ func (c Crash) String() string {
 
 var variable = regexp.MustCompile("\"[^\"]*\"|'[^']*'|`[^`]*`|\\[[^\\]]*\\]|0x[0-9a-fA-F]+|-?\\d+(?:[.:/T-]\\d+)*")
 
+// closureNumber is how Go and Java count a file's anonymous functions, which shifts whenever one is added.
+var closureNumber = regexp.MustCompile(`\.func\d+|[.$]\d+\b`)
+
 // Cause is what stays the same whichever input provoked the crash. The inputs are texts that were sent.
 func (c Crash) Cause(inputs []string) string {
 	headline := variable.ReplaceAllString(c.Headline, "_")
@@ -106,7 +109,7 @@ func (c Crash) Cause(inputs []string) string {
 	}
 	headline = strings.TrimRight(headline[:min(len(headline), 100)], ": ")
 	if file, _, _ := strings.Cut(path.Base(c.Location), ":"); c.Location != "" {
-		headline += " in " + strings.TrimSpace(path.Base(c.Function)+" "+file)
+		headline += " in " + strings.TrimSpace(closureNumber.ReplaceAllString(path.Base(c.Function), "")+" "+file)
 	}
 	return strings.ToValidUTF8(headline, "")
 }

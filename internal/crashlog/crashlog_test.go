@@ -37,3 +37,12 @@ func TestCauseIgnoresTheInputAndKeepsThePlace(t *testing.T) {
 		t.Error("two places have one cause")
 	}
 }
+
+func TestCauseSurvivesAnotherClosureInTheFile(t *testing.T) {
+	cause := func(function string) string {
+		return Parse("panic: no limit\n\ngoroutine 7 [running]:\n" + function + "(0x1)\n\t/app/main.go:41 +0x25\n").Cause(nil)
+	}
+	if a, b := cause("main.init.3.func1"), cause("main.init.12.func2.1"); a != b {
+		t.Errorf("%q became %q", a, b)
+	}
+}

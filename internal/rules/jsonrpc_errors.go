@@ -18,11 +18,12 @@ func judgeable(p *rule.Pass, x *scenario.Exchange) bool {
 
 var methodNotFound = &rule.Rule{
 	ID: "jsonrpc.method-not-found", Level: rule.Must, Severity: rule.Low, Cite: "basic#messages",
-	Title:  "An unknown method does not get -32601",
-	Checks: "A request for a method that does not exist fails with -32601.",
-	Why:    "Clients use the code to tell an unsupported feature from a failure, and to detect the protocol's era.",
-	Fix:    "Answer methods that have no handler with error -32601.",
-	Probe:  func(s *rule.Session) { s.Request(protocol.Absent+"method", nil) },
+	Title:      "An unknown method does not get -32601",
+	Checks:     "A request for a method that does not exist fails with -32601.",
+	Why:        "Clients use the code to tell an unsupported feature from a failure, and to detect the protocol's era.",
+	Fix:        "Answer methods that have no handler with error -32601.",
+	Supersedes: []string{"tasks.ext-result-method-gone"},
+	Probe:      func(s *rule.Session) { s.Request(protocol.Absent+"method", nil) },
 	Check: func(p *rule.Pass) {
 		for x := range p.Answered(protocol.Absent + "method") {
 			if judgeable(p, x) {

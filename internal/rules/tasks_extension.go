@@ -228,16 +228,16 @@ var extNoProgress = &rule.Rule{
 
 var extResultGone = &rule.Rule{
 	ID: "tasks.ext-result-method-gone", Level: rule.Must, Severity: rule.Low, Cite: tasksExtensionPage + "#backward-compatibility", Revisions: modern,
-	Title:      "tasks/result does not get -32601",
-	Checks:     "On a server with the tasks extension, tasks/result fails with -32601.",
-	Why:        "A client of the older form of tasks learns from the code that the method is gone.",
-	Fix:        "Serve tasks/result only in 2025-11-25.",
-	Needs:      "a server that declares the tasks extension",
-	Supersedes: []string{"jsonrpc.method-not-found"},
+	Title:  "tasks/result does not get -32601",
+	Checks: "On a server with the tasks extension, tasks/result fails with -32601.",
+	Why:    "A client of the older form of tasks learns from the code that the method is gone.",
+	Fix:    "Serve tasks/result only in 2025-11-25.",
+	Needs:  "a server that declares the tasks extension",
 	Check: func(p *rule.Pass) {
 		for x := range replied(p, "tasks/result") {
 			if offersTaskMethod(p.Trace, x.Method) {
-				expectTaskError(p, x, jsonrpc.MethodNotFound, "tasks/result")
+				// Placed as for any unknown method, so that it folds into that finding if there is one.
+				expectTaskError(p, x, jsonrpc.MethodNotFound, "tasks/result").Everywhere()
 			}
 		}
 	},
