@@ -47,3 +47,10 @@ func TestAReproducerCannotChangeAnotherLocalService(t *testing.T) {
 		w.expect(2, "a fetch step may GET", onLab("replay theirs.json")...)
 	}
 }
+
+func TestShardsOfOtherRevisionsAreNotMerged(t *testing.T) {
+	w := newWorkdir(t)
+	w.expect(0, "No findings", onLab("run --rule crash.* --cases 10 --shard 1/2 --spec 2025-11-25 --report-dir a")...)
+	w.expect(0, "No findings", onLab("run --rule crash.* --cases 10 --shard 2/2 --spec 2025-06-18 --report-dir b")...)
+	w.expect(2, "b has the revisions 2025-06-18", "merge", "a", "b")
+}

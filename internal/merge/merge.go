@@ -59,9 +59,10 @@ func check(shards []*report.Report) error {
 }
 
 // identity leaves out the target, whose paths and ports differ between machines.
-func identity(r *report.Report) [6]string {
+func identity(r *report.Report) [7]string {
 	return [...]string{fmt.Sprint(r.Shard.Count, " shards"), fmt.Sprint("seed ", r.Seed), fmt.Sprint("a budget of ", r.Budget, " cases"),
-		"Shakedown " + r.Version, "the transport " + r.Transport, fmt.Sprintf("the server %q", r.Server.Name+" "+r.Server.Version)}
+		"Shakedown " + r.Version, "the transport " + r.Transport, fmt.Sprintf("the server %q", r.Server.Name+" "+r.Server.Version),
+		"the revisions " + strings.Join(r.Revisions, ", ")}
 }
 
 func add(whole, shard *report.Report) {
