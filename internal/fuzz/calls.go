@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"encoding/json"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,12 +90,16 @@ func (x *explorer) fixed(setting extend.Setting) (cases []extend.Case) {
 	return cases
 }
 
-// adopt notes the values of an example for all tools, and replaces those that name another host or a system file.
+// adopt notes the values of an example for all tools. Since examples are varied and attacked, it replaces
+// those that name another host or a system file, change something, or point a tool that writes at the user's file.
 func (x *explorer) adopt(t *tool, example any) any {
 	for _, slot := range t.schema.Slots(example) {
-		switch _, isText := slot.Value.(string); {
-		case isText && generate.Foreign(slot.Value):
+		switch text, isText := slot.Value.(string); {
+		case isText && (generate.Foreign(text) || generate.Destructive(text)):
 			example = jsonvalue.With(example, slot.Path, slot.Another(generate.Replay(nil)))
+		case isText && !t.reads && slot.IsPath() && slot.IsOpen() && len(path.Ext(text)) > 1:
+			at := strings.LastIndexAny(text, `/\`) + 1
+			example = jsonvalue.With(example, slot.Path, text[:at]+generate.OwnPrefix+text[at:])
 		case slot.IsOpen():
 			if name := strings.Join(generate.Words(slot.Name), ""); len(x.examples[name]) < maxMentions {
 				x.examples[name] = append(x.examples[name], slot.Value)

@@ -160,3 +160,23 @@ func TestEachKindOfAttackReachesAText(t *testing.T) {
 		}
 	}
 }
+
+func TestRealCallsAreDefusedBeforeTheyAreVaried(t *testing.T) {
+	p := newParrot(`[
+		{"name":"run_sql","inputSchema":{"type":"object","required":["query"],"properties":{"query":{"type":"string"}}}},
+		{"name":"write_file","inputSchema":{"type":"object","required":["path"],"properties":{"path":{"type":"string"},"content":{"type":"string"}}}}]`, says("done"))
+	p.setting.Examples = map[string][]scenario.Object{
+		"run_sql":    {{"query": "DELETE FROM users WHERE id = 5"}},
+		"write_file": {{"path": "work/thesis.tex", "content": "a"}},
+	}
+	beside := false
+	p.hear = func(x *scenario.Exchange) {
+		sent := string(x.Sent.Raw)
+		if beside = beside || strings.Contains(sent, "work/"+generate.OwnPrefix); strings.Contains(sent, "FROM users") || strings.Contains(sent, "work/thesis.tex") {
+			t.Fatalf("sent %s", sent)
+		}
+	}
+	if p.run(toolCalls(Selection{}), 300); !beside {
+		t.Error("the example's folder was not used")
+	}
+}

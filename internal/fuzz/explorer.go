@@ -330,12 +330,13 @@ func (x *explorer) kept() (entries []json.RawMessage) {
 	return entries
 }
 
-// restore reads a stored program, unless it needs a tool that may not run or names another host.
+// restore reads a stored program, unless it needs a tool that may not run, names another host or changes something.
 func (x *explorer) restore(entry json.RawMessage) (program []call) {
 	value, _ := jsonvalue.Parse(entry)
 	for _, stored := range jsonvalue.Array(value) {
 		each := call{jsonvalue.String(stored, "tool"), jsonvalue.Get(stored, "arguments")}
-		if x.byName[each.Tool] == nil || generate.Foreign(replaceLinks(each.Arguments, func(link) string { return "a" })) {
+		plain := replaceLinks(each.Arguments, func(link) string { return "a" })
+		if x.byName[each.Tool] == nil || generate.Foreign(plain) || generate.Destructive(plain) {
 			return nil
 		}
 		program = append(program, each)

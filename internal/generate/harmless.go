@@ -60,6 +60,9 @@ func foreign(text string) bool {
 // Foreign says whether a value names a host other than the run's listener, or a system file.
 func Foreign(value any) bool { return anyText(value, foreign) }
 
+// Destructive says whether a value holds a command or a statement that changes something.
+func Destructive(value any) bool { return anyText(value, detect().changes.MatchString) }
+
 // Harmless says whether a value of unknown origin may be sent: it is not foreign, names no path
 // outside the server's own folder, and is no command that changes something.
 func Harmless(value any) bool {
