@@ -38,7 +38,9 @@ func TestResponsesArePlaced(t *testing.T) {
 
 func TestLateResponseWithARoundedIDFindsItsEarlierTrace(t *testing.T) {
 	var r Recorder
-	parse := func(members string) *scenario.Message { return jsonrpc.Parse([]byte(`{"jsonrpc":"2.0",` + members + `}`)) }
+	parse := func(members string) *scenario.Message {
+		return jsonrpc.Parse([]byte(`{"jsonrpc":"2.0",` + members + `}`))
+	}
 	r.Begin(&scenario.Trace{Revision: "2025-11-25", Server: &scenario.Server{}})
 	late := r.Sent(scenario.Step{Type: scenario.Send}, parse(`"id":9007199254740993,"method":"ping"`), false)
 	r.Hold(late)

@@ -27,7 +27,7 @@ func TestMessagesKeepTheirBytesThroughAFile(t *testing.T) {
 func TestDamageIsNamed(t *testing.T) {
 	for says, change := range map[string][2]string{
 		"newer than this":   {`{"formatVersion": 1, "spec`, `{"formatVersion": 2, "spec`},
-		"f:3:":              {`"name": "a"`, `"nmae": "a"`},
+		"f:3:":              {`"name": "a"`, `"title": "a"`},
 		"no earlier step":   {`"step": "a"`, `"step": "b"`},
 		"step 2 has the un": {`"send-raw"`, `"shout"`},
 		"make them agree":   {`"x", "specRevision": "2025-11-25"`, `"x", "specRevision": "2025-06-18"`},
