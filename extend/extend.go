@@ -76,6 +76,8 @@ type Case struct {
 	// Tool or Type says under which tool or protocol message the case is counted.
 	Tool, Type string
 	Play       func(*rule.Session)
+	// Worth is how many cases it counts as, if it holds several independent inputs.
+	Worth int
 	// Note is the source's own, for Learn to read.
 	Note any
 }

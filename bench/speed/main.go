@@ -10,6 +10,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,9 +20,12 @@ import (
 )
 
 var (
-	seconds = flag.Int("seconds", 10, "the length of each contestant's turn")
-	only    = flag.String("only", "", "measure throughput only on servers whose label holds this text")
+	seconds = flag.Int("seconds", 30, "the length of each of Shakedown's turns")
+	only    = flag.String("only", "", "measure throughput only on servers whose label matches this pattern")
 )
+
+// steadyTurn is the seconds given to a contestant that starts the server once, and keeps one pace.
+const steadyTurn = 8
 
 type bench struct {
 	self, shakedown, fuzzer, memory string
@@ -76,13 +80,14 @@ func (b *bench) run(env, server []string, flags string) sample {
 	return b.measure(env, nil, slices.Concat([]string{b.shakedown, "run", "--seed", "1", "--inherit-env"}, strings.Fields(flags), []string{"--"}, server)...)
 }
 
-// throughput times whole commands, so start-ups, probes and confirmations all count against us.
+// throughput gives the rate of the median second, and in brackets that of the whole command, with
+// its starts, probes and confirmations.
 func (b *bench) throughput() {
 	fmt.Println("| server | bare, msg/s | one worker | of bare | two workers | mcp-fuzzer | two workers ÷ mcp-fuzzer | distinct valid inputs/s, ours ÷ theirs |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	budget := fmt.Sprintf("--cases 100000000 --duration-ms %d", *seconds*1000)
 	for _, name := range []string{"go-sdk", "Node", "Python"} {
 		for _, transport := range []string{"stdio", "HTTP"} {
-			if label := name + ", " + transport; strings.Contains(label, *only) {
+			if label := name + ", " + transport; regexp.MustCompile(*only).MatchString(label) {
 				b.race(label, b.servers[name], transport == "HTTP", budget)
 			}
 		}
@@ -100,13 +105,14 @@ func (b *bench) race(label string, server []string, overHTTP bool, budget string
 			return b.measure(nil, attached, slices.Concat([]string{b.shakedown, "run", "--seed", "1", "--url", url}, strings.Fields(budget+flags))...)
 		}
 	}
-	yardstick := b.measure(nil, nil, slices.Concat([]string{b.self, "bare", fmt.Sprint(*seconds, "s")}, server)...)
+	yardstick := b.measure(nil, nil, slices.Concat([]string{b.self, "bare", fmt.Sprint(steadyTurn, "s")}, server)...)
 	one, two := ours(""), ours(" --workers 2")
 	// It has no time budget, so it gets about as many runs as it can do in the time.
-	runs := strconv.Itoa(max(100, int(yardstick.rate()*float64(*seconds)/5)))
+	runs := strconv.Itoa(max(100, int(yardstick.usual*steadyTurn/5)))
 	fuzzer := b.measure(nil, attached, slices.Concat([]string{b.fuzzer, "--mode", "tools", "--phase", "both", "--runs", runs, "--seed", "1"}, theirs)...)
-	fmt.Printf("| %s | %.0f | %.0f | %.2f | %.0f | %.0f | %.1f | %.0f ÷ %.0f = %.1f |\n", label, yardstick.rate(), one.rate(), one.rate()/yardstick.rate(),
-		two.rate(), fuzzer.rate(), two.rate()/fuzzer.rate(), two.distinctRate(), fuzzer.distinctRate(), two.distinctRate()/fuzzer.distinctRate())
+	fmt.Printf("| %s | %.0f | %.0f | %.2f (%.2f) | %.0f | %.0f | %.1f (%.1f) | %.0f ÷ %.0f = %.1f |\n", label, yardstick.usual,
+		one.usual, one.usual/yardstick.usual, one.rate()/yardstick.rate(), two.usual, fuzzer.usual, two.usual/fuzzer.usual, two.rate()/fuzzer.rate(),
+		two.distinctRate(), fuzzer.distinctRate(), two.distinctRate()/fuzzer.distinctRate())
 }
 
 // startup is the median time from starting a server to its answer to initialize.

@@ -23,7 +23,11 @@ type sample struct {
 	Seconds, FirstFinding float64
 	PeakMB                int
 	Stdout                string
-	messages, distinct    int
+	// Sizes are those of the server's count file, second by second.
+	Sizes              []int
+	messages, distinct int
+	// usual is the median of the messages in each second, which leaves out the seconds spent on starts.
+	usual float64
 }
 
 func (s sample) rate() float64         { return float64(s.messages) / s.Seconds }
@@ -53,8 +57,12 @@ func watch(command []string) error {
 		}
 		done <- first
 	}()
-	for tick := time.Tick(20 * time.Millisecond); s.Seconds == 0; {
+	for tick, second := time.Tick(20*time.Millisecond), time.Tick(time.Second); s.Seconds == 0; {
 		select {
+		case <-second:
+			if counts, err := os.Stat(os.Getenv("COUNT_FILE")); err == nil {
+				s.Sizes = append(s.Sizes, int(counts.Size()))
+			}
 		case s.FirstFinding = <-done:
 			s.Seconds = time.Since(began).Seconds()
 		case <-tick:
@@ -90,14 +98,17 @@ func (b *bench) measure(env, server []string, command ...string) sample {
 		must(0, fmt.Errorf("%v: %s", command, result.Stderr))
 	}
 	counts, _ := os.ReadFile(countFile) // absent for a server that does not count
-	valid := map[string]bool{}
+	valid, bySecond, offset := map[string]bool{}, make([]int, len(s.Sizes)+1), 0
 	for line := range strings.Lines(string(counts)) {
-		if strings.HasPrefix(line, "valid ") {
+		if offset += len(line); strings.HasPrefix(line, "valid ") {
 			valid[line] = true
 		} else if !slices.Contains(padding, strings.TrimSpace(line)) {
+			second, _ := slices.BinarySearch(s.Sizes, offset)
 			s.messages++
+			bySecond[second]++
 		}
 	}
-	s.distinct = len(valid)
+	slices.Sort(bySecond[:len(s.Sizes)])
+	s.distinct, s.usual = len(valid), float64(bySecond[len(s.Sizes)/2])
 	return s
 }

@@ -151,7 +151,11 @@ func (c *campaign) playDrawn() {
 				break
 			}
 			before, skipped := c.spent(), c.tally.skipped
-			c.playRound(p.drawnJobs(min(quota, c.roundSize)))
+			count, room := min(quota, c.roundSize), 1
+			if c.Shard == nil { // shards must agree on the count without seeing each other's cases
+				room = quota / count
+			}
+			c.playRound(p.drawnJobs(count, room))
 			if idle += c.tally.skipped - skipped; c.spent() > before {
 				idle = 0
 			} else if idle >= fullRound || c.tally.skipped == skipped {

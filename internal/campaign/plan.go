@@ -37,6 +37,8 @@ type job struct {
 	probe  *rule.Rule
 	source *source
 	n      int
+	// room is how much of the budget a drawn case may count as.
+	room int
 	// essential jobs are played even when the budget is spent.
 	essential bool
 }
@@ -99,7 +101,7 @@ func (p *plan) draws() bool {
 }
 
 // drawnJobs interleaves the sources evenly, in proportion to their weights.
-func (p *plan) drawnJobs(count int) []job {
+func (p *plan) drawnJobs(count, room int) []job {
 	jobs := make([]job, count)
 	for i := range jobs {
 		var next *source
@@ -115,7 +117,7 @@ func (p *plan) drawnJobs(count int) []job {
 		if next == nil {
 			return jobs[:i]
 		}
-		jobs[i] = job{plan: p, source: next, n: next.drawn}
+		jobs[i] = job{plan: p, source: next, n: next.drawn, room: room}
 		next.credit, next.drawn = next.credit-total, next.drawn+1
 	}
 	return jobs
@@ -129,6 +131,9 @@ func (p *plan) learn(played extend.Case, trace *scenario.Trace) {
 	}
 }
 
+// maxRedraws bounds the search for a case that fits what is left of the budget.
+const maxRedraws = 16
+
 // derive makes a job's case from the seed and the job's index.
 func (j job) derive(seed uint64) extend.Case {
 	switch {
@@ -137,5 +142,9 @@ func (j job) derive(seed uint64) extend.Case {
 	case j.probe != nil:
 		return extend.Case{Class: "probe " + j.probe.ID, Play: j.probe.Probe}
 	}
-	return j.source.Draw(j.n, generate.NewChoices(seed, uint64(j.index)))
+	for redraw := uint64(0); ; redraw++ {
+		if drawn := j.source.Draw(j.n, generate.NewChoices(seed+redraw<<32, uint64(j.index))); drawn.Worth <= j.room || redraw == maxRedraws {
+			return drawn
+		}
+	}
 }

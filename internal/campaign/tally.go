@@ -44,7 +44,7 @@ func (t *tally) add(r result) {
 	case r.trace == nil && !r.late:
 		t.skipped++
 	case r.trace != nil && r.played.Play != nil:
-		t.cases++
+		t.cases += max(1, r.played.Worth)
 	}
 	if r.trace == nil {
 		return

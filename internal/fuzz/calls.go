@@ -144,6 +144,10 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 		}
 	}
 	switch {
+	case turn == 'r' && x.worn(t) && c.Intn(2) == 1:
+		return x.volley(t, extend.Realistic, c)
+	case turn == 'a' && x.worn(t) && c.Intn(3) == 2:
+		return x.volley(t, extend.Aggressive, c)
 	case turn == 'a':
 		return x.aggressive(t, nth, c)
 	case turn == 's':

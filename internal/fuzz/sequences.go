@@ -87,6 +87,14 @@ func (e *episode) launch(t *tool, c extend.Choices) *scenario.Exchange {
 	return e.session.Request("tools/call", params, rule.NoWait)
 }
 
+func (e *episode) await(flights []*scenario.Exchange) {
+	for _, flight := range flights {
+		if flight.Outcome != scenario.Refused {
+			e.session.Await(flight)
+		}
+	}
+}
+
 // concurrent has several calls in flight at once. Only one of them writes, lest a race damage what the server stores.
 func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 	played := x.newCase(first, "concurrent", extend.Realistic, func(e *episode) {
@@ -96,11 +104,7 @@ func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 				flights = append(flights, e.launch(t, c))
 			}
 		}
-		for _, flight := range flights {
-			if flight.Outcome != scenario.Refused {
-				e.session.Await(flight)
-			}
-		}
+		e.await(flights)
 	})
 	played.Tool, played.Family = "", "concurrent"
 	return played
@@ -111,7 +115,7 @@ func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 	played := x.newCase(t, "cancellation", extend.Realistic, func(e *episode) {
 		flight := e.launch(t, c)
 		for range 1 + c.Intn(2) {
-			cancel(e.session, flight)
+			cancel(e.session, flight, rule.NoWait) // the next call serves as the fence
 		}
 		e.perform(call{t.name, x.unsent(t, c)})
 	})
@@ -123,12 +127,12 @@ func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 }
 
 // cancel ends a request in the way of its revision and transport.
-func cancel(s *rule.Session, flight *scenario.Exchange) {
+func cancel(s *rule.Session, flight *scenario.Exchange, options ...rule.Option) {
 	switch {
 	case flight.Sent == nil:
 	case protocol.Modern(s.Revision()) && s.Trace().Transport == transport.Streamable:
 		s.Abort(flight)
 	default:
-		s.Notify("notifications/cancelled", scenario.Object{"requestId": s.Ref(flight, "/request/id", "")})
+		s.Notify("notifications/cancelled", scenario.Object{"requestId": s.Ref(flight, "/request/id", "")}, options...)
 	}
 }

@@ -1,0 +1,48 @@
+package fuzz
+
+import (
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	volleySize = 16
+	// wornCalls is how many single valid calls a tool gets before volleys may take their place.
+	wornCalls = 300
+)
+
+// worn says whether only the number of inputs can still teach something of a tool, and calls of it
+// cannot disturb each other.
+func (x *explorer) worn(t *tool) bool {
+	return t.alone >= wornCalls && t.reads && t.easy() && !t.slow && t.questions == nil && t.staleness < spentAt && !x.covering
+}
+
+// volley sends many calls before it awaits the first, so that the server never waits for us.
+func (x *explorer) volley(t *tool, phase extend.Phase, c extend.Choices) extend.Case {
+	played := x.newCase(t, string(phase)+" volley", phase, func(e *episode) {
+		flights := make([]*scenario.Exchange, volleySize)
+		for i := range flights {
+			if phase == extend.Realistic {
+				flights[i] = e.launch(t, c)
+			} else {
+				flights[i] = e.session.Request("tools/call", scenario.Object{"name": t.name, "arguments": t.mildlyHostile(c)}, rule.NoWait)
+			}
+		}
+		e.await(flights)
+	})
+	played.Worth = volleySize
+	return played
+}
+
+// mildlyHostile draws arguments with one attack that is not apt to stall a server.
+func (t *tool) mildlyHostile(c extend.Choices) any {
+	arguments := t.schema.Draw(c)
+	slot, attack, found := drawAttack(t.schema.Slots(arguments), false, c)
+	if !found || attack.Costly || attack.Kind == generate.HugeNumber || needsBytes(attack) {
+		return arguments
+	}
+	return jsonvalue.With(arguments, slot.Path, attack.Value)
+}
