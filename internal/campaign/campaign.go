@@ -128,6 +128,9 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 		c.playRound(round)
 		jobs = jobs[len(round):]
 	}
+	if slices.ContainsFunc(c.plans, func(other *plan) bool { return other.server.Revision > server.Revision }) {
+		c.drawOlder(p) // while its connection is open
+	}
 	c.finishRevision()
 	return !c.stopped() && !c.OneRevision
 }
@@ -139,32 +142,40 @@ func (c *campaign) playDrawn() {
 	if floor := time.Now().Add(c.Duration / drawnShare); !c.deadline.IsZero() && c.deadline.Before(floor) {
 		c.deadline = floor
 	}
-	left, timeLeft := c.Cases-c.spent(), time.Until(c.deadline)
-	for i, p := range slices.Backward(c.plans) {
-		quota, until := left/olderShare, time.Now().Add(timeLeft/olderShare)
-		if i == 0 {
-			quota, until = c.Cases-c.spent(), c.deadline
-		}
-		for idle := 0; quota > 0 && p.draws() && !c.stopped(); {
-			if time.Now().After(until) || c.outOfTime() {
-				c.cutShort = cmp.Or(c.cutShort, outOfTime)
-				break
-			}
-			before, skipped := c.spent(), c.tally.skipped
-			count, room := min(quota, c.roundSize), 1
-			if c.Shard == nil { // shards must agree on the count without seeing each other's cases
-				room = quota / count
-			}
-			c.playRound(p.drawnJobs(count, room))
-			if idle += c.tally.skipped - skipped; c.spent() > before {
-				idle = 0
-			} else if idle >= fullRound || c.tally.skipped == skipped {
-				break // all that is drawn here is known to end the server
-			}
-			quota -= c.spent() - before
-		}
-		c.finishRevision()
+	for _, p := range slices.Backward(c.plans[1:]) {
+		c.drawOlder(p)
 	}
+	c.draw(c.plans[0], c.Cases-c.spent(), c.deadline)
+}
+
+// drawOlder gives a revision that is not the newest its share of the drawn cases, once.
+func (c *campaign) drawOlder(p *plan) {
+	if !p.drawn {
+		p.drawn = true
+		c.draw(p, (c.Cases-c.spent())/olderShare, time.Now().Add(c.Duration/olderShare))
+	}
+}
+
+func (c *campaign) draw(p *plan, quota int, until time.Time) {
+	for idle := 0; quota > 0 && p.draws() && !c.stopped(); {
+		if time.Now().After(until) || c.outOfTime() {
+			c.cutShort = cmp.Or(c.cutShort, outOfTime)
+			break
+		}
+		before, skipped := c.spent(), c.tally.skipped
+		count, room := min(quota, c.roundSize), 1
+		if c.Shard == nil { // shards must agree on the count without seeing each other's cases
+			room = quota / count
+		}
+		c.playRound(p.drawnJobs(count, room))
+		if idle += c.tally.skipped - skipped; c.spent() > before {
+			idle = 0
+		} else if idle >= fullRound || c.tally.skipped == skipped {
+			break // all that is drawn here is known to end the server
+		}
+		quota -= c.spent() - before
+	}
+	c.finishRevision()
 }
 
 func (c *campaign) nextIndex() int {

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -43,7 +44,9 @@ func (d *docket) add(r result) {
 			e = &entry{revisions: map[string]bool{}}
 			d.entries[f.ID], d.waiting = e, append(d.waiting, e)
 		}
-		e.occurrences++
+		if !raced(r.trace, f.Exchange) {
+			e.occurrences++
+		}
 		e.revisions[r.trace.Revision] = true
 		if first := e.suspect.Finding; first != nil {
 			worse := f.Severity.Rank() - first.Severity.Rank()
@@ -58,6 +61,14 @@ func (d *docket) add(r result) {
 		e.suspect = triage.Suspect{Finding: f, Server: r.plan.server, History: r.history,
 			Scenario: scenario.Scenario{FormatVersion: scenario.FormatVersion, ID: f.ID, Revision: r.plan.server.Revision, Steps: r.steps}}
 	}
+}
+
+// raced says whether a request may have been cancelled. Chance decides if it is answered, so equal
+// runs would count it differently.
+func raced(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return x != nil && x.IsRequest() && !x.Step.Wait && slices.ContainsFunc(trace.Steps, func(step scenario.Step) bool {
+		return step.Operation == scenario.Abort || bytes.Contains(step.Message, []byte("notifications/cancelled"))
+	})
 }
 
 // settle triages the waiting suspects: all of them, or only the high ones, which are worth
@@ -103,6 +114,7 @@ func (c *campaign) settle(all bool) {
 // closeDocket counts occurrences, and returns the suspects that were not confirmed.
 func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
 	for _, e := range c.docket.entries {
+		e.occurrences = max(1, e.occurrences)
 		switch v := e.verdict; {
 		case v == nil:
 			triage.Steady(e.suspect.Finding, c.rig.Scratch.Vars, c.rig.Secrets)

@@ -16,7 +16,9 @@ type plan struct {
 	server  *scenario.Server
 	probes  []*rule.Rule
 	sources []*source
-	began   time.Time
+	// drawn is true once an older revision has had its drawn cases.
+	drawn bool
+	began time.Time
 }
 
 type source struct {

@@ -115,7 +115,7 @@ func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 	played := x.newCase(t, "cancellation", extend.Realistic, func(e *episode) {
 		flight := e.launch(t, c)
 		for range 1 + c.Intn(2) {
-			cancel(e.session, flight, rule.NoWait) // the next call serves as the fence
+			cancel(e.session, flight)
 		}
 		e.perform(call{t.name, x.unsent(t, c)})
 	})
@@ -127,12 +127,12 @@ func (x *explorer) cancellation(t *tool, c extend.Choices) extend.Case {
 }
 
 // cancel ends a request in the way of its revision and transport.
-func cancel(s *rule.Session, flight *scenario.Exchange, options ...rule.Option) {
+func cancel(s *rule.Session, flight *scenario.Exchange) {
 	switch {
 	case flight.Sent == nil:
 	case protocol.Modern(s.Revision()) && s.Trace().Transport == transport.Streamable:
 		s.Abort(flight)
 	default:
-		s.Notify("notifications/cancelled", scenario.Object{"requestId": s.Ref(flight, "/request/id", "")}, options...)
+		s.Notify("notifications/cancelled", scenario.Object{"requestId": s.Ref(flight, "/request/id", "")})
 	}
 }

@@ -200,7 +200,15 @@ func (tr *trial) exhausted() bool { return tr.left <= 0 || time.Now().After(tr.d
 func (tr *trial) confirm() Verdict {
 	attempts := len(tr.showings)
 	for ; attempts < tr.Confirmations; attempts++ {
-		if f := tr.play(tr.best, true); f != nil {
+		var f *rule.Finding
+		// A lesser finding that one fresh server has shown is not worth another start.
+		if len(tr.showings) > 0 && !tr.finding.Severity.AtLeast(rule.Medium) && tr.Player.Reusable() {
+			f = tr.play(tr.best, false)
+		}
+		if f == nil {
+			f = tr.play(tr.best, true)
+		}
+		if f != nil {
 			tr.showings = append(tr.showings, f)
 		}
 	}
