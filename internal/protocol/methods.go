@@ -180,14 +180,6 @@ func KindOf(revision string, x *scenario.Exchange) ResultKind {
 	return Extension
 }
 
-// CheckResult lists how the result of an exchange departs from its shape.
-func CheckResult(revision string, x *scenario.Exchange) []Problem {
-	if shape := ResultShape(revision, x); shape != nil {
-		return shape.Check(revision, x.Result())
-	}
-	return nil
-}
-
 // ResultShape returns the shape that the result of an exchange must have, or nil if none is known.
 func ResultShape(revision string, x *scenario.Exchange) *Shape {
 	method := Find(revision, x.Method)
