@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
@@ -224,7 +223,7 @@ func resolvePaths(k Key, value, dir string) string {
 		if strings.HasPrefix(word, ".") {
 			word, _ = filepath.Abs(resolve(word, dir))
 		}
-		words[i] = guard.ShellWord(word)
+		words[i] = shellwords.Quote(word)
 	}
 	return strings.Join(words, " ")
 }

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/store"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -29,7 +29,7 @@ func TestFuzzPlaysTheNumbersOfAnMCPFuzzerCommandLine(t *testing.T) {
 	w := newWorkdir(t)
 	var words []string
 	for _, word := range labtest.Command(lab.Options{}) {
-		words = append(words, guard.ShellWord(word))
+		words = append(words, shellwords.Quote(word))
 	}
 	e := w.expect(0, "No findings", "fuzz", "--mode", "both", "--protocol", "stdio", "--endpoint", strings.Join(words, " "),
 		"--runs", "7", "--runs-per-type", "2", "--timeout", "20.5", "--allow-tool", "*", "--verbose")

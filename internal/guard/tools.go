@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -78,7 +78,7 @@ func (t *Tools) Judge(name string) Verdict {
 
 func (t *Tools) judgeExactly(name string) Verdict {
 	tool, listed := t.known[name]
-	flag := "--allow-tool " + ShellWord(name)
+	flag := "--allow-tool " + shellwords.Quote(name)
 	switch {
 	case MatchAny(t.deny, name):
 		return Verdict{Reason: "denied by --deny-tool"}
@@ -133,14 +133,4 @@ func match(glob, name []rune) bool {
 		}
 	}
 	return strings.Trim(string(glob[g:]), "*") == ""
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// ShellWord quotes a word so that a command we print is safe to paste.
-func ShellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -15,10 +15,10 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -103,7 +103,7 @@ func ReplayCommand(r *report.Report, f *rule.Finding) string {
 	if f.Reproducer == "" {
 		return ""
 	}
-	return "shakedown replay " + guard.ShellWord(filepath.ToSlash(filepath.Join(r.Dir, f.Reproducer)))
+	return "shakedown replay " + shellwords.Quote(filepath.ToSlash(filepath.Join(r.Dir, f.Reproducer)))
 }
 
 // Steps words a finding's scenario after its handshake, one line for each thing sent.

@@ -1,9 +1,10 @@
-// Package shellwords splits a command line into words, without running a shell.
+// Package shellwords splits a command line into words, without running a shell, and quotes words for one.
 package shellwords
 
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -48,4 +49,14 @@ func Split(line string) (words []string, err error) {
 
 func escapes(quote, next rune) bool {
 	return quote == 0 && strings.ContainsRune(" '\"\n", next) || quote == '"' && next == '"'
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// Quote quotes a word so that a command we print is safe to paste.
+func Quote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

@@ -19,3 +19,12 @@ func TestSplit(t *testing.T) {
 		}
 	}
 }
+
+func TestQuote(t *testing.T) {
+	for word, want := range map[string]string{"a/b.js": "a/b.js", "": "''", "$(id) *": "'$(id) *'", "it's": `'it'\''s'`} {
+		got := Quote(word)
+		if words, err := Split(got); got != want || !slices.Equal(words, []string{word}) {
+			t.Errorf("%q gave %s, which splits into %q, %v; want %s", word, got, words, err, want)
+		}
+	}
+}

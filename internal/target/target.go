@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 )
 
 // Spec says where a server is: a command to start, a URL to attach to, or both.
@@ -45,7 +45,7 @@ func (s Spec) Started() bool { return len(s.Command) > 0 }
 func (s Spec) String() string {
 	var words []string
 	for _, word := range s.Command {
-		words = append(words, guard.ShellWord(word))
+		words = append(words, shellwords.Quote(word))
 	}
 	switch {
 	case s.URL == "":
