@@ -1,7 +1,6 @@
 package campaign
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -44,7 +43,7 @@ func (d *docket) add(r result) {
 			e = &entry{revisions: map[string]bool{}}
 			d.entries[f.ID], d.waiting = e, append(d.waiting, e)
 		}
-		if !raced(r.trace, f.Exchange) {
+		if !raced(r.trace) {
 			e.occurrences++
 		}
 		e.revisions[r.trace.Revision] = true
@@ -63,12 +62,10 @@ func (d *docket) add(r result) {
 	}
 }
 
-// raced says whether a request may have been cancelled. Chance decides if it is answered, so equal
-// runs would count it differently.
-func raced(trace *scenario.Trace, x *scenario.Exchange) bool {
-	return x != nil && x.IsRequest() && !x.Step.Wait && slices.ContainsFunc(trace.Steps, func(step scenario.Step) bool {
-		return step.Operation == scenario.Abort || bytes.Contains(step.Message, []byte("notifications/cancelled"))
-	})
+// raced says whether a trace had several messages in flight. Chance decides part of what comes of
+// those, so equal runs would count them differently.
+func raced(trace *scenario.Trace) bool {
+	return slices.ContainsFunc(trace.Steps, func(step scenario.Step) bool { return step.Type == scenario.Send && !step.Wait && !step.Opening })
 }
 
 // settle triages the waiting suspects: all of them, or only the high ones, which are worth
