@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
@@ -26,13 +27,6 @@ var (
 	onHTTP = []string{"rate_limit", "http_status", "session_expired"}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
 type drill struct {
 	shakedown, everything string
 	seconds               float64
@@ -41,7 +35,7 @@ type drill struct {
 func main() {
 	seconds := flag.Float64("timeout", 4, "the clients' timeout, in seconds")
 	flag.Parse()
-	d := drill{must(peers.Shakedown()), filepath.Join(must(peers.NPM(peers.NodePackages...)), "node_modules", ".bin", "mcp-server-everything"), *seconds}
+	d := drill{must.Get(peers.Shakedown()), filepath.Join(must.Get(peers.NPM(peers.NodePackages...)), "node_modules", ".bin", "mcp-server-everything"), *seconds}
 	faults := slices.Concat(onStdio, onHTTP)
 	if flag.NArg() > 0 {
 		faults = flag.Args()
@@ -50,7 +44,7 @@ func main() {
 	for i, sdk := range peers.ClientSDKs {
 		columns[i] = make(chan string, len(faults))
 		go func() {
-			client := must(peers.Client(sdk))
+			client := must.Get(peers.Client(sdk))
 			truth, _ := d.run(client, "")
 			if len(truth) < len(steps) {
 				log.Fatalf("the %s client fails without any fault", sdk)
@@ -72,7 +66,7 @@ func main() {
 }
 
 func (d drill) run(client []string, fault string) (outcomes []peers.Outcome, reactions []string) {
-	jail := must(peers.NewJail())
+	jail := must.Get(peers.NewJail())
 	defer func() { _ = jail.Close() }()
 	wrap := []string{d.shakedown, "wrap", "--seed", "1", "--journal", "journal.jsonl", "--faults", fault}
 	if !strings.Contains(fault, "_tool") {
@@ -86,7 +80,7 @@ func (d drill) run(client []string, fault string) (outcomes []peers.Outcome, rea
 	var summary struct {
 		Faults []struct{ Reactions []struct{ Reaction string } }
 	}
-	report := must(jail.Run(time.Minute, d.shakedown, "report", "journal.jsonl", "--format", "json"))
+	report := must.Get(jail.Run(time.Minute, d.shakedown, "report", "journal.jsonl", "--format", "json"))
 	if err := cmp.Or(err, json.Unmarshal([]byte(report.Stdout), &summary)); err != nil {
 		log.Fatal(err)
 	}

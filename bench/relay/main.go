@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
@@ -26,19 +27,12 @@ const (
 	window = 64
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
 func main() {
 	trips := flag.Int("trips", 2000, "round trips in each round")
 	rounds := flag.Int("rounds", 25, "rounds, in each of which every relay has a turn")
 	messages := flag.Int("messages", 1_000_000, "messages over which memory is measured")
 	flag.Parse()
-	self := must(os.Executable())
+	self := must.Get(os.Executable())
 	switch flag.Arg(0) {
 	case "serve":
 		serve()
@@ -47,7 +41,7 @@ func main() {
 		plainRelay(self)
 		return
 	}
-	scratch, shakedown := must(os.MkdirTemp("", "shakedown-relay-")), must(peers.Shakedown())
+	scratch, shakedown := must.Get(os.MkdirTemp("", "shakedown-relay-")), must.Get(peers.Shakedown())
 	wrap := func(flags ...string) []string {
 		return slices.Concat([]string{shakedown, "wrap"}, flags, []string{"--", self, "serve"})
 	}
@@ -110,7 +104,7 @@ type relay struct {
 func start(words []string) *relay {
 	command := exec.Command(words[0], words[1:]...)
 	command.Stderr = os.Stderr
-	r := &relay{command: command, input: must(command.StdinPipe()), output: bufio.NewReader(must(command.StdoutPipe()))}
+	r := &relay{command: command, input: must.Get(command.StdinPipe()), output: bufio.NewReader(must.Get(command.StdoutPipe()))}
 	if err := command.Start(); err != nil {
 		log.Fatal(err)
 	}
@@ -124,9 +118,9 @@ func (r *relay) exchange(trips, atOnce int) {
 		for i := range atOnce {
 			requests = fmt.Appendf(requests, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"hello"}}}`+"\n", r.id+i)
 		}
-		must(r.input.Write(requests))
+		must.Get(r.input.Write(requests))
 		for range atOnce {
-			if line := must(r.output.ReadSlice('\n')); !bytes.Contains(line, fmt.Appendf(nil, `"id":%d,"result"`, r.id)) {
+			if line := must.Get(r.output.ReadSlice('\n')); !bytes.Contains(line, fmt.Appendf(nil, `"id":%d,"result"`, r.id)) {
 				log.Fatalf("request %d drew %s", r.id, line)
 			}
 			r.id++
@@ -137,13 +131,13 @@ func (r *relay) exchange(trips, atOnce int) {
 // cpuTime is what the relay has used itself, without its server. On a busy machine it is steadier than the rate.
 func (r *relay) cpuTime() time.Duration {
 	const tick = 10 * time.Millisecond
-	stat := must(os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.command.Process.Pid)))
+	stat := must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/stat", r.command.Process.Pid)))
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	return time.Duration(must(strconv.Atoi(string(fields[11])))+must(strconv.Atoi(string(fields[12])))) * tick
+	return time.Duration(must.Get(strconv.Atoi(string(fields[11])))+must.Get(strconv.Atoi(string(fields[12])))) * tick
 }
 
 // peakMB reads the relay's own high-water mark, which needs Linux.
 func (r *relay) peakMB() float64 {
-	_, rest, _ := bytes.Cut(must(os.ReadFile(fmt.Sprintf("/proc/%d/status", r.command.Process.Pid))), []byte("VmHWM:"))
-	return must(strconv.ParseFloat(string(bytes.Fields(rest)[0]), 64)) * 1024 / 1e6
+	_, rest, _ := bytes.Cut(must.Get(os.ReadFile(fmt.Sprintf("/proc/%d/status", r.command.Process.Pid))), []byte("VmHWM:"))
+	return must.Get(strconv.ParseFloat(string(bytes.Fields(rest)[0]), 64)) * 1024 / 1e6
 }

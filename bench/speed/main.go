@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
@@ -32,22 +33,15 @@ type bench struct {
 	servers                         map[string][]string
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		log.Fatal(err)
-	}
-	return value
-}
-
 func main() {
 	log.SetFlags(0)
 	switch args := append(os.Args[1:], ""); args[0] {
 	case "bare":
-		must(0, bare(must(time.ParseDuration(args[1])), os.Args[3:]))
+		must.Get(0, bare(must.Get(time.ParseDuration(args[1])), os.Args[3:]))
 	case "watch":
-		must(0, watch(os.Args[2:]))
+		must.Get(0, watch(os.Args[2:]))
 	case "await":
-		must(0, awaitPort())
+		must.Get(0, awaitPort())
 	default:
 		flag.Parse()
 		b := prepare()
@@ -63,15 +57,15 @@ func main() {
 }
 
 func prepare() *bench {
-	module := filepath.Join(must(peers.Root()), "bench")
+	module := filepath.Join(must.Get(peers.Root()), "bench")
 	servers := filepath.Join(module, "speed", "servers")
-	return &bench{self: must(peers.GoBuild(module, "./speed")), shakedown: must(peers.Shakedown()),
-		fuzzer: filepath.Join(must(peers.PyPI("mcp-fuzzer==0.7.0")), "bin", "mcp-fuzzer"),
-		memory: filepath.Join(must(peers.NPM(peers.NodePackages...)), "node_modules", ".bin", "mcp-server-memory"),
+	return &bench{self: must.Get(peers.GoBuild(module, "./speed")), shakedown: must.Get(peers.Shakedown()),
+		fuzzer: filepath.Join(must.Get(peers.PyPI("mcp-fuzzer==0.7.0")), "bin", "mcp-fuzzer"),
+		memory: filepath.Join(must.Get(peers.NPM(peers.NodePackages...)), "node_modules", ".bin", "mcp-server-memory"),
 		servers: map[string][]string{
-			"go-sdk": {must(peers.GoBuild(module, "./speed/servers/gosdk"))},
-			"Node":   must(peers.NodeScript(filepath.Join(servers, "counting.mjs"), peers.NodePackages...)),
-			"Python": must(peers.PythonScript(filepath.Join(servers, "counting.py"), peers.PythonPackages...)),
+			"go-sdk": {must.Get(peers.GoBuild(module, "./speed/servers/gosdk"))},
+			"Node":   must.Get(peers.NodeScript(filepath.Join(servers, "counting.mjs"), peers.NodePackages...)),
+			"Python": must.Get(peers.PythonScript(filepath.Join(servers, "counting.py"), peers.PythonPackages...)),
 		}}
 }
 
@@ -120,7 +114,7 @@ func (b *bench) startup(server []string) float64 {
 	var times []float64
 	for range 7 {
 		s := b.measure(nil, nil, append([]string{b.self, "bare", "0s"}, server...)...)
-		times = append(times, must(strconv.ParseFloat(strings.TrimSpace(s.Stdout), 64)))
+		times = append(times, must.Get(strconv.ParseFloat(strings.TrimSpace(s.Stdout), 64)))
 	}
 	slices.Sort(times)
 	return times[len(times)/2]

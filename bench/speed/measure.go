@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
@@ -84,7 +85,7 @@ func peakMB(pid int) int {
 
 // measure gives a command its turn in a fresh jail. With a server, that is started first, for the command to attach to.
 func (b *bench) measure(env, server []string, command ...string) sample {
-	jail := must(peers.NewJail())
+	jail := must.Get(peers.NewJail())
 	defer func() { _ = jail.Close() }()
 	countFile := filepath.Join(jail.Dir, "counts")
 	jail.Env = append(env[:len(env):len(env)], "COUNT_FILE="+countFile)
@@ -92,10 +93,10 @@ func (b *bench) measure(env, server []string, command ...string) sample {
 	if server != nil {
 		words = append([]string{"sh", "-c", strings.Join(server, " ") + " >/dev/null 2>&1 & " + b.self + ` await && exec "$@"`, "sh"}, words...)
 	}
-	result := must(jail.Run(10*time.Minute, words...))
+	result := must.Get(jail.Run(10*time.Minute, words...))
 	var s sample
 	if err := json.Unmarshal([]byte(result.Stdout), &s); err != nil {
-		must(0, fmt.Errorf("%v: %s", command, result.Stderr))
+		must.Get(0, fmt.Errorf("%v: %s", command, result.Stderr))
 	}
 	counts, _ := os.ReadFile(countFile) // absent for a server that does not count
 	valid, bySecond, offset := map[string]bool{}, make([]int, len(s.Sizes)+1), 0
