@@ -45,6 +45,14 @@ coverageFeedback: no
 	p.holds(p.shown("run", "--config", "none"), "confirmations: 2 # default")
 }
 
+func TestAMisspeltVariableIsNamed(t *testing.T) {
+	p := newProject(t)
+	p.env = []string{"SHAKEDOWN_FAILON=low", "SHAKEDOWN_SEED=3", "SHAKEDOWN_CONFIG=none", "SHAKEDOWN_TEAM_NAME=ours"}
+	notes := p.expect(0, "run", "--show-config").stderr
+	p.holds(notes, "SHAKEDOWN_FAILON is not used; did you mean SHAKEDOWN_FAIL_ON?")
+	p.lacks(notes, "SEED", "CONFIG", "TEAM_NAME")
+}
+
 func TestCredentialsStayWithTheirServer(t *testing.T) {
 	p := newProject(t)
 	p.write("shakedown.yaml", "url: http://127.0.0.1:1/mcp\nallowNonLoopback: true\nallowTools: wipe\nheaders: {Authorization: Bearer abcdefgh}\n")

@@ -91,9 +91,11 @@ func (c *Config) unknownKey(name string) error {
 
 // readVariables reads PREFIX_KEY for each key. A list or a map is written as JSON.
 func (c *Config) readVariables(prefix string) (layer, error) {
-	l := layer{}
+	l, known := layer{}, []string{"CONFIG"}
 	for _, key := range c.keys {
-		for _, name := range []string{prefix + variable(cmp.Or(key.Flag, key.Name)), prefix + variable(key.Name)} {
+		for _, suffix := range []string{variable(cmp.Or(key.Flag, key.Name)), variable(key.Name)} {
+			known = append(known, suffix)
+			name := prefix + suffix
 			value := strings.TrimSpace(os.Getenv(name))
 			if value == "" {
 				continue
@@ -112,7 +114,20 @@ func (c *Config) readVariables(prefix string) (layer, error) {
 			l[key.Name] = setting{node, values, name}
 		}
 	}
+	c.noteMisspeltVariables(prefix, known)
 	return l, nil
+}
+
+// noteMisspeltVariables refuses nothing, since people may use the prefix for variables of their own.
+func (c *Config) noteMisspeltVariables(prefix string, known []string) {
+	for _, entry := range slices.Sorted(slices.Values(os.Environ())) {
+		name, _, _ := strings.Cut(entry, "=")
+		if suffix, ours := strings.CutPrefix(name, prefix); ours && !slices.Contains(known, suffix) {
+			if near := textfile.Suggest(suffix, known); near != "" {
+				c.notef("%s is not used; did you mean %s?", name, prefix+near)
+			}
+		}
+	}
 }
 
 // read checks a value, and words it for the key's flag.
