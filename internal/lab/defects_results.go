@@ -51,7 +51,7 @@ func init() {
 		&Defect{Name: "output-breaks-schema", Rule: "tools.output-schema-honoured", Setup: func(s *Server) {
 			s.tool("count_words").run = func(c *Call, _ object) (object, *failure) { return structuredResult(c, object{"words": "many"}), nil }
 		}},
-		&Defect{Name: "sdk-rejects-output", Rule: "tools.output-schema-honoured", Setup: func(s *Server) {
+		&Defect{Name: "sdk-rejects-every-output", Rule: "tools.output-schema-honoured", Setup: func(s *Server) {
 			s.tool("count_words").run = func(*Call, object) (object, *failure) {
 				return toolError("Output validation error: words must be an integer"), nil
 			}

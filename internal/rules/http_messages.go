@@ -42,11 +42,21 @@ func labelledHTTP(p *rule.Pass, label string) iter.Seq[*scenario.Exchange] {
 	}
 }
 
+// wellFormed is Sound, but also true of a response that answers no request: a server may refuse
+// that, yet the rules for statuses hold whichever it does.
+func wellFormed(p *rule.Pass, x *scenario.Exchange) bool {
+	if x.Sent == nil || x.Sent.Kind != scenario.ResponseKind || !x.Plain {
+		return x.Sound()
+	}
+	validity, _ := protocol.Grade(p.Trace.Revision, x.Sent)
+	return validity == scenario.Valid
+}
+
 // soundPosts yields the correct messages of one kind that were POSTed alone, and that the endpoint itself answered.
 func soundPosts(p *rule.Pass, kind scenario.Kind) iter.Seq[*scenario.Exchange] {
 	return func(yield func(*scenario.Exchange) bool) {
 		for _, x := range p.Trace.Exchanges {
-			if x.Sound() && x.Sent.Kind == kind && len(x.Sent.DuplicateKeys) == 0 && !gatekept(x) && !yield(x) {
+			if wellFormed(p, x) && x.Sent.Kind == kind && len(x.Sent.DuplicateKeys) == 0 && !gatekept(x) && !yield(x) {
 				return
 			}
 		}
@@ -216,7 +226,7 @@ var rejectedInputStatus = &rule.Rule{
 	Probe:  func(s *rule.Session) { s.Notify("notifications/"+protocol.Absent+"notice", nil) },
 	Check: func(p *rule.Pass) {
 		for _, x := range p.Trace.Exchanges {
-			if !x.Sound() || gatekept(x) || !x.IsNotification() && (x.Sent.Kind != scenario.ResponseKind || protocol.Modern(p.Trace.Revision)) {
+			if !wellFormed(p, x) || gatekept(x) || !x.IsNotification() && (x.Sent.Kind != scenario.ResponseKind || protocol.Modern(p.Trace.Revision)) {
 				continue
 			}
 			if p.Saw(); refusedInBody(x) && x.Status() < http.StatusBadRequest {

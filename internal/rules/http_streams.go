@@ -195,6 +195,26 @@ func listening(trace *scenario.Trace) bool {
 	return slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool { return isListener(x) && isEventStream(x) })
 }
 
+// drainTime bounds the wait for a GET stream that stays open after its session has ended.
+const drainTime = 500 * time.Millisecond
+
+// drainListeners ends the session, and reads its GET streams to their end. No fence can show that
+// all has arrived on them, as each has a connection of its own.
+func drainListeners(s *rule.Session) {
+	exchanges := s.Trace().Exchanges
+	inSession := slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool {
+		return x.HTTP != nil && x.HTTP.Header.Get(protocol.HeaderSession) != ""
+	})
+	if !inSession || s.HTTP(http.MethodDelete).Status()/100 != 2 {
+		return
+	}
+	for _, x := range exchanges {
+		if isListener(x) && !x.Automatic {
+			s.AwaitMessage("", x, drainTime)
+		}
+	}
+}
+
 var getNoResponses = &rule.Rule{
 	ID: "http.get-no-responses", Level: rule.Must, Severity: rule.Medium, Cite: listeningCite, Revisions: withSessions, Transports: onStreamable,
 	Supersedes: []string{"http.sse-has-response"},
@@ -249,6 +269,7 @@ var noBroadcast = &rule.Rule{
 		s.HTTP(http.MethodGet, rule.NoWait)
 		s.AwaitMessage("", s.Request(harmlessMethod(s), nil), replayTime)
 		s.Fence()
+		drainListeners(s)
 	},
 	Check: func(p *rule.Pass) {
 		if listening(p.Trace) {

@@ -28,6 +28,15 @@ func TestEveryRuleHasADefect(t *testing.T) {
 	}
 }
 
+func TestNoTwoDefectsShareAName(t *testing.T) {
+	defects := lab.Defects()
+	for i, defect := range defects[1:] {
+		if defect.Name == defects[i].Name {
+			t.Errorf("%s is registered twice", defect.Name)
+		}
+	}
+}
+
 func TestEveryRuleIsDocumented(t *testing.T) {
 	seen := map[string]bool{}
 	for _, r := range rules.All() {
