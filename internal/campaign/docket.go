@@ -13,8 +13,12 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// minimizePatience is a backstop for slow servers; see triage.Triage.Patience.
-const minimizePatience = 20 * time.Second
+// The backstop for minimizing one finding on a slow server is this part of the run's time, and at
+// least minimizePatience; see triage.Triage.Patience.
+const (
+	minimizeShare    = 6
+	minimizePatience = 20 * time.Second
+)
 
 // docket holds one entry for each fingerprint seen.
 type docket struct {
@@ -31,6 +35,9 @@ type entry struct {
 	// doubtful is true if the suspect rests on a silence that was never waited out.
 	doubtful bool
 	verdict  *triage.Verdict
+	// probed is the same finding as its rule's own probe showed it. Ordinary traffic may have shown
+	// it first by luck of timing, which a replay cannot count on.
+	probed *triage.Suspect
 }
 
 func (d *docket) add(r result) {
@@ -49,6 +56,9 @@ func (d *docket) add(r result) {
 		e.revisions[r.trace.Revision] = true
 		if first := e.suspect.Finding; first != nil {
 			worse := f.Severity.Rank() - first.Severity.Rank()
+			if worse == 0 && e.probed == nil && r.probe != nil && r.probe.ID == f.RuleID {
+				e.probed = new(r.suspect(f))
+			}
 			if worse < 0 || worse == 0 && (r.index > e.index || e.verdict != nil) {
 				continue
 			}
@@ -57,8 +67,7 @@ func (d *docket) add(r result) {
 			e.verdict, d.waiting = nil, append(d.waiting, e)
 		}
 		e.index, e.doubtful = r.index, f.Exchange != nil && f.Exchange.Hasty
-		e.suspect = triage.Suspect{Finding: f, Server: r.plan.server, History: r.history,
-			Scenario: scenario.Scenario{FormatVersion: scenario.FormatVersion, ID: f.ID, Revision: r.plan.server.Revision, Steps: r.steps}}
+		e.suspect, e.probed = r.suspect(f), nil
 	}
 }
 
@@ -66,6 +75,11 @@ func (d *docket) add(r result) {
 // those, so equal runs would count them differently.
 func raced(trace *scenario.Trace) bool {
 	return slices.ContainsFunc(trace.Steps, func(step scenario.Step) bool { return step.Type == scenario.Send && !step.Wait && !step.Opening })
+}
+
+func (r result) suspect(f *rule.Finding) triage.Suspect {
+	return triage.Suspect{Finding: f, Server: r.plan.server, History: r.history,
+		Scenario: scenario.Scenario{FormatVersion: scenario.FormatVersion, ID: f.ID, Revision: r.plan.server.Revision, Steps: r.steps}}
 }
 
 // settle triages the waiting suspects: all of them, or only the high ones, which are worth
@@ -82,7 +96,7 @@ func (c *campaign) settle(all bool) {
 			other.player.Stop()
 		}
 	}
-	t := triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Patience: minimizePatience}
+	t := triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Patience: max(minimizePatience, c.Duration/minimizeShare)}
 	slices.SortStableFunc(c.docket.waiting, func(a, b *entry) int { return a.index - b.index })
 	c.docket.waiting = slices.DeleteFunc(c.docket.waiting, func(e *entry) bool {
 		if !urgent(e) || c.ctx.Err() != nil {
@@ -93,11 +107,16 @@ func (c *campaign) settle(all bool) {
 			t.Patience = 0
 		}
 		verdict := t.Settle(e.suspect)
+		if !verdict.Confirmed && e.probed != nil {
+			if second := t.Settle(*e.probed); second.Confirmed {
+				verdict = second
+			}
+		}
 		if errors.As(w.player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
 			c.err = cmp.Or(c.err, w.player.Err())
 		}
 		triage.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
-		e.verdict, e.suspect.History = &verdict, nil
+		e.verdict, e.suspect.History, e.probed = &verdict, nil, nil
 		if f, known := verdict.Finding, c.docket.findings[verdict.Finding.ID]; verdict.Confirmed && (known == nil || !known.Severity.AtLeast(f.Severity)) {
 			if c.docket.findings[f.ID] = f; c.OnFinding != nil {
 				c.OnFinding(f)
