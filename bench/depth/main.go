@@ -56,7 +56,7 @@ func main() {
 func measure(defects []*lab.Defect) (scores []score, clean bool) {
 	scores, clean = make([]score, len(defects)), true
 	for seed := 1; seed <= *seeds; seed++ {
-		catches, strays, err := labtest.Hunt(context.Background(), uint64(seed), defects...)
+		catches, strays, err := labtest.Hunt(context.Background(), uint64(seed), 0, defects...)
 		if err != nil {
 			log.Fatal(err)
 		}

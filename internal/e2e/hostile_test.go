@@ -18,7 +18,17 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 )
 
-const hostileFlags = "run --spec 2025-11-25 --cases 12 --timeout 2 --confirmations 1 --rule crash.* --rule hang.* --rule tools.output-schema-honoured --rule pagination.endless"
+const hostileFlags = "run --spec 2025-11-25 --cases 12 --confirmations 1 --rule crash.* --rule hang.* --rule tools.output-schema-honoured --rule pagination.endless"
+
+// hostileRun is the command line of a run. A flood gets all the time that a busy machine needs to reach
+// the limit that ends it; only a stall has to be waited out.
+func hostileRun(stalls bool, target ...string) []string {
+	times := "--timeout 120 --duration-ms 600000"
+	if stalls {
+		times = "--timeout 2"
+	}
+	return slices.Concat(strings.Fields(hostileFlags), strings.Fields(times), target)
+}
 
 func raceDetector() bool {
 	info, _ := debug.ReadBuildInfo()
@@ -56,7 +66,11 @@ func TestHostileServerOnStdio(t *testing.T) {
 		"enormous-value":      {0, "No findings"},
 	} {
 		t.Run(kind, func(t *testing.T) {
-			newWorkdir(t).expectSurvival(want.code, want.says, append(strings.Fields(hostileFlags), "--", os.Args[0], "hostile", kind)...)
+			if testing.Short() && kind != "nesting-past-limit" {
+				t.Skip("floods and stalls take long")
+			}
+			stalls := want.says == "hang.request-timeout" || kind == "needs-network"
+			newWorkdir(t).expectSurvival(want.code, want.says, hostileRun(stalls, "--", os.Args[0], "hostile", kind)...)
 		})
 	}
 }
@@ -100,6 +114,9 @@ var gzipBomb = sync.OnceValue(func() []byte {
 })
 
 func TestHostileServerOverHTTP(t *testing.T) {
+	if testing.Short() {
+		t.Skip("floods take long")
+	}
 	pour := func(mediaType, start, filler string) func(http.ResponseWriter) {
 		return func(w http.ResponseWriter) {
 			w.Header().Set("Content-Type", mediaType)
@@ -127,7 +144,7 @@ func TestHostileServerOverHTTP(t *testing.T) {
 				}
 				return trapped
 			})
-			newWorkdir(t).expectSurvival(0, "--max-message-bytes", append(strings.Fields(hostileFlags), "--url", url)...)
+			newWorkdir(t).expectSurvival(0, "--max-message-bytes", hostileRun(false, "--url", url)...)
 		})
 	}
 }

@@ -1,10 +1,12 @@
 package labtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
@@ -26,8 +28,8 @@ func DeepDefects() []*lab.Defect {
 }
 
 // Hunt gives a lab with these deep defects a standard run, which ends once all are found.
-// It returns the catches by defect, and the findings that belong to none.
-func Hunt(ctx context.Context, seed uint64, defects ...*lab.Defect) (map[string]Catch, []*rule.Finding, error) {
+// A limit other than 0 replaces the profile's time. It returns the catches by defect, and the findings that belong to none.
+func Hunt(ctx context.Context, seed uint64, limit time.Duration, defects ...*lab.Defect) (map[string]Catch, []*rule.Finding, error) {
 	var names []string
 	for _, d := range defects {
 		names = append(names, d.Name)
@@ -37,7 +39,7 @@ func Hunt(ctx context.Context, seed uint64, defects ...*lab.Defect) (map[string]
 		return nil, nil, err
 	}
 	options := Options(target.Spec{Command: Command(lab.Options{Defects: names})})
-	options.Seed, options.Cases, options.Duration, options.Confirmations = seed, standard.Cases, standard.Duration, 2
+	options.Seed, options.Cases, options.Duration, options.Confirmations = seed, standard.Cases, cmp.Or(limit, standard.Duration), 2
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	catches, played := map[string]Catch{}, 0

@@ -68,8 +68,9 @@ func Target(t testing.TB, transportName string, options lab.Options) target.Spec
 }
 
 // Options are those of a small run with every rule and generator, in which all but destructive tools are allowed.
+// Only its count of cases ends it, so that a busy machine plays the same ones.
 func Options(spec target.Spec) campaign.Options {
-	options := campaign.Options{Seed: 1, Cases: 400, Duration: time.Minute, Workers: 1, Confirmations: 1,
+	options := campaign.Options{Seed: 1, Cases: 400, Duration: time.Hour, Workers: 1, Confirmations: 1,
 		Restart: campaign.OnFailure, FailOn: rule.High, Rules: rules.All(), Probes: true, Generators: fuzz.Generators()}
 	options.Target, options.AllowTools = spec, []string{"*"}
 	return options
