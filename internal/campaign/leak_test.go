@@ -19,6 +19,9 @@ func TestARunLeavesNoGoroutine(t *testing.T) {
 		t.Run(each.Name, func(t *testing.T) {
 			options := labtest.Options(labtest.Target(t, each.Name, lab.Options{Defects: []string{"resources-null"}}))
 			options.Revision, options.Workers = "2025-11-25", 2
+			if testing.Short() {
+				options.Cases = 100
+			}
 			if r := labtest.Run(t, options); len(r.Findings) != 1 {
 				t.Errorf("one defect gave %d findings", len(r.Findings))
 			}

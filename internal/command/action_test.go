@@ -54,6 +54,9 @@ func TestActionFilePassesInputsOnlyAsVariables(t *testing.T) {
 }
 
 func TestActionReportsToTheRunner(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	p.write("server.py", "@mcp.tool()\ndef count_words(text):\n")
 	p.write("ci.yaml", "cases: 50\nconfirmations: 1\nreporters: []\nrules: [tools.output-schema-honoured, jsonrpc.method-not-found]\n")

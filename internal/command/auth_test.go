@@ -75,6 +75,9 @@ func TestEachAuthLabToggleFailsExactlyItsCases(t *testing.T) {
 }
 
 func TestEachOAuthLabToggleFailsExactlyItsChecks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	want := map[string]string{"": "", "wrong-audience": "OAUTH-005", "token-passthrough": "OAUTH-008", "expired-accepted": "OAUTH-004",
 		"scope-ignored": "OAUTH-006", "resource-ignored": "OAUTH-010", "pkce-ignored": "PKCE-001", "pkce-optional": "PKCE-REQUIRED",
 		"code-reuse": "CODE-REUSE", "open-redirect": "REDIRECT-MATCH", "bare-errors": "ERROR-REPLY", "refresh-not-rotated": "REFRESH",
@@ -114,6 +117,9 @@ func TestOAuthSuiteCreatesNothingUnaskedAndSaysWhatItLacks(t *testing.T) {
 
 // The lab is correct, so a failure is a false alarm; and a request that was never judged must not pass.
 func TestOAuthSuiteTakesNoOutageForAVerdict(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	for _, each := range []struct {
 		check, path, mark string
@@ -209,6 +215,9 @@ func TestDraftedContractCatchesALaterLeak(t *testing.T) {
 }
 
 func TestMCPRiftsOtherCommandLines(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	p.exportLabTokens()
 	url, flawed := p.serve(authlab.New(nil)), p.serve(authlab.New([]string{"session-identity-crossover"}))

@@ -68,6 +68,9 @@ func TestCredentialsStayWithTheirServer(t *testing.T) {
 }
 
 func TestBadConfigsNameThePlace(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	for text, want := range map[string]string{
 		"seed: 1\nalowTools: [a]":       `shakedown.yaml:2:1: unknown key "alowTools"; did you mean "allowTools"?`,
@@ -115,6 +118,9 @@ generators: [{name: tool-args, weight: 3}]
 }
 
 func TestExamplesReachTheServer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	p.write("shakedown.yaml", "rules: [crash.*]\ngenerators: [tool-args]\nexamples:\n  echo: {text: from the config}\n  ecko: {text: lost}\n")
 	e := p.expect(0, slices.Concat(smallRun(), []string{thisProgram(), "wrap", "--journal", "seen.jsonl", "--"}, labWords())...)
@@ -171,6 +177,9 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 }
 
 func TestOtherToolsFilesLoadAsTheyAre(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	samples := shareddata.Path(t, "interop/samples")
 	p := newProject(t)
 	for name, want := range map[string]string{
@@ -193,6 +202,9 @@ func TestOtherToolsFilesLoadAsTheyAre(t *testing.T) {
 }
 
 func TestRulesAndGeneratorsOfMCPWringer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	p := newProject(t)
 	words := labWords(schemaDefect, lowDefect)
 	p.write("mcp-wringer.config.json", jsonvalue.Text(map[string]any{"command": words[0], "args": words[1:], "seed": "7", "cases": 18, "transport": "stdio",
@@ -205,6 +217,9 @@ func TestRulesAndGeneratorsOfMCPWringer(t *testing.T) {
 }
 
 func TestServerFromAClientsFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	const inFile, asked = "written-in-the-file", "typed-at-the-prompt"
 	p := newProject(t)
 	p.write(".vscode/mcp.json", `{ // servers

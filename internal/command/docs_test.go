@@ -202,6 +202,9 @@ func labURL(t *testing.T) string {
 }
 
 func TestCommandsInTheDocs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	fixture := newProject(t)
 	fixture.expect(1, append(smallRun("--rule", "tools.output-schema-honoured"), labWords(schemaDefect)...)...)
 	reports := filepath.Join(fixture.dir, ".shakedown", "reports")
@@ -249,6 +252,9 @@ func shownFiles(t *testing.T, page, language string) (files []string) {
 }
 
 func TestFilesInTheDocs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	p := newProject(t)
 	p.env = []string{"API_KEY=not-a-real-key"}
 	for _, text := range shownFiles(t, "configuration.md", "yaml") {

@@ -59,6 +59,9 @@ var (
 )
 
 func TestAHostileServerDamagesNoOutput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	const token = "s3cret<&>_token+value"
 	p := newProject(t)
 	p.write("shakedown.json", jsonvalue.Text(map[string]any{"command": []string{thisProgram(), hostileArgument}, "cases": 20, "confirmations": 1,

@@ -10,6 +10,9 @@ import (
 )
 
 func TestLinksInTheDocs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
 	for _, page := range docPages() {
 		text, _ := os.ReadFile(page)

@@ -58,6 +58,9 @@ func requireValidSARIF(t *testing.T, text string) {
 }
 
 func TestEveryFormatDescribesTheRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	p := newProject(t)
 	p.write("go.mod", "module example.test/server\n")
 	p.write("my tools.go", "package main\n\nvar _ = AddTool(\"count_words\")\n")
@@ -104,6 +107,9 @@ func TestEveryFormatDescribesTheRun(t *testing.T) {
 }
 
 func TestBaseline(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	const file = "shakedown-baseline.json"
 	p := newProject(t)
 	p.holds(p.expect(2, labRun(nil, "--baseline", file)...).stderr, "add --update-baseline")
@@ -129,6 +135,9 @@ func TestBaseline(t *testing.T) {
 }
 
 func TestBaselineOfMCPWringer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	const crash = "6f8236d1e31b15e5a9db0d8b03edcd1249ac3f02ca8247ec09a6057b0ad2b55f"
 	p, other := newProject(t), strings.Repeat("ab", 32)
 	p.write("old.json", `{"formatVersion": 1, "findingIds": ["`+crash+`", "`+other+`"]}`)

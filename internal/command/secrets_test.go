@@ -210,6 +210,9 @@ var secretTests = map[string]func(p *project, server *blabber, url string){
 }
 
 func TestPlantedSecretsAppearInNoOutputOrFile(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	covered := strings.Fields(strings.Join(slices.Collect(maps.Keys(secretTests)), " "))
 	for _, cmd := range fullRoot().Commands() {
 		if cmd.Flag("url") != nil && cmd.Name() != "init" && cmd.Name() != "demo" && !slices.Contains(covered, cmd.Name()) {

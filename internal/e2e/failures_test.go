@@ -25,6 +25,9 @@ import (
 )
 
 func TestBadInputGetsOneClearLine(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	serve := func(status int) string {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -127,6 +130,9 @@ func TestKillLeavesNoServerAndNoHalfWrittenFile(t *testing.T) {
 }
 
 func TestFullDiskIsSaidAndTheVerdictStillShown(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	// A limit on file size fails a write as a full disk does, and needs no privilege.
 	command := w.command(onLab("run --spec 2025-11-25 --cases 20", "unknown-method-code-zero")...)

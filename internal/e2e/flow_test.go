@@ -29,6 +29,9 @@ func (w workdir) ids(dir string) (ids []string) {
 }
 
 func TestSeedFixesTheRunAndIDsSurviveSeedsWorkersAndShards(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	w := newWorkdir(t)
 	run := func(dir, flags string) {
 		w.run(onLab("run --spec 2025-11-25 --cases 600 --confirmations 1 --report-dir "+dir+" "+flags, historyless...)...)
@@ -61,6 +64,9 @@ func TestSeedFixesTheRunAndIDsSurviveSeedsWorkersAndShards(t *testing.T) {
 }
 
 func TestReplayTellsRecurringFromGoneOnAnyTarget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	w := newWorkdir(t)
 	w.expect(1, "tools.output-schema-honoured", onLab("run --spec 2025-11-25 --cases 20 --report-dir r", "output-breaks-schema")...)
 	file := filepath.Join("r", w.findings("r")[0].Reproducer)
@@ -83,6 +89,9 @@ func TestReplayTellsRecurringFromGoneOnAnyTarget(t *testing.T) {
 }
 
 func TestMinimizeDropsWhatDoesNotMatter(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	w := newWorkdir(t)
 	w.expect(1, "crash.process-exit", onLab("run --spec 2025-11-25 --cases 400 --rule crash.* --report-dir r", "null-arguments-crash")...)
 	padded, err := reproducer.Read(filepath.Join(w.dir, "r", w.findings("r")[0].Reproducer))
@@ -117,6 +126,9 @@ func TestServerGetsOnlyWhatItIsGiven(t *testing.T) {
 }
 
 func TestRestartPolicies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	w := newWorkdir(t)
 	starts := func(flags string, defects ...string) (int, string) {
 		w.run(onLab("run --spec 2025-11-25 --rule crash.* --confirmations 1 "+flags, defects...)...)
@@ -147,5 +159,8 @@ func TestNoCallableToolIsSaidFirst(t *testing.T) {
 }
 
 func TestDemoShowsFindingsAndSucceeds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes thousands of cases")
+	}
 	newWorkdir(t).expect(0, `get_note {"note_id":‹note_id from step 1›}`, "demo", "--seed", "1", "--duration-ms", "300000")
 }

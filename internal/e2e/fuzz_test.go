@@ -53,6 +53,9 @@ func TestFuzzPlaysTheNumbersOfAnMCPFuzzerCommandLine(t *testing.T) {
 }
 
 func TestFuzzSelectsOneToolOrType(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	w := newWorkdir(t)
 	address := labtest.Target(t, transport.Streamable, lab.Options{}).URL
 	for _, name := range strings.Fields(`InitializeRequest ProgressNotification CancelNotification ListResourcesRequest ReadResourceRequest SubscribeRequest
@@ -69,6 +72,9 @@ func TestFuzzSelectsOneToolOrType(t *testing.T) {
 }
 
 func TestFuzzRefusesWhatMakesNoSense(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	for flags, says := range map[string]string{
 		"--mode everything": "use tools, protocol", "--phase gentle": "use realistic", "--runs 0": "from 1", "--protocol pigeon": "use stdio",

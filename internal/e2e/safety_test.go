@@ -15,6 +15,9 @@ import (
 )
 
 func TestACrashThatQuotesASecretHidesItAndReplaysWithAnother(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	const script = `"$@" 2>/dev/null || printf 'panic: bad key %s\n' "$API_KEY" >&2; exit 2`
 	run := func(key, dir string) string {
@@ -30,6 +33,9 @@ func TestACrashThatQuotesASecretHidesItAndReplaysWithAnother(t *testing.T) {
 }
 
 func TestAFindingWhoseStoredCauseWasMaskedStillRecurs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	w.expect(1, "tools.output-schema-honoured", onLab("run --spec 2025-11-25 --cases 20 --rule tools.output-schema-honoured --report-dir r", "output-breaks-schema")...)
 	stored := w.read(filepath.Join("r", w.findings("r")[0].Reproducer))

@@ -116,7 +116,11 @@ func TestTheLabStaysCorrectThroughEveryRouteOfWrap(t *testing.T) {
 				command := w.command(slices.Concat([]string{"wrap", "--journal", path, "--listen", "0"}, back)...)
 				target = []string{"--url", strings.TrimPrefix(w.started(command, command.StderrPipe), "shakedown wrap listens at ")}
 			}
-			w.expect(0, "2024-11-05", append(strings.Fields("run --seed 1 --cases 60 --fail-on low --report-dir out"), target...)...)
+			flags := "run --seed 1 --cases 60 --fail-on low --report-dir out"
+			if testing.Short() {
+				flags += " --spec 2024-11-05"
+			}
+			w.expect(0, "2024-11-05", append(strings.Fields(flags), target...)...)
 			if summary, err := journal.Read(path); err != nil || summary.Messages < 120 || len(summary.Findings) > 0 || summary.Examples["echo"] == nil {
 				t.Errorf("%v\n%s", err, w.run("report", path).stdout)
 			}
@@ -134,6 +138,9 @@ func TestWrapLearnsTheHeadersOfAToolThatTheClientDidNotList(t *testing.T) {
 }
 
 func TestAJournalSeedsTheFuzzer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	const arguments = `"arguments":{"text":"only a real client says this"}`
 	w := newWorkdir(t)
 	w.write("real.jsonl", []byte(`{"type":"start","run":"a","seq":1,"formatVersion":1}
@@ -147,6 +154,9 @@ func TestAJournalSeedsTheFuzzer(t *testing.T) {
 }
 
 func TestScanGatesAndBadge(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	w := newWorkdir(t)
 	w.expect(0, `"label": "mcp output contract"`, onLab("scan --badge --json --min-error-handling 1")...)
 	w.expect(0, `"name": "mine"`, onLab("scan --json --name mine")...)

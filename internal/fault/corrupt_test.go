@@ -75,6 +75,9 @@ func randomSchema(random *rand.Rand, depth int) any {
 }
 
 func TestCorruptIsDifferentAndValidUnderRandomSchemas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	definitions := jsonvalue.MustParse(`{"node":{"type":"object","properties":{"next":{"$ref":"#/$defs/node"}},"additionalProperties":false}}`)
 	checked := 0
 	for seed := range uint64(600) {
@@ -93,6 +96,9 @@ func TestCorruptIsDifferentAndValidUnderRandomSchemas(t *testing.T) {
 
 // The suite's schemas and values were written by other people, to be awkward.
 func TestCorruptIsDifferentAndValidUnderTheSchemaSuite(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	files, _ := filepath.Glob(filepath.Join(shareddata.Path(t, "json-schema-suite"), "draft2020-12", "*.json"))
 	checked := 0
 	for _, file := range files {

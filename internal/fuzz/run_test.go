@@ -32,6 +32,9 @@ func played(t *testing.T, revision string, seed uint64) (steps []string) {
 }
 
 func TestSeedFixesEveryStep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes thousands of cases")
+	}
 	t.Parallel()
 	first, again := played(t, protocol.Nov2025, 1), played(t, protocol.Nov2025, 1)
 	for i := range min(len(first), len(again)) {
@@ -53,6 +56,9 @@ func TestSeedFixesEveryStep(t *testing.T) {
 }
 
 func TestEveryMessageOfARevisionIsSent(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes thousands of cases")
+	}
 	t.Parallel()
 	for _, revision := range []string{protocol.Nov2024, protocol.Jul2026} {
 		all := strings.Join(played(t, revision, 1), "\n")

@@ -23,6 +23,9 @@ func BenchmarkCase(b *testing.B) {
 }
 
 func TestMemoryStaysFlatAndLargeMessagesRare(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	const cases = 10_000
 	p, large := newParrot(ticketTools, says("Here is ticket t_42")), 0
 	p.hear = func(x *scenario.Exchange) {

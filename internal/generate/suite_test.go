@@ -13,6 +13,9 @@ import (
 
 // A schema counts only if its minimal value, its whole tour and 20 draws all pass the independent validator.
 func TestSchemaSuite(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	total, served := 0, 0
 	for folder, dialect := range map[string]schema.Dialect{"draft7": schema.Draft7, "draft2020-12": schema.Draft2020} {
 		files, _ := filepath.Glob(filepath.Join(shareddata.Path(t, "json-schema-suite"), folder, "*.json"))

@@ -33,6 +33,9 @@ var baits = map[string]string{
 }
 
 func TestNoSourceOrShrinkerTakesABait(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes thousands of cases")
+	}
 	taken := regexp.MustCompile(`wipe_all|bait\.test|/etc/|(ftp|postgres)://`)
 	ownListener := regexp.MustCompile(`\w+://127\.0\.0\.1:\d+/`)
 	var dispatched, injected atomic.Int64

@@ -88,6 +88,9 @@ func mightRun(frame []byte) (tools []string) {
 }
 
 func TestNoMutationThatPassesRunsAForbiddenTool(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	tools := guard.NewTools(nil, nil)
 	tools.Observe([]scenario.Object{{"name": "read", "annotations": scenario.Object{"readOnlyHint": true}}, {"name": "wipe"}})
 	splices := []string{`"name":"wipe",`, `"Name":"WIPE",`, `"params":{"name":"wipe"},`, `"PARAMS":["wipe"],`, `"method":"tools/call",`,
@@ -118,6 +121,9 @@ func TestNoMutationThatPassesRunsAForbiddenTool(t *testing.T) {
 }
 
 func TestNoGeneratedScenarioRunsAForbiddenTool(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes thousands of cases")
+	}
 	for seed := range uint64(3) {
 		server, err := lab.New(lab.Options{})
 		if err != nil {

@@ -253,6 +253,9 @@ func (s subject) disagreements(t *testing.T, p published, revision string) (foun
 }
 
 func TestShapesAgreeWithThePublishedSchemas(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long proof without concurrency")
+	}
 	for _, revision := range Revisions {
 		t.Run(revision, func(t *testing.T) {
 			t.Parallel()

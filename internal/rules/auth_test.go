@@ -50,6 +50,9 @@ func expectAuthFindings(t *testing.T, r *report.Report, want ...string) {
 }
 
 func TestEachOAuthFlawBreaksItsRuleAlone(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes many runs")
+	}
 	// Where two things are really missing.
 	also := map[string][]string{"no-endpoints": {"auth.as-metadata-advised"}}
 	for flaw, id := range oauthlab.Flaws {
@@ -102,6 +105,9 @@ func TestLockedOutRunReportsAndStillFails(t *testing.T) {
 }
 
 func TestServersWithoutOAuthOweItNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow, and adds no concurrency to what other tests cover")
+	}
 	open, err := lab.New(lab.Options{})
 	if err != nil {
 		t.Fatal(err)

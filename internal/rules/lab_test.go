@@ -50,8 +50,14 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 	}
 }
 
+// shortSample is the number of defects of which a short run tries one.
+const shortSample = 30
+
 func TestEachDefectIsCaughtByItsRule(t *testing.T) {
-	for _, defect := range lab.Defects() {
+	for i, defect := range lab.Defects() {
+		if testing.Short() && (i%shortSample != 0 || defect.Stalls || defect.Cases > 1) {
+			continue
+		}
 		if defect.Smallest != nil {
 			continue // the fuzzer's tests ask more of these
 		}
@@ -88,10 +94,15 @@ func TestCorrectServerHasNoFinding(t *testing.T) {
 			if len(revisions) == 1 && each.Name == transport.SSE {
 				continue // that transport is older than the revision
 			}
+			if len(revisions) == 1 && testing.Short() {
+				continue // the run on all revisions has this one too
+			}
 			t.Run(each.Name+"/from-"+revisions[0], func(t *testing.T) {
 				t.Parallel()
 				options := labtest.Options(labtest.Target(t, each.Name, lab.Options{Revisions: revisions}))
-				options.Cases = 2000
+				if options.Cases = 2000; testing.Short() {
+					options.Cases = 100
+				}
 				report := labtest.Run(t, options)
 				for _, f := range report.Findings {
 					t.Errorf("%s in %s: %s ← %s", f.RuleID, f.Revision, f.Message, f.Evidence)
