@@ -202,10 +202,8 @@ const drainTime = 500 * time.Millisecond
 // all has arrived on them, as each has a connection of its own.
 func drainListeners(s *rule.Session) {
 	exchanges := s.Trace().Exchanges
-	inSession := slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool {
-		return x.HTTP != nil && x.HTTP.Header.Get(protocol.HeaderSession) != ""
-	})
-	if !inSession || s.HTTP(http.MethodDelete).Status()/100 != 2 {
+	if !slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool { return issuedSession(x) != "" }) ||
+		s.HTTP(http.MethodDelete).Status()/100 != 2 {
 		return
 	}
 	for _, x := range exchanges {
