@@ -124,6 +124,9 @@ func (o *Options) Check() error {
 			return fmt.Errorf("no rule matches %q; `shakedown list rules` shows them", glob)
 		}
 	}
+	if len(o.SkipRules) > 0 && len(o.selectedRules()) == 0 {
+		return fmt.Errorf("--skip-rule leaves no rule to test; skip fewer, or select more with --rule")
+	}
 	if o.Revision != "" {
 		return protocol.CheckRevision(o.Revision)
 	}

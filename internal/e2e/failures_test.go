@@ -49,6 +49,7 @@ func TestBadInputGetsOneClearLine(t *testing.T) {
 	w.expect(2, "after --", "run", "node", "server.js")
 	w.expect(2, "unknown revision", onLab("run --spec 2025-01-01")...)
 	w.expect(2, "no rule matches", onLab("run --rule nothing.*")...)
+	w.expect(2, "leaves no rule to test", onLab("conform --rule ping.* --skip-rule ping.*")...)
 	w.expect(2, "NO_SUCH_TOKEN is not set", "run", "--url", serve(200), "--header", "Authorization: Bearer ${NO_SUCH_TOKEN}")
 	w.expect(2, "damaged.repro.json:", "replay", "damaged.repro.json")
 	w.expect(2, "not writable", "run", "--report-dir", "a-file/reports", "--", "sh", "-c", "touch started")

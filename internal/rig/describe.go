@@ -107,6 +107,8 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 	switch {
 	case x.HTTP != nil && strings.Contains(x.HTTP.Err, "x509:"):
 		return reject("cannot trust %s (%s); pass its authority's certificate with --ca-cert", r.Target.URL, x.HTTP.Err)
+	case x.HTTP != nil && (strings.Contains(x.HTTP.Err, "not look like a TLS handshake") || strings.Contains(x.HTTP.Err, http.ErrSchemeMismatch.Error())):
+		return reject("%s does not speak TLS; try the same URL with http://", r.Target.URL)
 	case x.HTTP != nil && x.HTTP.Err != "":
 		return reject("cannot reach %s (%s); check that the server is running there", r.Target.URL, x.HTTP.Err)
 	case trace.Exit != nil:

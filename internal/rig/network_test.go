@@ -87,6 +87,7 @@ func TestEachTransportIsDetectedAndNeedsItsCertificate(t *testing.T) {
 func TestAWrongPathOrTransportIsExplained(t *testing.T) {
 	base := serveHTTP(t, labHandler(t))
 	wantError(t, at(base+"/elsewhere"), "is not an MCP endpoint")
+	wantError(t, at(strings.Replace(base, "http", "https", 1)+"/mcp"), "does not speak TLS")
 	wantError(t, at(strings.Replace(base, "http", "ws", 1)+"/elsewhere"), "404 Not Found and not with a WebSocket")
 	wantError(t, rig.Options{Target: target.Spec{URL: base + "/sse", Transport: transport.Streamable}}, "HTTP 405")
 	wantError(t, rig.Options{Target: target.Spec{URL: base + "/mcp", Transport: transport.SSE}}, "not with an event stream")

@@ -14,7 +14,7 @@ import (
 
 func init() { register(pathTraversal, commandInjection, sqlInjection, requestForgery) }
 
-const needsText = "a tool or resource template that takes free text"
+const needsText = "free text of a tool or resource template being fuzzed"
 
 // attempt is the steps of one proof at one place, by their roles.
 type attempt struct {
