@@ -42,6 +42,8 @@ type campaign struct {
 	tally    tally
 	scorer   scorecard.Scorer
 	deadline time.Time
+	// excused is how far confirmations have moved the deadline.
+	excused time.Duration
 	// index numbers every job of the run, probes included, and roundSize is that of the next round.
 	index, roundSize int
 	dealt            int
@@ -157,8 +159,8 @@ func (c *campaign) drawOlder(p *plan) {
 }
 
 func (c *campaign) draw(p *plan, quota int, until time.Time) {
-	for idle := 0; quota > 0 && p.draws() && !c.stopped(); {
-		if time.Now().After(until) || c.outOfTime() {
+	for idle, excused := 0, c.excused; quota > 0 && p.draws() && !c.stopped(); {
+		if time.Now().After(until.Add(c.excused-excused)) || c.outOfTime() {
 			c.cutShort = cmp.Or(c.cutShort, outOfTime)
 			break
 		}

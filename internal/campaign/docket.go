@@ -20,6 +20,9 @@ const (
 	minimizePatience = 20 * time.Second
 )
 
+// overtimePatience leaves a run that is over its time an attempt or two at each finding.
+const overtimePatience = time.Second
+
 // docket holds one entry for each fingerprint seen.
 type docket struct {
 	entries  map[string]*entry
@@ -89,6 +92,7 @@ func (c *campaign) settle(all bool) {
 	if !slices.ContainsFunc(c.docket.waiting, urgent) {
 		return
 	}
+	defer c.excuse(time.Now())
 	w := c.workers[0]
 	c.collect(w.flush())
 	if all {
@@ -104,7 +108,7 @@ func (c *campaign) settle(all bool) {
 		}
 		c.progress(e.suspect.Scenario.Revision, "confirming")
 		if c.overtime() {
-			t.Patience = 0
+			t.Patience = overtimePatience
 		}
 		verdict := t.Settle(e.suspect)
 		if !verdict.Confirmed && e.probed != nil {
@@ -125,6 +129,13 @@ func (c *campaign) settle(all bool) {
 		return true
 	})
 	w.player.Stop()
+}
+
+// excuse gives the cases back the time that confirming has taken from them, up to the length of the run.
+func (c *campaign) excuse(since time.Time) {
+	if credit := min(time.Since(since), c.Duration-c.excused); !c.deadline.IsZero() {
+		c.deadline, c.excused = c.deadline.Add(credit), c.excused+credit
+	}
 }
 
 // closeDocket counts occurrences, and returns the suspects that were not confirmed.

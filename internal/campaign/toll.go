@@ -1,7 +1,11 @@
 package campaign
 
 import (
+	"slices"
+	"time"
+
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -19,11 +23,41 @@ type toll struct {
 	known  map[string]bool
 	costly map[string]bool
 	paid   map[string]int
+	// waited is the time spent on each tool that has only ever been slow; it is negative once it was quick.
+	waited map[string]time.Duration
 }
 
 // forbids says whether to skip a case. A fixed one is the same in each revision, so once is enough.
 func (t *toll) forbids(c extend.Case, fixed bool) bool {
 	return fixed && t.costly[c.Class] || t.paid[c.Class] >= classLimit || c.Family != "" && t.paid["family "+c.Family] >= familyLimit
+}
+
+// slowCase is the time from which a case counts against its tool, which may take one part in slowShare of a run.
+const (
+	slowCase  = time.Second
+	slowShare = 10
+)
+
+// tooSlow says whether a tool has had its share of the run's time.
+func (t *toll) tooSlow(tool string, run time.Duration) bool { return t.waited[tool] > run/slowShare }
+
+// clock notes how long the case that has just ended took, from the call of its tool.
+func (t *toll) clock(tool string, trace *scenario.Trace) {
+	if tool == "" || t.waited[tool] < 0 {
+		return
+	}
+	at := slices.IndexFunc(trace.Exchanges, func(x *scenario.Exchange) bool { return x.Tool == tool && x.Reply != nil })
+	if at < 0 {
+		return
+	}
+	if t.waited == nil {
+		t.waited = map[string]time.Duration{}
+	}
+	if took := time.Since(trace.Exchanges[at].SentAt); took >= slowCase {
+		t.waited[tool] += took
+	} else if toolinfo.Worked(trace.Exchanges[at]) {
+		t.waited[tool] = -1
+	}
 }
 
 func (t *toll) charge(c extend.Case, r result) {

@@ -89,6 +89,10 @@ func (w *worker) play(j job, derived *extend.Case) {
 		w.done = append(w.done, result{job: j, played: played, skipped: "it ends or stalls the server, for a cause that is already known"})
 		return
 	}
+	if !j.essential && !w.Exhaustive && w.toll.tooSlow(played.Tool, w.Duration) {
+		w.done = append(w.done, result{job: j, played: played, skipped: "the tool is slow, and has had its share of the time"})
+		return
+	}
 	if w.Restart == PerCase {
 		w.settleAll()
 		w.player.Stop()
@@ -97,6 +101,7 @@ func (w *worker) play(j job, derived *extend.Case) {
 	session := rule.NewSession(w.player)
 	played.Play(session)
 	r := w.conclude(j)
+	w.toll.clock(played.Tool, r.trace)
 	r.played, r.skipped = played, session.Skipped
 	if w.unjudged != nil {
 		w.review(*w.unjudged)

@@ -184,7 +184,7 @@ func init() {
 	register(initialize, discover,
 		resultShape("completion.result-shape", "completion/complete", "schema#completeresult", rule.Medium, "completion.values, an array of strings"),
 		resultShape("tools.list-result-shape", "tools/list", "schema#listtoolsresult", rule.High, "an array of tools, each with a name and an inputSchema"),
-		resultShape("tools.call-result-shape", "tools/call", "schema#calltoolresult", rule.High, "an array of content blocks of known types"),
+		beyondShape(resultShape("tools.call-result-shape", "tools/call", "schema#calltoolresult", rule.High, "an array of content blocks of known types"), checkRejectedResults),
 		resultShape("resources.list-result-shape", "resources/list", "schema#listresourcesresult", rule.Medium, "an array of resources, each with a uri and a name"),
 		resultShape("resources.templates-result-shape", "resources/templates/list", "schema#listresourcetemplatesresult", rule.Medium, "an array of templates, each with a name and an RFC 6570 uriTemplate", protocol.TopicURITemplate),
 		resultShape("resources.read-result-shape", "resources/read", "schema#readresourceresult", rule.Medium, "an array of contents, each with a uri and a text or a blob"),

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -97,4 +98,15 @@ var garbledResult = &rule.Rule{
 			}
 		}
 	},
+}
+
+// checkRejectedResults finds ill-shaped results that never reach the wire, as the server's SDK checks them first.
+func checkRejectedResults(p *rule.Pass) {
+	const rejection = "Invalid tools/call result"
+	for x := range replied(p, "tools/call") {
+		text := x.Reply.Text("error", "message")
+		if strings.Contains(text[:min(len(text), 60)], rejection) && ordinaryCall(p.Trace, x) && !bytes.Contains(x.Sent.Raw, []byte(rejection)) {
+			p.Reportf(x, "rejected", "The server's own SDK rejected the shape of the result of %s.", x.Tool).Showing(text)
+		}
+	}
 }

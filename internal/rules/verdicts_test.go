@@ -70,6 +70,9 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a log message drawn by a response to nothing": {
 			[]string{`> {"id":"none","result":{}}`, `< {"method":"notifications/message","params":{"level":"error","data":"?"}}`},
 			[]string{"low logging.capability-declared"}},
+		"a result that the SDK rejects": {
+			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"error":{"code":-32602,"message":"Invalid tools/call result: bad content"}}`},
+			[]string{"high tools.call-result-shape"}},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},
