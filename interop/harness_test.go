@@ -66,6 +66,9 @@ type outcome struct {
 func campaign(t *testing.T, jail *peers.Jail, command string, args ...string) outcome {
 	t.Helper()
 	o := outcome{Dir: filepath.Join(jail.Dir, "report")}
+	if command == "run" {
+		args = append([]string{"--duration-ms", "240000"}, args...) // cases end the run, however busy the machine
+	}
 	o.Result = inJail(t, jail, slices.Concat([]string{command, "--seed", "1", "--report-dir", o.Dir}, args)...)
 	if o.Code > 1 {
 		t.Fatalf("exit %d\n%s%s", o.Code, o.Stdout, o.Stderr)

@@ -21,13 +21,18 @@ func expectSound(t *testing.T, jail *peers.Jail, args ...string) outcome {
 
 func TestHelloServersAreSound(t *testing.T) {
 	for _, sdk := range peers.HelloSDKs {
+		// One revision each: the tests of conformance cover the others.
+		flags := []string{"--spec", "2025-11-25"}
+		if sdk == "typescript-2" {
+			flags[1] = "2026-07-28"
+		}
 		t.Run(sdk+"/stdio", func(t *testing.T) {
 			t.Parallel()
-			expectSound(t, newJail(t), append([]string{"--"}, hello(t, sdk)...)...)
+			expectSound(t, newJail(t), slices.Concat(flags, []string{"--"}, hello(t, sdk))...)
 		})
 		t.Run(sdk+"/http", func(t *testing.T) {
 			t.Parallel()
-			expectSound(t, newJail(t), slices.Concat([]string{"--url", jailURL, "--"}, hello(t, sdk), []string{"http", peers.Port})...)
+			expectSound(t, newJail(t), slices.Concat(flags, []string{"--url", jailURL, "--"}, hello(t, sdk), []string{"http", peers.Port})...)
 		})
 	}
 }
@@ -51,7 +56,7 @@ func TestEqualRunsAgreeAndTheirFindingsReplay(t *testing.T) {
 	var written [][]byte
 	var last outcome
 	for range 2 {
-		last = expectSound(t, jail, "--", reference(t, "memory"))
+		last = expectSound(t, jail, "--spec", "2025-11-25", "--", reference(t, "memory"))
 		written = append(written, must(os.ReadFile(filepath.Join(last.Dir, "findings.json")))(t))
 	}
 	if !bytes.Equal(written[0], written[1]) {

@@ -22,6 +22,7 @@ import (
 
 var (
 	seconds = flag.Int("seconds", 30, "the length of each of Shakedown's turns")
+	detect  = flag.Bool("detect", false, "let Shakedown use every revision, not only the one that the others speak")
 	only    = flag.String("only", "", "measure throughput only on servers whose label matches this pattern")
 )
 
@@ -79,6 +80,9 @@ func (b *bench) run(env, server []string, flags string) sample {
 func (b *bench) throughput() {
 	fmt.Println("| server | bare, msg/s | one worker | of bare | two workers | mcp-fuzzer | two workers ÷ mcp-fuzzer | distinct valid inputs/s, ours ÷ theirs |\n|---|--:|--:|--:|--:|--:|--:|--:|")
 	budget := fmt.Sprintf("--cases 100000000 --duration-ms %d", *seconds*1000)
+	if !*detect {
+		budget += " --spec 2025-11-25"
+	}
 	for _, name := range []string{"go-sdk", "Node", "Python"} {
 		for _, transport := range []string{"stdio", "HTTP"} {
 			if label := name + ", " + transport; regexp.MustCompile(*only).MatchString(label) {

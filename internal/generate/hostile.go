@@ -145,16 +145,20 @@ func (s Slot) Hostile(stores bool) (attacks []Attack) {
 		add("reserved member", false, jsonvalue.With(v, []string{"__proto__"}, map[string]any{"shakedown": true}))
 		add("reserved member", false, jsonvalue.With(v, []string{""}, nil))
 		add("deep nesting", true, jsonvalue.With(v, []string{"shakedown"}, nested(100)))
-		add(TooDeepToSend, true, jsonvalue.With(v, []string{"shakedown"}, nested(1500)))
+		add(TooDeepToSend, true, jsonvalue.With(v, []string{"shakedown"}, nested(deepest)))
 	}
 	return attacks
 }
 
 var longText = sync.OnceValue(func() string { return strings.Repeat("a", 70_000) })
 
-func nested(depth int) json.RawMessage {
-	return json.RawMessage(strings.Repeat("[", depth) + strings.Repeat("]", depth))
-}
+const deepest = 1500
+
+var brackets = sync.OnceValue(func() json.RawMessage {
+	return json.RawMessage(strings.Repeat("[", deepest) + strings.Repeat("]", deepest))
+})
+
+func nested(depth int) json.RawMessage { return slices.Clip(brackets()[deepest-depth : deepest+depth]) }
 
 func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	// The hostile part goes where it cannot change which host or folder is meant.

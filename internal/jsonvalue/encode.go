@@ -13,7 +13,7 @@ import (
 
 // Encode writes compact JSON with a fixed key order, envelope members first.
 // A json.RawMessage is copied as it is, so it can carry what no Go string can.
-func Encode(value any) []byte { return appendValue(make([]byte, 0, 128), value) }
+func Encode(value any) []byte { return appendValue(make([]byte, 0, 256), value) }
 
 // Text is Encode as a string.
 func Text(value any) string { return string(Encode(value)) }

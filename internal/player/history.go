@@ -1,8 +1,6 @@
 package player
 
 import (
-	"slices"
-
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -42,7 +40,8 @@ func (h *history) begin() {
 		from--
 		kept += stepSize(h.steps[from])
 	}
-	h.steps, h.bytes = slices.Concat(h.opening, h.steps[from:]), kept
+	roomy := make([]scenario.Step, 0, len(h.steps)+len(h.steps)/8) // it will grow as long again
+	h.steps, h.bytes = append(append(roomy, h.opening...), h.steps[from:]...), kept
 }
 
 func (h *history) disconnected() {

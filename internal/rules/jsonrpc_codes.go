@@ -51,7 +51,9 @@ func init() {
 func refusedInRevision(p *rule.Pass) []*scenario.Exchange {
 	return rule.Shared(p, "refused in revision", func(trace *scenario.Trace) (refused []*scenario.Exchange) {
 		for x := range p.Sent() {
-			if x.Reply.IsError() && x.Ordinary() && !turnedAway(x) && inRevision(trace, x) {
+			// A server that refuses to be discovered is of the older era, and bound by none of this.
+			undiscovered := x.Method == "server/discover" && trace.Server.Capabilities == nil
+			if x.Reply.IsError() && x.Ordinary() && !turnedAway(x) && inRevision(trace, x) && !undiscovered {
 				refused = append(refused, x)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,7 +42,7 @@ func open(_ context.Context, endpoint transport.Endpoint) (transport.Conn, error
 
 func (c *conn) Send(frame transport.Frame) {
 	if !frame.Raw {
-		frame.Data = append(frame.Data[:len(frame.Data):len(frame.Data)], '\n')
+		frame.Data = slices.Concat(frame.Data, []byte{'\n'})
 	}
 	if c.eager != nil && frame.Wire == nil && c.unwritten.Load() == 0 {
 		if frame.Data = frame.Data[c.eager(frame.Data):]; len(frame.Data) == 0 {
