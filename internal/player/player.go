@@ -85,6 +85,8 @@ type Player struct {
 	canaryVars map[string]string
 	// broken means that the server must be restarted, and spoiled that the connection must not be reused.
 	broken, spoiled bool
+	// abandoned ends the current case, whose further calls would only stall too.
+	abandoned bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.
 	mutedListener bool
 }
@@ -139,7 +141,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		}
 	}
 	p.revision, p.server, p.err, p.named, p.nextName, p.repeats = revision, server, nil, nil, 0, 0
-	p.weight = 0
+	p.weight, p.abandoned = 0, false
 	p.recorder.Begin(trace)
 	p.history.begin()
 	if p.policy != nil {

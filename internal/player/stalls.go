@@ -7,6 +7,9 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
+// minAbandon is the least wait before a run gives a call up. It can be short, as no verdict rests on it.
+const minAbandon = 50 * time.Millisecond
+
 // stalls remembers what has already cost a full timeout, so that a hang is paid for twice: when a
 // run meets it, and when a fresh server confirms it.
 type stalls map[string]stall
@@ -26,7 +29,11 @@ func (p *Player) patienceFor(x *scenario.Exchange) (time.Duration, bool) {
 		return p.patience(), false
 	}
 	known := p.stalls[stallSubject(x)]
-	if brief := max(minGrace, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty || p.premature(x)) {
+	least := minGrace
+	if p.Hasty && !p.premature(x) {
+		least = minAbandon
+	}
+	if brief := max(least, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty || p.premature(x)) {
 		return brief, true
 	}
 	return p.config.Timeout, false
@@ -49,7 +56,7 @@ func (p *Player) noteStall(x *scenario.Exchange, brief bool) {
 		return
 	}
 	if brief && p.Hasty {
-		x.Outcome = scenario.Abandoned
+		x.Outcome, p.abandoned = scenario.Abandoned, true
 		return
 	}
 	if p.stalls == nil {

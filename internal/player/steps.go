@@ -21,7 +21,7 @@ const exitTime = 3 * time.Second
 // Do plays one step and records it. It never returns nil: a step that sends nothing, or cannot be
 // played, gives an exchange that is in no trace.
 func (p *Player) Do(step scenario.Step) *scenario.Exchange {
-	if p.broken || p.ctx.Err() != nil {
+	if p.broken || p.abandoned || p.ctx.Err() != nil {
 		p.err = cmp.Or(p.err, p.ctx.Err())
 		return &scenario.Exchange{Step: step, Outcome: scenario.Refused}
 	}
