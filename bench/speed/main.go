@@ -21,13 +21,13 @@ import (
 )
 
 var (
-	seconds = flag.Int("seconds", 30, "the length of each of Shakedown's turns")
+	seconds = flag.Int("seconds", 12, "the length of each of Shakedown's turns")
 	detect  = flag.Bool("detect", false, "let Shakedown use every revision, not only the one that the others speak")
 	only    = flag.String("only", "", "measure throughput only on servers whose label matches this pattern")
 )
 
 // steadyTurn is the seconds given to a contestant that starts the server once, and keeps one pace.
-const steadyTurn = 8
+const steadyTurn = 5
 
 type bench struct {
 	self, shakedown, fuzzer, memory string
@@ -107,6 +107,9 @@ func (b *bench) race(label string, server []string, overHTTP bool, budget string
 	one, two := ours(""), ours(" --workers 2")
 	// It has no time budget, so it gets about as many runs as it can do in the time.
 	runs := strconv.Itoa(max(100, int(yardstick.usual*steadyTurn/5)))
+	if overHTTP {
+		runs = "200" // it is far slower there
+	}
 	fuzzer := b.measure(nil, attached, slices.Concat([]string{b.fuzzer, "--mode", "tools", "--phase", "both", "--runs", runs, "--seed", "1"}, theirs)...)
 	fmt.Printf("| %s | %.0f | %.0f | %.2f (%.2f) | %.0f | %.0f | %.1f (%.1f) | %.0f ÷ %.0f = %.1f |\n", label, yardstick.usual,
 		one.usual, one.usual/yardstick.usual, one.rate()/yardstick.rate(), two.usual, fuzzer.usual, two.usual/fuzzer.usual, two.rate()/fuzzer.rate(),

@@ -145,9 +145,9 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 	}
 	switch {
 	case turn == 'r' && x.worn(t) && c.Intn(2) == 1:
-		return x.volley(t, extend.Realistic, c)
+		return x.volley(t, extend.Realistic, visit, c)
 	case turn == 'a' && x.worn(t) && c.Intn(3) == 2:
-		return x.volley(t, extend.Aggressive, c)
+		return x.volley(t, extend.Aggressive, visit, c)
 	case turn == 'a':
 		return x.aggressive(t, nth, c)
 	case turn == 's':

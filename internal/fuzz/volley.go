@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	volleySize = 16
+	// A volley grows by a call with every so many visits of its tool, as single cases teach ever less.
+	leastVolley, mostVolley, visitsPerCall = 8, 64, 60
 	// wornCalls is how many single valid calls a tool gets before volleys may take their place.
 	wornCalls = 300
 )
@@ -21,9 +22,10 @@ func (x *explorer) worn(t *tool) bool {
 }
 
 // volley sends many calls before it awaits the first, so that the server never waits for us.
-func (x *explorer) volley(t *tool, phase extend.Phase, c extend.Choices) extend.Case {
+func (x *explorer) volley(t *tool, phase extend.Phase, visit int, c extend.Choices) extend.Case {
+	size := min(max(visit/visitsPerCall, leastVolley), mostVolley)
 	played := x.newCase(t, string(phase)+" volley", phase, func(e *episode) {
-		flights := make([]*scenario.Exchange, volleySize)
+		flights := make([]*scenario.Exchange, size)
 		for i := range flights {
 			if phase == extend.Realistic {
 				flights[i] = e.launch(t, c)
@@ -33,7 +35,7 @@ func (x *explorer) volley(t *tool, phase extend.Phase, c extend.Choices) extend.
 		}
 		e.await(flights)
 	})
-	played.Worth = volleySize
+	played.Worth = size
 	return played
 }
 
