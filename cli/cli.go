@@ -25,7 +25,7 @@ func Main(extensions ...extend.Extension) {
 // server floods us. The user's own settings win.
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetGCPercent(200)
+		debug.SetGCPercent(140)
 		debug.SetMemoryLimit(200 << 20)
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 const (
 	// historyBytes bounds the history, so that memory stays flat in cases.
-	historyBytes = 8 << 20
+	historyBytes = 4 << 20
 	stepOverhead = 400
 )
 
