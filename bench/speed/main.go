@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seconds = flag.Int("seconds", 12, "the length of each of Shakedown's turns")
+	seconds = flag.Int("seconds", 40, "the length of each of Shakedown's turns")
 	detect  = flag.Bool("detect", false, "let Shakedown use every revision, not only the one that the others speak")
 	only    = flag.String("only", "", "measure throughput only on servers whose label matches this pattern")
 )
@@ -103,8 +103,13 @@ func (b *bench) race(label string, server []string, overHTTP bool, budget string
 			return b.measure(nil, attached, slices.Concat([]string{b.shakedown, "run", "--seed", "1", "--url", url}, strings.Fields(budget+flags))...)
 		}
 	}
-	yardstick := b.measure(nil, nil, slices.Concat([]string{b.self, "bare", fmt.Sprint(steadyTurn, "s")}, server)...)
-	one, two := ours(""), ours(" --workers 2")
+	bare := slices.Concat([]string{b.self, "bare", fmt.Sprint(steadyTurn, "s")}, server)
+	yardstick, one := b.measure(nil, nil, bare...), ours("")
+	// A machine's pace drifts, so the yardstick gets a turn on either side of ours, and keeps the better.
+	if again := b.measure(nil, nil, bare...); again.usual > yardstick.usual {
+		yardstick = again
+	}
+	two := ours(" --workers 2")
 	// It has no time budget, so it gets about as many runs as it can do in the time.
 	runs := strconv.Itoa(max(100, int(yardstick.usual*steadyTurn/5)))
 	if overHTTP {

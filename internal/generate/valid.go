@@ -49,6 +49,8 @@ const (
 var cache struct {
 	sync.Mutex
 	schemas map[uintptr]*Schema
+	// byValidator finds the schema of an equal document, as those share a validator.
+	byValidator map[*schema.Schema]*Schema
 }
 
 func identity(members map[string]any) uintptr { return reflect.ValueOf(members).Pointer() }
@@ -60,13 +62,17 @@ func For(document map[string]any) *Schema {
 	s := cache.schemas[identity(document)]
 	if s == nil {
 		if cache.schemas == nil || len(cache.schemas) == maxCached {
-			cache.schemas = map[uintptr]*Schema{}
+			cache.schemas, cache.byValidator = map[uintptr]*Schema{}, map[*schema.Schema]*Schema{}
 		}
 		var validator *schema.Schema
 		if document != nil {
 			validator, _ = schema.Cached(document, schema.Options{})
 		}
+		if twin := cache.byValidator[validator]; validator != nil && twin != nil {
+			return twin
+		}
 		s = New(document, validator, true)
+		cache.byValidator[validator] = s
 		cache.schemas[identity(document)] = s
 	}
 	return s

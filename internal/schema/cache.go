@@ -1,8 +1,11 @@
 package schema
 
 import (
+	"crypto/sha256"
 	"reflect"
 	"sync"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 )
 
 const maxCached = 8192
@@ -18,9 +21,16 @@ type cacheEntry struct {
 	err      error
 }
 
+type textKey struct {
+	sum     [sha256.Size]byte
+	options Options
+}
+
 var cache struct {
 	sync.Mutex
 	entries map[cacheKey]cacheEntry
+	// byText lets every listing and revision of a tool share one compiled schema.
+	byText map[textKey]cacheEntry
 }
 
 // Cached is Compile, remembered by the identity of the document, which must not change.
@@ -33,8 +43,15 @@ func Cached(document map[string]any, options Options) (*Schema, error) {
 		if cache.entries == nil || len(cache.entries) == maxCached {
 			cache.entries = map[cacheKey]cacheEntry{}
 		}
+		if cache.byText == nil || len(cache.byText) == maxCached {
+			cache.byText = map[textKey]cacheEntry{}
+		}
+		text := textKey{sha256.Sum256(jsonvalue.Encode(document)), options}
+		if entry, found = cache.byText[text]; !found {
+			entry.schema, entry.err = Compile(document, options)
+			cache.byText[text] = entry
+		}
 		entry.document = document
-		entry.schema, entry.err = Compile(document, options)
 		cache.entries[key] = entry
 	}
 	return entry.schema, entry.err
