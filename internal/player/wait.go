@@ -13,6 +13,8 @@ import (
 const (
 	// minGrace is the least time after which silence is believed.
 	minGrace = 250 * time.Millisecond
+	// minRestart is the least time allowed for a later start, which a busy machine may make much slower than the first.
+	minRestart = 2 * time.Second
 	// firstFenceID keeps fences apart from the ids of steps, and within 32 bits.
 	firstFenceID = 900_000_000
 )
@@ -51,6 +53,8 @@ func (p *Player) patience() time.Duration {
 		return p.config.Timeout
 	case p.latency.startup == 0 && p.process != nil:
 		return max(p.config.StartupTimeout, p.config.Timeout)
+	case p.process != nil:
+		return p.config.Timeout + max(3*p.latency.startup, minRestart)
 	}
 	return p.config.Timeout + 3*p.latency.startup
 }

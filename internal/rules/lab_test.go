@@ -79,7 +79,7 @@ func TestEachDefectIsCaughtByItsRule(t *testing.T) {
 			options.Revision, options.OnlyRules = cmp.Or(defect.Revision, revision), []string{r.ID}
 			options.Cases = cmp.Or(defect.Cases, options.Cases)
 			if defect.Stalls {
-				options.Timeout = 400 * time.Millisecond
+				options.Timeout = time.Second
 			}
 			if report := labtest.Run(t, options); len(report.Findings) == 0 {
 				t.Errorf("%s found nothing; unconfirmed: %d", r.ID, len(report.Unconfirmed))
