@@ -127,8 +127,8 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	f := p.Reportf(x, "no response", "There was no response to %s, though the server answered later requests.", describe(x))
 	f.Titled("A request gets no response")
 	switch {
-	case unsafeInteger(x.Sent.ID):
-		f.Everywhere().At(rule.Low).Titled("A request with an integer id above 2^53 gets no response").Cause = "large id"
+	case unsafeInteger(x.Sent.ID) || unsafeInteger(x.Sent.Get("params", "_meta", "progressToken")):
+		f.Everywhere().At(rule.Low).Titled("A request with an id or token above 2^53 gets no response").Cause = "large id"
 	case x.Sent.ID == "" || x.Sent.ID == json.Number("0") || strings.HasPrefix(jsonvalue.Text(x.Sent.ID), "-"):
 		f.Everywhere().Titled("A request with a zero, negative or empty id gets no response").Cause = "falsy or negative id"
 	case x.Method == "":

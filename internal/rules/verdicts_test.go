@@ -14,7 +14,7 @@ import (
 )
 
 // judgeTranscript judges lines of a stdio session after its handshake. "> " is the client, "< " the
-// server, and "EOF" the end of its input. It returns each finding as "severity rule".
+// server, "EOF" the end of its input, and "silence" leaves the last request unanswered. It returns each finding as "severity rule".
 func judgeTranscript(lines ...string) (verdicts []string) {
 	var r recorder.Recorder
 	trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}
@@ -36,6 +36,8 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 			r.Sent(scenario.Step{Type: scenario.Send, Wait: true, Opening: i < len(opening)}, m, false)
 		case "<":
 			r.Received(m, nil)
+		case "silence":
+			trace.Exchanges[len(trace.Exchanges)-1].Outcome = scenario.Silent
 		default:
 			trace.Steps = append(trace.Steps, scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
 		}
@@ -73,6 +75,9 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a result that the SDK rejects": {
 			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"error":{"code":-32602,"message":"Invalid tools/call result: bad content"}}`},
 			[]string{"high tools.call-result-shape"}},
+		"a dropped request": {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
+		"a dropped request with an enormous token": {
+			[]string{`> {"id":1,"method":"ping","params":{"_meta":{"progressToken":1e308}}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},
