@@ -66,7 +66,7 @@ func (b *Box) Confine(command *exec.Cmd) (release func(), err error) {
 	go func() {
 		defer close(ready)
 		listener, _ = receive(control, net.FileListener) // the inside says on stderr why it failed
-		_ = theirs.Close()                               // from here on, the channel ends with whoever holds its other end
+		disown(pair[1])                                  // from here on, the channel ends with whoever holds its other end
 		if listener != nil {
 			go b.options.Serve(listener)
 		}
@@ -90,7 +90,16 @@ func (b *Box) Confine(command *exec.Cmd) (release func(), err error) {
 		if <-ready; listener != nil {
 			_ = listener.Close()
 		}
+		_ = theirs.Close()
 	}, nil
+}
+
+// disown lets go of what a descriptor refers to, but keeps its number. Closing its os.File instead
+// would race with the start of the command, as only the kernel orders the two.
+func disown(fd int) {
+	if null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+		_, _ = unix.Dup3(null, fd, unix.O_CLOEXEC), unix.Close(null)
+	}
 }
 
 // boundSockets lists the Unix sockets that have a name in the file system, such as Docker's. A
