@@ -104,6 +104,8 @@ type link struct {
 	fences  int
 	// heard is false until the server has shown that it is up.
 	heard bool
+	// eraSettled is true once the server has had a request that shows which era the client speaks.
+	eraSettled bool
 	// initialized is true once the client has completed a handshake.
 	initialized bool
 	closed      bool

@@ -150,6 +150,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		p.err = err
 		return refused
 	}
+	p.settleEra(message)
 	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {
 		return p.sendRawLines(step, message)
 	}

@@ -1,0 +1,35 @@
+package player
+
+import (
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// settleEra lists something before the first message that does not name its revision. A server of
+// both eras may let a connection's first message after server/discover decide the era, and would
+// rightly answer all that follows as an older revision does.
+func (p *Player) settleEra(next *scenario.Message) {
+	link, trace := p.link, p.Trace()
+	if link.eraSettled || link.http != nil || !link.heard || next == nil || !protocol.Modern(trace.Revision) {
+		return
+	}
+	if named := next.Text("params", "_meta", protocol.MetaProtocolVersion) == trace.Revision; named || next.Method == "initialize" {
+		validity, _ := protocol.Grade(trace.Revision, next)
+		link.eraSettled = next.Method == "initialize" || next.Method != "server/discover" && validity == scenario.Valid && next.Kind == scenario.RequestKind
+		return
+	}
+	link.eraSettled = true
+	for _, feature := range []string{"tools", "prompts", "resources"} {
+		if trace.Server.Declares(feature) {
+			link.fences++
+			request := protocol.FenceRequest(trace.Revision, firstFenceID+link.fences)
+			data := jsonvalue.Encode(jsonvalue.With(request, []string{"method"}, feature+"/list"))
+			x := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
+			p.transmit(x, data, nil)
+			p.pump(p.config.Timeout, func() bool { return x.Reply != nil })
+			return
+		}
+	}
+}
