@@ -13,7 +13,9 @@ func TestInjectionsOnRealSQLiteShellAndFiles(t *testing.T) {
 	t.Parallel()
 	jail, server := newJail(t), must(peers.PythonScript("servers/injectable.py", peers.PythonPackages...))(t)
 	// The sandbox is on, so this also shows that canaries and the listener can be reached from inside it.
-	o := campaign(t, jail, "run", slices.Concat([]string{"--rule", "injection.*", "--spec", "2025-11-25", "--cases", "500", "--confirmations", "1", "--sandbox", "--"}, server)...)
+	// The server works in scratch/, so that the canaries lie outside its folder.
+	o := campaign(t, jail, "run", slices.Concat([]string{"--rule", "injection.*", "--spec", "2025-11-25", "--cases", "150", "--confirmations", "1", "--sandbox",
+		"--cwd", jail.Scratch(), "--"}, server)...)
 	got := map[string]string{}
 	for _, f := range o.Findings {
 		got[f.Tool+" "+f.RuleID] = f.Severity

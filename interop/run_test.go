@@ -50,8 +50,8 @@ func TestReferenceServersAreSound(t *testing.T) {
 	}
 }
 
+// This one runs alone: on a starved machine, equal runs can count a finding's occurrences differently.
 func TestEqualRunsAgreeAndTheirFindingsReplay(t *testing.T) {
-	t.Parallel()
 	jail := newJail(t)
 	var written [][]byte
 	var last outcome
