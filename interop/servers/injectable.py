@@ -13,7 +13,7 @@ from mcp.types import ToolAnnotations
 
 server = MCPServer("injectable", version="1.0.0", log_level="CRITICAL")
 reads = server.tool(annotations=ToolAnnotations(read_only_hint=True))
-ROOT = Path("scratch").resolve()
+ROOT = Path.cwd()
 
 
 def query(statement: str, *values: str) -> str:
