@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -42,12 +43,12 @@ func init() {
 		}},
 		&Defect{Name: "tool-never-returns", Rule: "hang.request-timeout", Stalls: true, Intercept: onCall("count_words", func(*Call) bool { return true })},
 		&Defect{Name: "tool-blocks-server", Rule: "hang.request-timeout", Stalls: true, Intercept: onCall("echo", func(c *Call) bool {
-			<-c.Context.Done()
+			block(c)
 			return true
 		})},
 		&Defect{Name: "cancellation-blocks-server", Rule: "liveness.probe-failed", Stalls: true, Intercept: func(c *Call) bool {
 			if c.Message.Method == "notifications/cancelled" {
-				<-c.Context.Done()
+				block(c)
 			}
 			return false
 		}},
@@ -64,4 +65,12 @@ func init() {
 				}
 			})},
 	)
+}
+
+// block holds the read loop. Without a timer, Go may see a deadlock and end the process instead.
+func block(c *Call) {
+	select {
+	case <-c.Context.Done():
+	case <-time.After(time.Hour):
+	}
 }
