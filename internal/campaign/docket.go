@@ -69,7 +69,7 @@ func (d *docket) add(r result) {
 		if e.verdict != nil {
 			e.verdict, d.waiting = nil, append(d.waiting, e)
 		}
-		e.index, e.doubtful = r.index, f.Exchange != nil && f.Exchange.Hasty
+		e.index, e.doubtful = r.index, r.doubtful || f.Exchange != nil && f.Exchange.Hasty
 		e.suspect, e.probed = r.suspect(f), nil
 	}
 }

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"errors"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
@@ -41,13 +42,15 @@ type result struct {
 	skipped string
 	// revisited marks the second result of a job, which brings the findings of its ripened trace.
 	revisited bool
-	late      bool
-	fatal     error
+	// doubtful marks a trace with a call that did not get the full timeout.
+	doubtful bool
+	late     bool
+	fatal    error
 }
 
 func newWorker(c *campaign) *worker {
 	w := &worker{campaign: c, player: c.rig.Player(c.ctx), judge: judge.New(c.selectedRules(), c.Severities)}
-	w.player.Hasty, w.player.Idle = true, w.catchUp
+	w.player.Hasty, w.player.Impatient, w.player.Idle = true, c.Restart != Never, w.catchUp
 	return w
 }
 
@@ -98,17 +101,39 @@ func (w *worker) play(j job, derived *extend.Case) {
 		w.player.Stop()
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
-	session := rule.NewSession(w.player)
-	played.Play(session)
-	r := w.conclude(j)
+	r := w.perform(j, played)
+	if waited := w.player.Impatience(); waited > 0 {
+		r = w.performAgain(r, waited)
+	}
 	w.toll.clock(played.Tool, r.trace)
-	r.played, r.skipped = played, session.Skipped
 	if w.unjudged != nil {
 		w.review(*w.unjudged)
 	}
 	if w.unjudged = &r; !w.player.Reusable() || price(r.trace) > 0 {
 		w.settleAll()
 	}
+}
+
+func (w *worker) perform(j job, played extend.Case) result {
+	session := rule.NewSession(w.player)
+	played.Play(session)
+	r := w.conclude(j)
+	r.played, r.skipped = played, session.Skipped
+	return r
+}
+
+// performAgain plays on a fresh server a case whose call was given up early. If that server is quick,
+// the first one's history may be to blame, which is left to triage.
+func (w *worker) performAgain(first result, waited time.Duration) result {
+	w.settleAll()
+	w.player.BeginAgain()
+	began := time.Now()
+	second := w.perform(first.job, first.derive(w.Seed))
+	if time.Since(began) < waited {
+		first.revisited, first.doubtful, first.findings = true, true, w.judge.Check(first.trace)
+		w.done = append(w.done, first)
+	}
+	return second
 }
 
 // conclude takes the player's trace as the result of a job.

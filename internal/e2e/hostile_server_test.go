@@ -92,7 +92,7 @@ func serveHostile(kind string) {
 	}
 	input := bufio.NewReaderSize(os.Stdin, 1<<16)
 	holding := kind == "awaits-initialized"
-	for page := 0; ; page++ {
+	for page, calls := 0, 0; ; page++ {
 		line, err := input.ReadBytes('\n')
 		if err != nil {
 			return
@@ -111,6 +111,14 @@ func serveHostile(kind string) {
 			}
 			result = fmt.Sprintf(`{"tools":[{"name":%q,"inputSchema":%s,"outputSchema":%[2]s,"annotations":{"readOnlyHint":%v}}]%s}`, name, schema, more == "", more)
 		case "tools/call":
+			if m.Text("params", "name") == "trap" {
+				if calls++; kind == "mute-tool" {
+					continue
+				}
+				if kind == "stall-later" && calls == 2 {
+					stall()
+				}
+			}
 			springTrap(kind)
 			result = `{"content":[],"structuredContent":{"a":` + value + `}}`
 		}
@@ -134,6 +142,8 @@ func springTrap(kind string) {
 	case "needs-network":
 		fmt.Fprintln(os.Stderr, "getaddrinfo EAI_AGAIN; trying again")
 		stall()
+	case "slow-tool":
+		<-time.After(700 * time.Millisecond)
 	case "not-reading":
 		stall()
 	case "stubborn":

@@ -75,6 +75,29 @@ func TestHostileServerOnStdio(t *testing.T) {
 	}
 }
 
+// A server that starts at once has a stalled call moved to a fresh server long before the timeout.
+func TestAnEarlyRestartChangesNoVerdict(t *testing.T) {
+	for kind, want := range map[string]struct {
+		code int
+		says string
+	}{
+		"slow-tool":   {0, "No findings"},
+		"mute-tool":   {1, "hang.request-timeout"},
+		"stall-later": {1, "hang.request-timeout"},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("stalls take long")
+			}
+			w := newWorkdir(t)
+			e := w.expect(want.code, want.says, append(strings.Fields("fuzz --mode tools --phase realistic --runs 3 --timeout 4 --rule hang.* --"), os.Args[0], "hostile", kind)...)
+			if strings.Contains(e.stdout, "no call") {
+				t.Errorf("the tool is called untested:\n%s", e.stdout)
+			}
+		})
+	}
+}
+
 func TestHoldingRequestsUntilTheHandshakeEndsIsNoStall(t *testing.T) {
 	flags := "conform --spec 2025-11-25 --timeout 2 --rule hang.* --rule liveness.* --rule versioning.* --"
 	newWorkdir(t).expect(0, "passed", append(strings.Fields(flags), os.Args[0], "hostile", "awaits-initialized")...)

@@ -96,6 +96,13 @@ func (t *Tools) judgeExactly(name string) Verdict {
 	return Verdict{Reason: "not marked read-only", Flag: flag}
 }
 
+// ReadOnly says whether a tool was only ever marked as one that changes nothing.
+func (t *Tools) ReadOnly(name string) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.known[name] == hints{readOnly: true}
+}
+
 // mentions says whether a text could be taken for a listed tool.
 func (t *Tools) mentions(text string) bool {
 	t.mu.RLock()

@@ -1,8 +1,6 @@
 package player
 
 import (
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -23,11 +21,7 @@ func (p *Player) settleEra(next *scenario.Message) {
 	link.eraSettled = true
 	for _, feature := range []string{"tools", "prompts", "resources"} {
 		if trace.Server.Declares(feature) {
-			link.fences++
-			request := protocol.FenceRequest(trace.Revision, firstFenceID+link.fences)
-			data := jsonvalue.Encode(jsonvalue.With(request, []string{"method"}, feature+"/list"))
-			x := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
-			p.transmit(x, data, nil)
+			x := p.sendFence(feature + "/list")
 			p.pump(p.config.Timeout, func() bool { return x.Reply != nil })
 			return
 		}

@@ -50,6 +50,8 @@ type Config struct {
 type Player struct {
 	// Hasty makes a fence alone stand for silence until Ripen confirms it, so that a run waits for nothing.
 	Hasty bool
+	// Impatient lets a hasty player give a call up early; see Impatience.
+	Impatient bool
 	// Idle, if set, is called while the server works on a request.
 	Idle func()
 	// Messages counts the frames of steps; fences and answers to the server are left out.
@@ -87,6 +89,9 @@ type Player struct {
 	broken, spoiled bool
 	// abandoned ends the current case, whose further calls would only stall too.
 	abandoned bool
+	// impatience is the wait after which the current case was given up, and again marks its second playing.
+	impatience time.Duration
+	again      bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.
 	mutedListener bool
 }
@@ -118,7 +123,7 @@ type link struct {
 
 // New returns a player that has started nothing yet. The context bounds all that it does.
 func New(ctx context.Context, config *Config) *Player {
-	p := &Player{ctx: ctx, config: config, timer: time.NewTimer(time.Hour)}
+	p := &Player{ctx: ctx, config: config, stalls: stalls{}, timer: time.NewTimer(time.Hour)}
 	p.recorder.OnTools = config.Tools.Observe
 	return p
 }
@@ -143,7 +148,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		}
 	}
 	p.revision, p.server, p.err, p.named, p.nextName, p.repeats = revision, server, nil, nil, 0, 0
-	p.weight, p.abandoned = 0, false
+	p.weight, p.abandoned, p.impatience, p.again = 0, false, 0, false
 	p.recorder.Begin(trace)
 	p.history.begin()
 	if p.policy != nil {

@@ -1,6 +1,7 @@
 package player
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
@@ -10,11 +11,41 @@ import (
 // minAbandon is the least wait before a run gives a call up. It can be short, as no verdict rests on it.
 const minAbandon = 50 * time.Millisecond
 
-// stalls remembers what has already cost a full timeout, so that a hang is paid for twice: when a
-// run meets it, and when a fresh server confirms it.
+// minFirstWait is the least that a call gets before its case is moved to a fresh server.
+const minFirstWait = 500 * time.Millisecond
+
+// stalls remembers what has already cost a full timeout, so that a hang is paid for twice at most:
+// when a run meets it, and when a fresh server confirms it.
 type stalls map[string]stall
 
-type stall struct{ met, confirmed bool }
+// A stall is suspected once a first wait has run out, met once a full timeout has, and confirmed if
+// that was on a fresh server.
+type stall struct{ suspected, met, confirmed bool }
+
+// Impatience returns how long the current trace waited for a call before it gave up, or 0. The case
+// must then be played again after BeginAgain, where the call gets the full timeout.
+func (p *Player) Impatience() time.Duration { return p.impatience }
+
+// BeginAgain is Begin on a fresh server, for the case that was given up.
+func (p *Player) BeginAgain() {
+	p.Stop()
+	p.Begin(p.revision, p.server)
+	p.again = true
+}
+
+// firstWait returns a wait far shorter than the timeout, or 0. Where a restart is cheap and harmless,
+// the timeout is better spent on a fresh server, as it then confirms the hang too.
+func (p *Player) firstWait(x *scenario.Exchange) time.Duration {
+	if !p.Impatient || !p.Hasty || p.again || p.process == nil || x.Tool == "" || !x.Step.Wait || !x.Sound() || !p.link.heard || p.premature(x) {
+		return 0
+	}
+	wait := max(minFirstWait, 20*p.latency.startup, 20*p.latency.protocol, 5*p.latency.work)
+	mayWrite := func(y *scenario.Exchange) bool { return y.Tool != "" && !p.config.Tools.ReadOnly(y.Tool) }
+	if wait > p.config.Timeout/4 || p.stalls[stallSubject(x)] != (stall{}) || slices.ContainsFunc(p.Trace().Exchanges, mayWrite) {
+		return 0
+	}
+	return wait
+}
 
 func stallSubject(x *scenario.Exchange) string {
 	if x.Validity >= scenario.InvalidMCP || !x.Plain {
@@ -51,7 +82,7 @@ func (p *Player) premature(x *scenario.Exchange) bool {
 }
 
 // noteStall records a timeout. A run abandons one that it did not wait out, and so proves nothing with it.
-func (p *Player) noteStall(x *scenario.Exchange, brief bool) {
+func (p *Player) noteStall(x *scenario.Exchange, brief bool, firstWait time.Duration) {
 	if x.Outcome != scenario.Stalled && (x.Outcome != scenario.Silent || !doesWork(x) || !x.Sound()) {
 		return
 	}
@@ -59,8 +90,9 @@ func (p *Player) noteStall(x *scenario.Exchange, brief bool) {
 		x.Outcome, p.abandoned = scenario.Abandoned, true
 		return
 	}
-	if p.stalls == nil {
-		p.stalls = stalls{}
+	if firstWait > 0 {
+		p.stalls[stallSubject(x)], p.impatience, p.abandoned = stall{suspected: true}, firstWait, true
+		return
 	}
-	p.stalls[stallSubject(x)] = stall{met: true, confirmed: !p.Hasty}
+	p.stalls[stallSubject(x)] = stall{met: true, confirmed: !p.Hasty || p.again}
 }

@@ -1,6 +1,7 @@
 package player
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -93,6 +94,8 @@ func (p *Player) over(x *scenario.Exchange) bool {
 func (p *Player) settle(x *scenario.Exchange) {
 	over := func() bool { return p.over(x) || p.subscribed(x) }
 	patience, brief := p.patienceFor(x)
+	firstWait := p.firstWait(x)
+	patience = cmp.Or(firstWait, patience)
 	alive := true
 	switch {
 	case p.opens(x):
@@ -110,7 +113,7 @@ func (p *Player) settle(x *scenario.Exchange) {
 	}
 	if !p.subscribed(x) {
 		p.conclude(x, alive)
-		p.noteStall(x, brief)
+		p.noteStall(x, brief, firstWait)
 		p.excuseOutreach(x)
 	}
 }
@@ -169,14 +172,23 @@ func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
 		if !p.link.heard {
 			wait = max(wait, p.latency.startup, minGrace)
 		}
-		p.link.fences++
-		data := jsonvalue.Encode(protocol.FenceRequest(p.Trace().Revision, firstFenceID+p.link.fences))
-		fence := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
-		fences = append(fences, fence)
-		p.transmit(fence, data, nil)
+		fences = append(fences, p.sendFence(""))
 		p.pump(min(wait, deadline.Sub(p.now())), finished)
 	}
 	return true
+}
+
+// sendFence sends the revision's usual fence, or a request for another method in its place.
+func (p *Player) sendFence(method string) *scenario.Exchange {
+	p.link.fences++
+	var request any = protocol.FenceRequest(p.Trace().Revision, firstFenceID+p.link.fences)
+	if method != "" {
+		request = jsonvalue.With(request, []string{"method"}, method)
+	}
+	data := jsonvalue.Encode(request)
+	fence := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: p.lastActor()}, jsonrpc.Parse(data), true)
+	p.transmit(fence, data, nil)
+	return fence
 }
 
 // fence checks that the server still answers. The exchange returned is the last fence sent.

@@ -52,20 +52,54 @@ func without(steps []scenario.Step, from, to int) ([]scenario.Step, bool) {
 	return kept, len(kept) > openingLength(kept) && coherent(kept)
 }
 
-// keepGuiltyKind tries only the steps with the guilty one's method and tool, and those that they refer to.
-func (tr *trial) keepGuiltyKind() {
-	opening, needed := openingLength(tr.best.Steps), map[string]bool{}
-	var kept []scenario.Step
-	for i, step := range slices.Backward(tr.best.Steps) {
-		if i < opening || alike(step, tr.finding.Exchange) || step.Name != "" && needed[step.Name] {
+// withSources keeps the wanted steps and those that they refer to. It asks about the last step first.
+func withSources(steps []scenario.Step, wanted func(i int, needed map[string]bool) bool) (kept []scenario.Step) {
+	needed := map[string]bool{}
+	for i, step := range slices.Backward(steps) {
+		if wanted(i, needed) || needed[step.Name] {
 			kept = append(kept, step)
 			for _, ref := range step.Refs {
-				needed[ref.Step] = true
+				needed[ref.Step] = ref.Step != ""
 			}
 		}
 	}
 	slices.Reverse(kept)
-	if len(kept) < len(tr.best.Steps) && !tr.exhausted() {
+	return kept
+}
+
+// guiltyStepAlone returns the handshake and the step of an exchange, with the steps that it refers to
+// and the answer policy in force.
+func guiltyStepAlone(steps []scenario.Step, x *scenario.Exchange) []scenario.Step {
+	if x == nil || !x.Step.Wait && !x.Step.Opening || !steps[0].Opening {
+		return steps
+	}
+	opening := openingLength(steps)
+	if x.Step.Opening || x.Automatic {
+		return slices.Clone(steps[:opening])
+	}
+	guilty := lastIndex(steps[opening:], func(step scenario.Step) bool { return sameStep(step, x.Step) })
+	before := steps[opening : opening+max(guilty, 0)]
+	policy := lastIndex(before, func(step scenario.Step) bool { return step.Type == scenario.Answer })
+	candidates := append(slices.Clone(before), x.Step)
+	return slices.Concat(steps[:opening], withSources(candidates, func(i int, needed map[string]bool) bool {
+		return i == len(before) || i == policy || needed[candidates[i].Of]
+	}))
+}
+
+func lastIndex(steps []scenario.Step, is func(scenario.Step) bool) int {
+	for i, step := range slices.Backward(steps) {
+		if is(step) {
+			return i
+		}
+	}
+	return -1
+}
+
+// keepGuiltyKind tries only the steps with the guilty one's method and tool, and those that they refer to.
+func (tr *trial) keepGuiltyKind() {
+	steps, opening := tr.best.Steps, openingLength(tr.best.Steps)
+	kept := withSources(steps, func(i int, _ map[string]bool) bool { return i < opening || alike(steps[i], tr.finding.Exchange) })
+	if len(kept) < len(steps) && !tr.exhausted() {
 		tr.try(kept, true)
 	}
 }

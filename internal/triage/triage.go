@@ -113,36 +113,6 @@ func (tr *trial) reproduce() bool {
 	return len(tr.suspect.History) > len(whole.Steps) && tr.try(tr.suspect.History, true)
 }
 
-// guiltyStepAlone returns the handshake and the step of an exchange, with the steps that it refers to
-// and the answer policy in force.
-func guiltyStepAlone(steps []scenario.Step, x *scenario.Exchange) []scenario.Step {
-	if x == nil || !x.Step.Wait && !x.Step.Opening || !steps[0].Opening {
-		return steps
-	}
-	opening := openingLength(steps)
-	if x.Step.Opening || x.Automatic {
-		return slices.Clone(steps[:opening])
-	}
-	alone, needed, reached, hasPolicy := []scenario.Step{x.Step}, map[string]bool{}, false, false
-	for _, step := range slices.Backward(steps[opening:]) {
-		switch {
-		case !reached:
-			if reached = sameStep(step, x.Step); !reached {
-				continue
-			}
-		case needed[step.Name] || needed[step.Of] || step.Type == scenario.Answer && !hasPolicy:
-			alone, hasPolicy = append(alone, step), hasPolicy || step.Type == scenario.Answer
-		default:
-			continue
-		}
-		for _, ref := range step.Refs {
-			needed[ref.Step] = true
-		}
-	}
-	slices.Reverse(alone)
-	return slices.Concat(steps[:opening], alone)
-}
-
 func openingLength(steps []scenario.Step) int {
 	if length := slices.IndexFunc(steps, func(step scenario.Step) bool { return !step.Opening }); length >= 0 {
 		return length
