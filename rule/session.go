@@ -8,22 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/driving"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
-
-// Driver plays steps through the guard and records them. Shakedown supplies it.
-type Driver interface {
-	Do(step scenario.Step) *scenario.Exchange
-	Name(x *scenario.Exchange) string
-	Trace() *scenario.Trace
-	NextID() int
-	Connected() bool
-	Allowed(tool string) bool
-}
 
 // Session is how a probe or a generated case talks to the server. What it sends is recorded, and
 // the recording is the scenario. The handshake happens by itself before the first message. No method
@@ -32,14 +23,14 @@ type Session struct {
 	// Skipped is the reason given to Skip.
 	Skipped string
 
-	driver       Driver
+	driver       driving.Driver
 	capabilities scenario.Object
 	bare         bool
 	refs         []scenario.Reference
 }
 
-// NewSession returns a session for one case.
-func NewSession(driver Driver) *Session {
+// NewSession returns a session for one case. Only Shakedown has a driver to call it with.
+func NewSession(driver driving.Driver) *Session {
 	return &Session{driver: driver, capabilities: protocol.DefaultCapabilities(driver.Trace().Revision)}
 }
 
@@ -60,10 +51,7 @@ func (s *Session) Allowed(tool string) bool { return s.driver.Allowed(tool) }
 
 // Costly says whether a tool's simplest call was slow, hung or ended the server earlier in the run.
 // A probe that merely needs some tool should then take another.
-func (s *Session) Costly(tool string) bool {
-	driver, knows := s.driver.(interface{ Costly(tool string) bool })
-	return knows && driver.Costly(tool)
-}
+func (s *Session) Costly(tool string) bool { return s.driver.Costly(tool) }
 
 // AllowedTools returns the listed tools that may run.
 func (s *Session) AllowedTools() []scenario.Object {

@@ -4,7 +4,6 @@ package scenario
 
 import (
 	"encoding/json"
-	"slices"
 )
 
 // FormatVersion is the version of the scenario and reproducer formats.
@@ -20,12 +19,6 @@ type Scenario struct {
 	Revision      string `json:"specRevision"`
 	Description   string `json:"description,omitempty"`
 	Steps         []Step `json:"steps"`
-}
-
-// WithSteps returns a copy of the scenario that has other steps.
-func (s Scenario) WithSteps(steps []Step) Scenario {
-	s.Steps = slices.Clip(steps)
-	return s
 }
 
 // StepType names what a step does.

@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/driving"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -12,6 +13,7 @@ import (
 
 // parrot is a driver without a server. It gives every message the same reply, and leaves placeholders as they are.
 type parrot struct {
+	driving.Seal
 	setting extend.Setting
 	trace   *scenario.Trace
 	reply   *scenario.Message
@@ -43,6 +45,7 @@ func (p *parrot) Do(step scenario.Step) *scenario.Exchange {
 func (p *parrot) Name(*scenario.Exchange) string { return "s" }
 func (p *parrot) Trace() *scenario.Trace         { return p.trace }
 func (p *parrot) NextID() int                    { return 1 }
+func (p *parrot) Costly(string) bool             { return false }
 func (p *parrot) Connected() bool                { return true }
 func (p *parrot) Allowed(string) bool            { return true }
 

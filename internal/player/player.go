@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/driving"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/recorder"
 	"github.com/mcp-shakedown/shakedown/internal/scratch"
@@ -48,6 +49,7 @@ type Config struct {
 
 // Player drives one server at a time, from one goroutine. It connects when first asked to send.
 type Player struct {
+	driving.Seal
 	// Hasty makes a fence alone stand for silence until Ripen confirms it, so that a run waits for nothing.
 	Hasty bool
 	// Impatient lets a hasty player give a call up early; see Impatience.

@@ -3,10 +3,8 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
@@ -15,7 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
-// Tasks as part of the core, in 2025-11-25: reading, listing, awaiting and cancelling them.
+// Tasks as part of the core, in 2025-11-25: reading and awaiting them.
 
 func init() {
 	unknown := unknownTaskRule("tasks.unknown-id-32602", rule.Must, tasksPage+"#protocol-errors", coreTaskRevisions, "tasks/get", "tasks/result", "tasks/cancel")
@@ -27,7 +25,7 @@ func init() {
 		}
 	}
 	register(unknown, tasksTransitions, tasksTimestamps, tasksTTL, tasksInputStatus, tasksResultBlocks, tasksResultUnderlying, tasksRelatedMeta,
-		tasksRelatedOmitted, tasksParamWins, tasksGetPlain, tasksListComplete, tasksListCursor, tasksCancelEnded, tasksCancelStatus, tasksFailedMessage)
+		tasksRelatedOmitted, tasksParamWins, tasksGetPlain, tasksFailedMessage)
 }
 
 // probeCoreTask follows one task to its end, and cancels another.
@@ -293,94 +291,6 @@ var tasksGetPlain = &rule.Rule{
 			if view.via("tasks/get") && view.x.HTTP != nil {
 				p.Expect(view.x.HTTP.MediaType() != "text/event-stream", view.x, "stream", "The response to tasks/get is an event stream.").Showing("Content-Type: text/event-stream")
 			}
-		}
-	},
-}
-
-var tasksListComplete = alsoShaped(&rule.Rule{
-	ID: "tasks.list-complete", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-listing", Revisions: coreTaskRevisions,
-	Title:  "tasks/list leaves out a task",
-	Checks: "A task that was created before the list was read, and that tasks/get returns afterwards, is on one of its pages.",
-	Why:    "A client that has lost an id cannot find its task again.",
-	Fix:    "List from the store that tasks/get reads, and send nextCursor while more remain.",
-	Needs:  "a task on a server that declares tasks.list",
-	Check: func(p *rule.Pass) {
-		var first, previous *scenario.Exchange
-		for page := range replied(p, "tasks/list") {
-			if !page.Sent.Has("params", "cursor") {
-				first = page
-			} else if previous == nil || page.Sent.Text("params", "cursor") != previous.Reply.Text("result", "nextCursor") {
-				first = nil
-			}
-			if previous = page; first == nil || jsonvalue.Array(page.Result(), "tasks") == nil || page.Result()["nextCursor"] != nil {
-				continue
-			}
-			log := tasksOf(p)
-			for _, view := range log.created {
-				if view.message.Order <= first.After && log.nextGet(view.id, page.Reply) != nil {
-					p.Expect(firstView(log.views, view.id, func(v taskView) bool { return v.via("tasks/list") }) != nil, page, "missing", "A task that tasks/get returns is on no page of tasks/list.")
-				}
-			}
-		}
-	},
-}, claim{method: "tasks/list"})
-
-var tasksListCursor = &rule.Rule{
-	ID: "tasks.list-invalid-cursor", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#protocol-errors", Revisions: coreTaskRevisions,
-	Title:      "A bad cursor in tasks/list does not get -32602",
-	Checks:     "tasks/list with a cursor that the server never issued fails with -32602.",
-	Why:        "A client with a stale cursor reads the same page again, or takes the list for finished.",
-	Fix:        "Answer a cursor that cannot be resolved with -32602.",
-	Needs:      "a server that declares tasks.list",
-	Supersedes: []string{"pagination.invalid-cursor"},
-	Probe: func(s *rule.Session) {
-		if s.Server().Declares("tasks", "list") {
-			s.Request("tasks/list", scenario.Object{"cursor": protocol.Absent + "cursor"})
-		}
-	},
-	Check: func(p *rule.Pass) {
-		for x := range replied(p, "tasks/list") {
-			if strings.HasPrefix(x.Sent.Text("params", "cursor"), protocol.Absent) && offersTaskMethod(p.Trace, x.Method) {
-				expectTaskError(p, x, jsonrpc.InvalidParams, "tasks/list with an unknown cursor")
-			}
-		}
-	},
-}
-
-var tasksCancelEnded = &rule.Rule{
-	ID: "tasks.cancel-terminal-32602", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-cancellation", Revisions: coreTaskRevisions,
-	Title:      "Cancelling a task that has ended does not get -32602",
-	Checks:     "tasks/cancel for a task that was already shown as ended fails with -32602.",
-	Why:        "The client believes that it stopped work which had in fact been done.",
-	Fix:        "Check the status first, and refuse with -32602.",
-	Needs:      "a task that ends, on a server that declares tasks.cancel",
-	Supersedes: []string{"tasks.valid-transitions", "tasks.cancel-sets-status"},
-	Check: func(p *rule.Pass) {
-		for x := range replied(p, "tasks/cancel") {
-			if end := tasksOf(p).ending(taskParam(x)); end != nil && end.message.Order <= x.After && offersTaskMethod(p.Trace, x.Method) {
-				expectTaskError(p, x, jsonrpc.InvalidParams, "Cancelling a task that has ended")
-			}
-		}
-	},
-}
-
-var tasksCancelStatus = &rule.Rule{
-	ID: "tasks.cancel-sets-status", Level: rule.Must, Severity: rule.Medium, Cite: tasksPage + "#task-cancellation", Revisions: coreTaskRevisions,
-	Title:      "A cancelled task is not shown as cancelled",
-	Checks:     `The result of tasks/cancel has the status "cancelled", and so has the task afterwards if it is still kept.`,
-	Why:        "The client keeps polling, or uses the result of work that the user stopped.",
-	Fix:        "Store the status before replying, and let the work's own ending not overwrite it.",
-	Needs:      "a task that is cancelled",
-	Supersedes: []string{"tasks.valid-transitions"},
-	Check: func(p *rule.Pass) {
-		for _, view := range tasksOf(p).views {
-			if !view.via("tasks/cancel") || view.status == "" {
-				continue
-			}
-			if later := tasksOf(p).nextGet(view.id, view.message); later != nil && view.status == "cancelled" {
-				view = *later
-			}
-			p.Expect(view.status == "cancelled", view.x, "not cancelled", "After a successful tasks/cancel the task has the status %q.", view.status).Everywhere()
 		}
 	},
 }

@@ -45,7 +45,7 @@ var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
 // paths, ports and times, and of bounded length.
 func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 	if f.Tool = secrets.Redact(f.Tool); f.Scenario != nil {
-		concealed := f.Scenario.WithSteps(conceal(f.Scenario.Steps, secrets))
+		concealed := withSteps(*f.Scenario, conceal(f.Scenario.Steps, secrets))
 		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
 	}
 	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {

@@ -12,6 +12,11 @@ const longHistory = 8
 
 func (tr *trial) droppable() int { return len(tr.best.Steps) - openingLength(tr.best.Steps) }
 
+func withSteps(s scenario.Scenario, steps []scenario.Step) scenario.Scenario {
+	s.Steps = slices.Clip(steps)
+	return s
+}
+
 // dropSteps removes runs of steps, long ones first, which bisects a history, and says whether any went.
 // Each attempt gets a fresh server, since an earlier attempt's state could stand in for a dropped step.
 func (tr *trial) dropSteps() bool {

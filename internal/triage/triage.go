@@ -122,7 +122,7 @@ func openingLength(steps []scenario.Step) int {
 
 // try plays other steps, and adopts them if they show the same defect, no less severe.
 func (tr *trial) try(steps []scenario.Step, fresh bool) bool {
-	candidate, key := tr.best.WithSteps(steps), hash(steps)
+	candidate, key := withSteps(tr.best, steps), hash(steps)
 	if tr.failed[key] {
 		return false
 	}
