@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 	switch {
 	case len(os.Args) == 3 && os.Args[1] == "hostile":
 		serveHostile(os.Args[2])
+	case len(os.Args) == 2 && os.Args[1] == "either-era":
+		serveEitherEra()
 	case len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-test."):
 		cli.Main()
 	default:

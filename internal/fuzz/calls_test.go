@@ -79,6 +79,23 @@ func TestNothingSentLeadsAwayFromTheRun(t *testing.T) {
 	}
 }
 
+func TestARefusalGivesOnlyTheFolderThatItCallsAllowed(t *testing.T) {
+	for refusal, taken := range map[string]bool{
+		"Path 'x' is outside the allowed repository '/srv/data'": true,
+		"The path must be within /srv/data":                      true,
+		"You are not allowed to read /srv/data":                  false,
+		"TypeError at open (/srv/data:41)":                       false,
+	} {
+		p := newParrot(`[{"name":"status","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}}]`,
+			`{"isError":true,`+says(refusal)[1:])
+		sent := false
+		p.hear = func(x *scenario.Exchange) { sent = sent || slices.Contains(p.followed(x), "/srv/data") }
+		if p.run(toolCalls(Selection{}), 100); sent != taken {
+			t.Errorf("after %q the folder was sent: %v", refusal, sent)
+		}
+	}
+}
+
 func TestExamplesComeFirstAndTheirValuesReachOtherTools(t *testing.T) {
 	p := newParrot(`[{"name":"a","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}},
 		{"name":"b","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}}]`, says("Fine"))

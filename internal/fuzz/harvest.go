@@ -23,6 +23,8 @@ const (
 	uriKey  = "uri"
 	// own begins the keys of what the episode itself created.
 	own = "own "
+
+	absolutePath = `((?:[A-Z]:\\|/)[\w.@+-][^\s"',:;()]*)`
 )
 
 // find is a value that a later call might need.
@@ -51,12 +53,13 @@ func usable(value any, trace *scenario.Trace) bool {
 		})
 }
 
-type textPatterns struct{ secret, path, uri, labelled, uuid, listed *regexp.Regexp }
+type textPatterns struct{ secret, path, allowed, uri, labelled, uuid, listed *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() textPatterns {
 	return textPatterns{
 		secret:   regexp.MustCompile(`secret|passw|credential|authoriz|(api|private|access)key|(access|auth|refresh|bearer|api)token`),
-		path:     regexp.MustCompile(`(?:^|[\s"'(=])((?:[A-Z]:\\|/)[\w.@+-][^\s"',:;()]*)`),
+		path:     regexp.MustCompile(`(?:^|[\s"'(=])` + absolutePath),
+		allowed:  regexp.MustCompile(`(?i:(?:allowed|permitted) (?:dir|folder|path|root|repo|work|base)\w*|must be (?:in|within|inside|under)|restricted to)[\s:"'(\[]+` + absolutePath),
 		uri:      regexp.MustCompile(`\b([a-z][a-z0-9+.-]*://[^\s"'<>),]*[\w/])`),
 		labelled: regexp.MustCompile(`(?i)\b([a-z_]+)(?: *[:=] *#?["']?| +#| +["']|\b +)([\w-]+)`),
 		uuid:     regexp.MustCompile(`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`),
@@ -77,10 +80,11 @@ type reaper struct {
 
 func (e *episode) findsOf(step int, trace *scenario.Trace) []find {
 	x, made := e.exchanges[step], e.calls[step]
-	if !x.Succeeded() {
-		return nil
-	}
 	r := &reaper{tool: e.byName[made.Tool], trace: trace, step: step, sent: jsonvalue.Text(x.Sent.Get("params", "arguments"))}
+	if !x.Succeeded() {
+		r.refusal(x)
+		return r.finds
+	}
 	if structured := x.Result()["structuredContent"]; structured != nil {
 		r.walk(structured, nil, func(at []string, _ string, _ any) link {
 			return link{step, "/result/structuredContent" + jsonvalue.Pointer(at), ""}
@@ -105,6 +109,20 @@ func (e *episode) findsOf(step int, trace *scenario.Trace) []find {
 		r.text(pointer+"/text", jsonvalue.String(block, "text"))
 	}
 	return r.finds
+}
+
+// refusal takes only the folder that a refusal calls allowed. Its other paths may be the server's own source.
+func (r *reaper) refusal(x *scenario.Exchange) {
+	text, pointer := jsonvalue.Clip(responseText(x), maxHarvestBytes), "/result/content/0/text"
+	if !strings.ContainsAny(text, `/\`) {
+		return
+	}
+	if x.Result() == nil {
+		pointer = "/error/message"
+	}
+	if match := patterns().allowed.FindStringSubmatch(text); match != nil && !strings.Contains(r.sent, match[1]) {
+		r.add(link{r.step, pointer, patterns().allowed.String()}, match[1], []string{pathKey}, false)
+	}
 }
 
 func isAbsolute(text string) bool {

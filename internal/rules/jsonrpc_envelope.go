@@ -129,6 +129,7 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	switch {
 	case unsafeInteger(x.Sent.ID) || unsafeInteger(x.Sent.Get("params", "_meta", "progressToken")):
 		f.Everywhere().At(rule.Low).Titled("A request with an id or token above 2^53 gets no response").Cause = "large id"
+		f.Message = "There was no response to a request whose id or progress token is above 2^53, though the server answered later requests."
 	case x.Sent.ID == "" || x.Sent.ID == json.Number("0") || strings.HasPrefix(jsonvalue.Text(x.Sent.ID), "-"):
 		f.Everywhere().Titled("A request with a zero, negative or empty id gets no response").Cause = "falsy or negative id"
 	case x.Method == "":
