@@ -92,7 +92,7 @@ func (a *app) actionScan(ctx context.Context, args []string) error {
 	var output bytes.Buffer
 	scanErr := a.nested(&output).execute(ctx, args, a.extensions)
 	var card report.Scorecard
-	if err := json.Unmarshal(output.Bytes(), &card); err != nil || !card.HandshakeOK {
+	if err := json.Unmarshal(output.Bytes(), &card); err != nil || scanErr != nil && !errors.Is(scanErr, exitCode(exitFindings)) {
 		return cmp.Or(scanErr, err)
 	}
 	title := "## ✅ Shakedown: scan"

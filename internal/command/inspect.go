@@ -2,6 +2,7 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -50,25 +53,44 @@ func (a *app) inspect(ctx context.Context, options rig.Options, revision string,
 	defer p.Stop()
 	var newest *scenario.Server
 	var revisions []string
+	var toolsErr error
+	var notes []string
 	err = r.Revisions(p, revision, func(server *scenario.Server) bool {
 		if revisions = append(revisions, server.Revision); newest == nil || server.Revision > newest.Revision {
-			newest = server
+			newest, toolsErr, notes = server, rig.ListError(p.Trace(), server, protocol.Tools), listNotes(p.Trace(), server)
 		}
 		return true
 	})
 	if err != nil {
 		return err
 	}
+	for _, note := range notes {
+		a.notef("%s", render.Inert(note))
+	}
 	a.noteMisspeltTools(options, newest)
 	slices.Sort(revisions)
 	slices.Reverse(revisions)
 	if newest.Revisions = revisions; asJSON {
-		return a.printJSON(struct {
+		return errors.Join(toolsErr, a.printJSON(struct {
 			Transport string `json:"transport"`
 			*scenario.Server
-		}{r.Transport.Name, newest})
+		}{r.Transport.Name, newest}))
 	}
-	return a.print(describeServer(r, newest))
+	return errors.Join(toolsErr, a.print(describeServer(r, newest)))
+}
+
+// listNotes say what a description lacks, short of its tools.
+func listNotes(trace *scenario.Trace, server *scenario.Server) (notes []string) {
+	for _, listing := range []protocol.Listing{protocol.Resources, protocol.Templates, protocol.Prompts} {
+		var failure *target.UnavailableError
+		if errors.As(rig.ListError(trace, server, listing), &failure) {
+			notes = append(notes, failure.Reason)
+		}
+	}
+	if trace.Limit != "" && notes == nil {
+		notes = append(notes, "not all was read: "+trace.Limit)
+	}
+	return notes
 }
 
 // noteMisspeltTools speaks of a flag only where a listed name is close, since one config may serve several servers.

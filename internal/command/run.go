@@ -140,6 +140,8 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 		return err
 	case r.Failed():
 		return exitCode(exitFindings)
+	case flags.failIfNoTools && len(r.Tools) == 0 && render.ToolListFailed(r):
+		return errors.New("no tool could be called, since tools/list failed; shakedown inspect shows why")
 	case flags.failIfNoTools && len(r.Tools) == 0:
 		return errors.New("no tool could be called; allow some with --allow-tool")
 	}

@@ -76,7 +76,7 @@ func (a *app) scan(cmd *cobra.Command, args []string, flags *scanFlags) error {
 	if scanErr != nil {
 		card.Notes = append(card.Notes, scanErr.Error())
 	}
-	if err := errors.Join(scanErr, a.printScorecard(card, flags)); err != nil {
+	if err := errors.Join(scanErr, a.printScorecard(card, flags, scanErr == nil)); err != nil {
 		return err
 	}
 	for _, gate := range flags.gates {
@@ -92,7 +92,7 @@ func (a *app) scan(cmd *cobra.Command, args []string, flags *scanFlags) error {
 	return err
 }
 
-func (a *app) printScorecard(card *report.Scorecard, flags *scanFlags) error {
+func (a *app) printScorecard(card *report.Scorecard, flags *scanFlags, scored bool) error {
 	if own := jsonvalue.String(card.ServerInfo, "name"); flags.name != "" {
 		card.Name = flags.name
 	} else if own != "" && !flags.asJSON {
@@ -103,7 +103,7 @@ func (a *app) printScorecard(card *report.Scorecard, flags *scanFlags) error {
 		return a.printJSON(scorecard.NewBadge(card))
 	case flags.asJSON:
 		return a.printJSON(card)
-	case !card.HandshakeOK:
+	case !scored:
 		return nil
 	}
 	return a.print(render.Scan(card, render.IsTerminal(a.stdout)))

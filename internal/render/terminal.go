@@ -59,6 +59,10 @@ func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
 		p.linef("  Only tools marked readOnlyHint are called unasked, so this report says nothing of your tools.")
 		p.gaps(r.NotTested)
 	}
+	if ToolListFailed(r) {
+		p.heading("The tools could not be listed")
+		p.linef("  tools/list failed in %s, so no tool was tested there. shakedown inspect shows why.", Inert(r.Server.Revision))
+	}
 	for _, section := range layerTitles {
 		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool { return f.Layer != section.Layer || r.Known(f) != nil })
 		if len(findings) > 0 {
@@ -170,6 +174,9 @@ func Headline(r *report.Report) string {
 		parts[2] += " (also " + strings.Join(r.Revisions[1:], ", ") + ")"
 	}
 	offers := []string{Count(len(server.Tools), "tool")}
+	if ToolListFailed(r) {
+		offers[0] = "tools/list failed"
+	}
 	if n := len(server.Resources) + len(server.Templates); n > 0 {
 		offers = append(offers, Count(n, "resource"))
 	}
@@ -177,6 +184,11 @@ func Headline(r *report.Report) string {
 		offers = append(offers, Count(n, "prompt"))
 	}
 	return strings.Join(append(parts, strings.Join(offers, ", ")), " · ")
+}
+
+// ToolListFailed tells a server whose tools are unknown from one that has none.
+func ToolListFailed(r *report.Report) bool {
+	return r.Server.Declares("tools") && r.Server.Tools == nil
 }
 
 // Summary is the verdict in one line.

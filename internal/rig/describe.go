@@ -34,7 +34,8 @@ type RejectedError struct {
 func (e *RejectedError) Unwrap() error { return e.UnavailableError }
 
 // Describe opens a connection in a revision and lists all that the server declares. It calls
-// nothing. The connection stays open, and the player's trace shows what happened.
+// nothing. The connection stays open, and the player's trace shows what happened. A list that fails
+// is no error, since the rules judge it; Tools is then nil, which a report tells from empty.
 func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, error) {
 	p.Disconnect()
 	p.Begin(revision, &scenario.Server{Revision: revision})
@@ -65,6 +66,9 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	}
 	server.SetTools(items(protocol.Tools))
 	server.Resources, server.Templates, server.Prompts = items(protocol.Resources), items(protocol.Templates), items(protocol.Prompts)
+	if len(server.Tools) == 0 && ListError(p.Trace(), &server, protocol.Tools) != nil {
+		server.Tools = nil
+	}
 	if cut {
 		p.Trace().Limit = "a list is " + limit.Pages.Reached()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -11,7 +12,7 @@ import (
 )
 
 // Scan scores a server, in one revision or the first that it agrees to, and calls each allowed tool
-// this many times to see its output. If the server cannot be used, a blank card comes with the error.
+// this many times to see its output. If it cannot be used or its tools listed, a blank card comes with the error.
 func Scan(ctx context.Context, options rig.Options, revision string, samples int) (*report.Scorecard, error) {
 	r, err := rig.Open(options)
 	if err != nil {
@@ -24,6 +25,12 @@ func Scan(ctx context.Context, options rig.Options, revision string, samples int
 	if err != nil {
 		return Blank(options.Target, r.Transport.Name), err
 	}
+	if err := rig.ListError(p.Trace(), server, protocol.Tools); err != nil {
+		card := Blank(options.Target, r.Transport.Name)
+		noteHandshake(card, server)
+		return card, err
+	}
+	cut := p.Trace().Limit
 	var scorer Scorer
 	play := func(steps func(*rule.Session)) {
 		p.Begin(server.Revision, server)
@@ -46,5 +53,9 @@ func Scan(ctx context.Context, options rig.Options, revision string, samples int
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	return scorer.Card(options.Target, r.Transport.Name, server), nil
+	card := scorer.Card(options.Target, r.Transport.Name, server)
+	if cut != "" {
+		card.Notes = append(card.Notes, "Not all was read: "+cut+".")
+	}
+	return card, nil
 }

@@ -59,11 +59,16 @@ func Blank(spec target.Spec, transportName string) *report.Scorecard {
 		Notes:  []string{}, Outputs: []report.OutputScore{}, Advice: []report.Advice{}}
 }
 
+func noteHandshake(card *report.Scorecard, server *scenario.Server) {
+	card.HandshakeOK, card.ProtocolVersion = true, &server.Revision
+	maps.Copy(card.ServerInfo, server.Info)
+}
+
 // Card scores a server's definitions, together with what was observed.
 func (s *Scorer) Card(spec target.Spec, transportName string, server *scenario.Server) *report.Scorecard {
 	card := Blank(spec, transportName)
-	card.HandshakeOK, card.ProtocolVersion, card.Tools = true, &server.Revision, len(server.Tools)
-	maps.Copy(card.ServerInfo, server.Info)
+	noteHandshake(card, server)
+	card.Tools = len(server.Tools)
 	for _, tool := range server.Tools {
 		card.ToolListBytes += len(jsonvalue.Encode(tool))
 		s.scoreTool(card, tool)
