@@ -166,6 +166,10 @@ func (l *lane) receive(m *scenario.Message) delivery {
 	l.known.stale = l.known.stale || m.Method == "notifications/tools/list_changed"
 	known := l.known
 	l.mu.Unlock()
+	if c == nil && synthetic(m) {
+		l.Journal.Message(journal.Proxy, l.id, m, 0)
+		return delivery{}
+	}
 	if c == nil {
 		l.Journal.Message(journal.Server, l.id, m, 0)
 		l.umpire.submit(nil, m, known)

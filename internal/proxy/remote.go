@@ -51,7 +51,7 @@ func (p *Proxy) RelayRemote(ctx context.Context, via transport.Transport, endpoi
 	defer cancel()
 	requests, input := io.Pipe()
 	output, responses := io.Pipe()
-	r := &remote{conn: conn, endpoint: endpoint, streamable: via.Name == transport.Streamable, output: responses,
+	r := &remote{conn: conn, endpoint: endpoint, streamable: via.Name == transport.Streamable, output: responses, stderr: p.Stderr,
 		known: knowledge{server: &scenario.Server{}}, streams: map[int]*stream{}, awaited: map[string]*stream{}, reopen: make(chan *stream)}
 	ended := make(chan error, 1)
 	go func() {
@@ -85,6 +85,7 @@ type remote struct {
 	endpoint   transport.Endpoint
 	streamable bool
 	output     io.Writer
+	stderr     io.Writer
 	known      knowledge
 	seq        int
 	streams    map[int]*stream
@@ -235,8 +236,8 @@ func (r *remote) handle(ctx context.Context, event transport.Event) {
 
 func (r *remote) receive(s *stream, data []byte) {
 	m := jsonrpc.Parse(data)
-	// The body of a refusal, or of a mere acknowledgment, is no message unless it answers a request.
-	if s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] == nil || r.relist(m) {
+	// The body of a refusal, or of a mere acknowledgment, is no message unless it answers its own request; end deals with the rest.
+	if s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] != s || r.relist(m) {
 		return
 	}
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
@@ -288,8 +289,11 @@ func (r *remote) end(ctx context.Context, s *stream, err error) {
 	if r.gate == s {
 		r.gate = nil
 	}
+	if s.sent != nil && s.status >= http.StatusMultipleChoices {
+		r.refused(s)
+	}
 	for _, request := range unanswered {
-		if frame := failure(request, s, err); !r.relist(jsonrpc.Parse(frame)) {
+		if frame := failure(request.ID, s, err); !r.relist(jsonrpc.Parse(frame)) {
 			delete(r.awaited, jsonrpc.Key(request.ID))
 			r.write(frame)
 		}
@@ -303,8 +307,29 @@ func (r *remote) end(ctx context.Context, s *stream, err error) {
 	}
 }
 
+// refused passes on the refusal of a frame that holds no request. A broken one gets an error without an
+// id, as on stdio. A sound notification or response must not be answered, so only stderr hears of it.
+func (r *remote) refused(s *stream) {
+	parts, broken := s.sent.Members, false
+	if len(parts) == 0 {
+		parts = []*scenario.Message{s.sent}
+	}
+	for _, each := range parts {
+		if each.Kind == scenario.RequestKind {
+			return
+		}
+		validity, _ := jsonrpc.Grade(each)
+		broken = broken || validity >= scenario.InvalidRequest
+	}
+	if broken {
+		r.write(failure(nil, s, nil))
+	} else if r.stderr != nil {
+		_, _ = fmt.Fprintf(r.stderr, "%sthe server answered HTTP %d to a notification or response, which is lost\n", syntheticPrefix, s.status)
+	}
+}
+
 // failure words, as a response, what HTTP had to say in place of one.
-func failure(request *scenario.Message, s *stream, err error) []byte {
+func failure(id any, s *stream, err error) []byte {
 	reason := "the server ended its response without an answer"
 	if s.status >= 300 {
 		reason = strings.TrimSpace(fmt.Sprintf("the server answered HTTP %d %s", s.status, jsonvalue.Clip(string(s.body), 300)))
@@ -312,7 +337,7 @@ func failure(request *scenario.Message, s *stream, err error) []byte {
 		reason = "the request failed: " + err.Error()
 	}
 	if refusal := jsonrpc.Parse(s.body); jsonvalue.Object(refusal.Get("error")) != nil && refusal.Has("jsonrpc") {
-		return jsonvalue.Encode(jsonvalue.With(refusal.Value, []string{"id"}, request.ID))
+		return jsonvalue.Encode(jsonvalue.With(refusal.Value, []string{"id"}, id))
 	}
-	return syntheticError(request.ID, reason)
+	return syntheticError(id, reason)
 }

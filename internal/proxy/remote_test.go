@@ -3,15 +3,19 @@ package proxy
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
+	"github.com/mcp-shakedown/shakedown/transport/streamable"
 )
 
 // slowServer takes POSTs, and says of them only what a test puts in events.
@@ -55,4 +59,35 @@ func TestFramesWaitForTheOneBeforeToBeTaken(t *testing.T) {
 
 func TestAnUnansweredHandshakeDoesNotOutlastTheClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { new(slowServer).relayTo(t, request(1, "initialize", "")) })
+}
+
+func TestARefusalReachesTheClientOnce(t *testing.T) {
+	const parseError, notification = `{"jsonrpc":"2.0","error":{"code":-32700,"message":"own words"}}`, `{"jsonrpc":"2.0","method":"notifications/x"}`
+	for _, each := range []struct{ frame, body, id, message string }{
+		{"{", parseError, "null", "own words"},
+		{"{", "bad JSON", "null", syntheticPrefix + "the server answered HTTP 400 bad JSON"},
+		{"7", parseError, "null", "own words"},
+		{"[]", parseError, "null", "own words"},
+		{"[7]", parseError, "null", "own words"},
+		{`{"jsonrpc":"2.0","method":7}`, parseError, "null", "own words"},
+		{request(1, "ping", ""), parseError, "1", "own words"},
+		{notification, parseError, "", ""},
+		{"[" + notification + "]", parseError, "", ""},
+		{response(1, "{}"), parseError, "", ""},
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, each.body, http.StatusBadRequest) }))
+		var stdout, stderr strings.Builder
+		settings := options(t, "")
+		settings.Stderr = &stderr
+		endpoint := transport.Endpoint{URL: server.URL, Dial: new(net.Dialer).DialContext}
+		if err := New(settings).RelayRemote(t.Context(), streamable.Transport, endpoint, strings.NewReader(each.frame+"\n"), &stdout); err != nil {
+			t.Error(err)
+		}
+		server.Close()
+		got := jsonrpc.Parse([]byte(stdout.String()))
+		if each.id == "" && (stdout.Len() > 0 || !strings.Contains(stderr.String(), "HTTP 400")) ||
+			each.id != "" && (!got.HasID || jsonrpc.Key(got.ID) != each.id || got.Text("error", "message") != each.message) {
+			t.Errorf("%s was answered with %q, and %q on stderr", each.frame, &stdout, &stderr)
+		}
+	}
 }
