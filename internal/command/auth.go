@@ -13,9 +13,11 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/contract"
 	"github.com/mcp-shakedown/shakedown/internal/evidence"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 const authTimeout = 10 * time.Second
@@ -87,6 +89,12 @@ func openStage(cmd *cobra.Command, options rig.Options, revision string) (*contr
 		if name, _, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(name), "Authorization") {
 			return nil, errors.New("--header Authorization would go with every actor, anonymous ones too; give each actor its own token")
 		}
+	}
+	if err := rig.CheckTransport(options.Target.Transport, revision); err != nil {
+		return nil, err
+	}
+	if revision == "" && options.Target.Transport == transport.SSE {
+		revision = protocol.Nov2025 // the stage would begin with a later one, which lacks this transport
 	}
 	return contract.OpenStage(cmd.Context(), options, revision)
 }

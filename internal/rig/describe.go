@@ -37,6 +37,9 @@ func (e *RejectedError) Unwrap() error { return e.UnavailableError }
 // nothing. The connection stays open, and the player's trace shows what happened. A list that fails
 // is no error, since the rules judge it; Tools is then nil, which a report tells from empty.
 func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, error) {
+	if err := CheckTransport(r.Target.Transport, revision); err != nil {
+		return nil, err
+	}
 	p.Disconnect()
 	p.Begin(revision, &scenario.Server{Revision: revision})
 	session := rule.NewSession(p)
@@ -46,6 +49,9 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	}
 	if switched, err := r.FallBack(p, opening); err != nil {
 		return nil, err
+	} else if switched && protocol.Modern(revision) {
+		return nil, &target.UnavailableError{Reason: fmt.Sprintf(
+			"%s speaks HTTP+SSE, which revision %s does not have; leave out --spec, or pass a Streamable HTTP URL", r.Target.URL, revision)}
 	} else if switched {
 		return r.Describe(p, revision)
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/credential"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/player"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -141,6 +142,14 @@ func ChooseTransport(spec target.Spec, transports []transport.Transport) (transp
 		return transport.Transport{}, fmt.Errorf("no transport serves %s:// URLs; write the URL like http://127.0.0.1:3000/mcp", scheme)
 	}
 	return transport.Transport{}, fmt.Errorf("unknown transport %q; use one of %s", name, strings.Join(names, ", "))
+}
+
+// CheckTransport refuses a transport that a revision does not have. Either may be empty.
+func CheckTransport(name, revision string) error {
+	if name == transport.SSE && protocol.Modern(revision) {
+		return fmt.Errorf("revision %s has no sse transport; pass --spec %s or older, or --transport streamable-http", revision, protocol.Nov2025)
+	}
+	return nil
 }
 
 // Player returns a new player. The caller stops it.
