@@ -79,6 +79,9 @@ func (a *app) testOAuth(cmd *cobra.Command, args []string, f *oauthFlags) error 
 	if f.browser {
 		f.Browse = a.browse
 	}
+	f.OnLab = func() {
+		a.notef("this server is the OAuth lab, so the lab's tokens, its client and its tool %s are used", oauthlab.Tool)
+	}
 	stage, err := f.stage.open(a, cmd, args, target.Spec{URL: args[0]}, f.tool, cmp.Or(f.canaryTool, oauthlab.Tool))
 	if err != nil {
 		return err

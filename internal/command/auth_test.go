@@ -92,7 +92,7 @@ func TestEachOAuthLabToggleFailsExactlyItsChecks(t *testing.T) {
 	for flaw, ids := range want {
 		t.Run(flaw, func(t *testing.T) {
 			p := newProject(t)
-			e := p.failsExactly(ids, "auth", "oauth-test", p.serve(oauthlab.New(strings.Fields(flaw))))
+			e := p.failsExactly(ids, "auth", "oauth-test", "--register", p.serve(oauthlab.New(strings.Fields(flaw))))
 			if flaw == "" {
 				p.lacks(e.stdout, "SKIP", "NOTE")
 			}
@@ -113,6 +113,41 @@ func TestOAuthSuiteCreatesNothingUnaskedAndSaysWhatItLacks(t *testing.T) {
 	p.env = []string{"TOKEN=" + oauthlab.TokenPrefix + "valid"}
 	p.holds(p.failsExactly("", "auth", "oauth-test", url, "--token-env", "TOKEN").stdout, "PASS   MCPRIFT-OAUTH-007", "SKIP   MCPRIFT-OAUTH-004",
 		"--expired-token-env", "--wrong-audience-token-env", "--insufficient-scope-token-env", "--register", "--canary-tool")
+}
+
+func TestOnlyTheLabGetsItsFixturesAndNoneRegistersUnasked(t *testing.T) {
+	p := newProject(t)
+	const valid = "Bearer " + oauthlab.TokenPrefix + "valid"
+	for name, pretend := range map[string]func(token string) (status int){
+		"the lab": func(string) int { return 0 },
+		"a server that checks only a token's shape": func(token string) int {
+			return map[bool]int{true: http.StatusOK}[len(token) == len(valid)]
+		},
+		"a server that is busy at the wrong moment": func(token string) int {
+			return map[bool]int{true: http.StatusTooManyRequests}[token != "" && token != valid]
+		},
+	} {
+		inner, err := oauthlab.New(nil)
+		url := p.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			request, _ := httputil.DumpRequest(r, true)
+			if r.URL.Path == "/register" || name != "the lab" && (r.URL.Path == "/authorize" || strings.Contains(string(request), "tools/call")) {
+				t.Errorf("%s got %s", name, request)
+			}
+			switch status := pretend(r.Header.Get("Authorization")); status {
+			case http.StatusOK:
+				r.Header.Set("Authorization", valid)
+			case http.StatusTooManyRequests:
+				w.WriteHeader(status)
+				return
+			}
+			inner.ServeHTTP(w, r)
+		}), err)
+		if e := p.shakedown("auth", "oauth-test", url); name == "the lab" {
+			p.holds(e.stderr+e.stdout, "is the OAuth lab", "PASS   MCPRIFT-PKCE-002", "PASS   MCPRIFT-OAUTH-008", "SKIP   SHAKEDOWN-REGISTRATION")
+		} else {
+			p.lacks(e.stderr, "is the OAuth lab")
+		}
+	}
 }
 
 // The lab is correct, so a failure is a false alarm; and a request that was never judged must not pass.
@@ -143,7 +178,7 @@ func TestOAuthSuiteTakesNoOutageForAVerdict(t *testing.T) {
 				inner.ServeHTTP(w, r)
 			}
 		}), err)
-		output := p.expect(2, "auth", "oauth-test", url).stdout
+		output := p.expect(2, "auth", "oauth-test", "--register", url).stdout
 		p.holds(output, "ERROR  "+each.check)
 		p.lacks(output, "FAIL")
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 
 	"github.com/mcp-shakedown/shakedown/internal/contract"
@@ -29,6 +30,8 @@ type Options struct {
 	Scope, NarrowScope, OtherResource string
 	// Browse, if set, takes a person to a login page.
 	Browse func(address string)
+	// OnLab, if set, hears that the server is the OAuth lab, and that its public fixtures are used.
+	OnLab func()
 	// Protected is the call that needs a token, if listing the tools does not. Canary is one that calls downstream.
 	Protected, Canary contract.Action
 	CanaryPort        int
@@ -116,17 +119,23 @@ func Run(ctx context.Context, stage *contract.Stage, options Options) ([]evidenc
 	return append(results, a.ruleChecks()...), ctx.Err()
 }
 
-// useLabFixtures supplies the OAuth lab's public client and tokens, if the user gave none and a
-// loopback server takes the lab's token though not any token.
+// useLabFixtures supplies the OAuth lab's public client and tokens, which MCPRift's command line takes for
+// granted, if the user gave none and a loopback server proves to be that lab. It never allows registration.
 func (a *audit) useLabFixtures() {
 	const prefix = oauthlab.TokenPrefix
 	address, _ := url.Parse(a.Endpoint)
-	if a.Tokens != (Tokens{}) || a.ClientID != "" || !guard.Loopback(address.Hostname()) ||
-		a.knock(prefix+"valid").Outcome != contract.Allowed || a.knock(a.madeUp).Outcome == contract.Allowed {
+	if a.Tokens != (Tokens{}) || a.ClientID != "" || !guard.Loopback(address.Hostname()) || a.knock(prefix+"valid").Outcome != contract.Allowed {
 		return
 	}
+	// The control has the same shape and must get a 401, or a lax check or an outage would pass for the lab.
+	if a.knock(prefix+"vapid").Exchange.Status() != http.StatusUnauthorized {
+		return
+	}
+	if a.OnLab != nil {
+		a.OnLab()
+	}
 	a.Tokens = Tokens{prefix + "valid", prefix + "expired", prefix + "wrong-audience", prefix + "insufficient-scope"}
-	a.ClientID, a.Register = oauthlab.ClientID, true
+	a.ClientID = oauthlab.ClientID
 	if a.Canary.Target == "" {
 		a.Canary = contract.Action{Kind: contract.ToolCall, Target: oauthlab.Tool}
 	}
