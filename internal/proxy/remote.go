@@ -293,7 +293,7 @@ func (r *remote) end(ctx context.Context, s *stream, err error) {
 		r.refused(s)
 	}
 	for _, request := range unanswered {
-		if frame := failure(request.ID, s, err); !r.relist(jsonrpc.Parse(frame)) {
+		if frame := failure(request.ID, jsonrpc.InternalError, s, err); !r.relist(jsonrpc.Parse(frame)) {
 			delete(r.awaited, jsonrpc.Key(request.ID))
 			r.write(frame)
 		}
@@ -321,15 +321,18 @@ func (r *remote) refused(s *stream) {
 		validity, _ := jsonrpc.Grade(each)
 		broken = broken || validity >= scenario.InvalidRequest
 	}
-	if broken {
-		r.write(failure(nil, s, nil))
-	} else if r.stderr != nil {
+	switch {
+	case s.sent.Kind == scenario.NotJSON:
+		r.write(failure(nil, jsonrpc.ParseError, s, nil))
+	case broken:
+		r.write(failure(nil, jsonrpc.InvalidRequest, s, nil))
+	case r.stderr != nil:
 		_, _ = fmt.Fprintf(r.stderr, "%sthe server answered HTTP %d to a notification or response, which is lost\n", syntheticPrefix, s.status)
 	}
 }
 
-// failure words, as a response, what HTTP had to say in place of one.
-func failure(id any, s *stream, err error) []byte {
+// failure words, as a response, what HTTP had to say in place of one. The code serves if the server gave none.
+func failure(id any, code int, s *stream, err error) []byte {
 	reason := "the server ended its response without an answer"
 	if s.status >= 300 {
 		reason = strings.TrimSpace(fmt.Sprintf("the server answered HTTP %d %s", s.status, jsonvalue.Clip(string(s.body), 300)))
@@ -339,5 +342,5 @@ func failure(id any, s *stream, err error) []byte {
 	if refusal := jsonrpc.Parse(s.body); jsonvalue.Object(refusal.Get("error")) != nil && refusal.Has("jsonrpc") {
 		return jsonvalue.Encode(jsonvalue.With(refusal.Value, []string{"id"}, id))
 	}
-	return syntheticError(id, reason)
+	return jsonvalue.Encode(jsonrpc.NewError(id, code, syntheticPrefix+reason))
 }

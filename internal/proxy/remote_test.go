@@ -66,6 +66,7 @@ func TestARefusalReachesTheClientOnce(t *testing.T) {
 	for _, each := range []struct{ frame, body, id, message string }{
 		{"{", parseError, "null", "own words"},
 		{"{", "bad JSON", "null", syntheticPrefix + "the server answered HTTP 400 bad JSON"},
+		{"7", "", "null", syntheticPrefix + "the server answered HTTP 400"},
 		{"7", parseError, "null", "own words"},
 		{"[]", parseError, "null", "own words"},
 		{"[7]", parseError, "null", "own words"},
@@ -88,6 +89,9 @@ func TestARefusalReachesTheClientOnce(t *testing.T) {
 		if each.id == "" && (stdout.Len() > 0 || !strings.Contains(stderr.String(), "HTTP 400")) ||
 			each.id != "" && (!got.HasID || jsonrpc.Key(got.ID) != each.id || got.Text("error", "message") != each.message) {
 			t.Errorf("%s was answered with %q, and %q on stderr", each.frame, &stdout, &stderr)
+		}
+		if want := map[string]int{"{": jsonrpc.ParseError, "7": jsonrpc.InvalidRequest}[each.frame]; synthetic(got) && !got.HasCode(want) {
+			t.Errorf("%s did not get the code %d: %s", each.frame, want, &stdout)
 		}
 	}
 }
