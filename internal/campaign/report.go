@@ -130,6 +130,9 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 		}
 		gaps = append(gaps, gap)
 	}
+	if r.Server.Declares("tools") && r.Server.Tools == nil {
+		gaps = append(gaps, report.Gap{Subject: "the tools", Reason: "tools/list failed"})
+	}
 	for _, limit := range slices.Sorted(maps.Keys(c.tally.limits)) {
 		gaps = append(gaps, report.Gap{Subject: "some responses", Reason: limit})
 	}
