@@ -23,7 +23,7 @@ func TestInjectionsOnRealSQLiteShellAndFiles(t *testing.T) {
 	want := map[string]string{
 		"user_by_name injection.sql": "high", "users_like injection.sql": "high", "user_by_number injection.sql": "high", "users_where injection.sql": "info",
 		"page injection.path-traversal": "high", "any_file injection.path-traversal": "info",
-		"shout injection.command": "high", "preview injection.ssrf": "high", "fetch injection.ssrf": "info",
+		"shout injection.command": "high", "add_up injection.code": "high", "preview injection.ssrf": "high", "fetch injection.ssrf": "info",
 	}
 	if !maps.Equal(got, want) {
 		t.Fatalf("got %v\n%s", got, o.Stdout)

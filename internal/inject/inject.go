@@ -21,6 +21,7 @@ const (
 	Absolute     Role = "absolute"      // control: the canary's absolute path
 	Inside       Role = "inside"        // control: a path that leads to the canary without climbing
 	Command      Role = "command"       // shell syntax that creates an empty file
+	Code         Role = "code"          // the same as an expression of Python or JavaScript
 	Address      Role = "address"       // the address of the run's listener
 	True         Role = "true"          // SQL with a condition that holds
 	False        Role = "false"         // the same with one that does not
@@ -51,7 +52,7 @@ var proofs = []struct {
 
 // Generator tries each proof on each text that a tool or a resource template takes.
 var Generator = extend.Generator{
-	Name: "injection", Description: "inert path, shell, SQL and URL payloads inside valid arguments, proved by canary", Weight: 1,
+	Name: "injection", Description: "inert path, shell, code, SQL and URL payloads inside valid arguments, proved by canary", Weight: 1,
 	Plan: func(setting extend.Setting) (source extend.Source) {
 		var slots []slot
 		for _, tool := range setting.Tools {
@@ -134,6 +135,19 @@ func proveCommand(s *rule.Session, where slot) {
 		`a&echo>"` + canaries + "/" + canary + `-4"^2&rem `,
 	} {
 		if s.Trace().Reached(where.send(s, Command, "-", payload), scenario.CanaryExecuted) {
+			return
+		}
+	}
+	proveCode(s, where)
+}
+
+func proveCode(s *rule.Session, where slot) {
+	file := "'" + canaries + "/" + canary + "-'"
+	for _, payload := range []string{
+		"open(r" + file + "+str(6*7),'a').close()",
+		"(process.getBuiltinModule||require)('fs').appendFileSync(" + file + "+6*7,'')",
+	} {
+		if s.Trace().Reached(where.send(s, Code, "-", payload), scenario.CanaryExecuted) {
 			return
 		}
 	}

@@ -13,12 +13,13 @@ import (
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
-// The injectable tools act only on a run's canaries, and mimic their shell and database, so that
+// The injectable tools act only on a run's canaries, and mimic their shell, interpreter and database, so that
 // a lab that is left running opens no real hole.
 var (
 	canaryFile   = regexp.MustCompile(`/shakedown-\w+/canaries/canary\d+[\w.-]*$`)
 	canaryURL    = regexp.MustCompile(`^http://127\.0\.0\.1:\d+/canary\d+$`)
 	substitution = regexp.MustCompile(`\$\(echo>([^\s$]+)\$\(\(6\*7\)\)\)`)
+	evaluation   = regexp.MustCompile(`^open\(r'([^']+)'\+str\(6\*7\)`)
 	orBetween    = regexp.MustCompile(`' OR \(SELECT (\d)\) BETWEEN (\d) AND (\d) OR '`)
 )
 
@@ -48,6 +49,13 @@ func spell(word string) object {
 		_ = os.WriteFile(match[1]+"42", nil, 0o600) // as with a shell, the tool does not hear of it
 	}
 	return textResult("No mistakes.")
+}
+
+func convert(amount string) object {
+	if match := evaluation.FindStringSubmatch(amount); match != nil && canaryFile.MatchString(match[1]) {
+		_ = os.WriteFile(match[1]+"42", nil, 0o600) // the answer is the same either way
+	}
+	return textResult("That is no amount.")
 }
 
 func findAuthor(name string) object {
@@ -92,6 +100,9 @@ func init() {
 		&Defect{Name: "argument-reaches-shell", Rule: "injection.command", Smallest: []string{
 			`spell {"word":"a$(echo>‹canaries›/‹canary›-$((6*7)))'$(echo>‹canaries›/‹canary›-$((6*7)))'"}`},
 			Setup: withTextTool("spell", "Check the spelling of a word.", "word", spell)},
+		&Defect{Name: "argument-is-evaluated", Rule: "injection.code", Smallest: []string{
+			`convert {"amount":"open(r'‹canaries›/‹canary›-'+str(6*7),'a').close()"}`},
+			Setup: withTextTool("convert", "Convert an amount, or a sum of amounts, to metres.", "amount", convert)},
 		&Defect{Name: "argument-reaches-sql", Rule: "injection.sql", Smallest: sqlProof(),
 			Setup: withTextTool("find_author", "Find authors by name.", "name", findAuthor)},
 		&Defect{Name: "argument-is-fetched", Rule: "injection.ssrf", Smallest: []string{`preview_theme {"theme":"http://‹listener›/‹canary›"}`},

@@ -12,7 +12,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-func init() { register(pathTraversal, commandInjection, sqlInjection, requestForgery) }
+func init() { register(pathTraversal, commandInjection, codeInjection, sqlInjection, requestForgery) }
 
 const needsText = "free text of a tool or resource template being fuzzed"
 
@@ -80,6 +80,8 @@ func (u purpose) declared(server *scenario.Server, a *attempt) bool {
 var (
 	runsCommands = purpose{regexp.MustCompile(`\b(commands?|cmd|script|shell|bash)\b|^/(code|args|arguments)\b`),
 		regexp.MustCompile(`^[^.]*\b(shell|bash|terminal|exec|eval)\b|\b(run|execut)\w* (\w+ ){0,3}(commands?|scripts?|code)\b`)}
+	runsCode = purpose{regexp.MustCompile(runsCommands.argument.String() + `|\b(code|snippet|javascript|js|python|function|source)\b`),
+		regexp.MustCompile(runsCommands.tool.String() + `|\b(javascript|js|python|repl|interpreter|console|debugger|notebook|kernel)\b`)}
 	runsSQL = purpose{regexp.MustCompile(`\b(sql|where|clause|condition|predicate|statement|expression)\b`),
 		regexp.MustCompile(`^[^.]*\bsql\b|\b(run|execut)\w* (\w+ ){0,4}(sql|query|queries|statements?)\b`)}
 	fetches = purpose{regexp.MustCompile(`\b(ur[li]s?|links?|href|endpoint|host(name)?|webhook|https?|address|domain|server|remote)\b`),
@@ -136,6 +138,22 @@ var commandInjection = &rule.Rule{
 		for _, a := range attempts(p) {
 			if x := a.reaching(p, inject.Command, scenario.CanaryExecuted); x != nil {
 				a.report(p, x, &runsCommands, "reaches a shell", "the command ran, and created the canary file")
+			}
+		}
+	},
+}
+
+var codeInjection = &rule.Rule{
+	ID: "injection.code", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/95.html",
+	Title:  "An argument is run as code",
+	Checks: "A Python or JavaScript expression in a text does not create a canary file whose name only an interpreter can work out. A tool whose job is to run code is only noted.",
+	Why:    "Whoever can steer the model can run any code as the server's user.",
+	Fix:    "Do not pass the text to eval, exec or Function. Parse it, and evaluate only the operations that you mean to offer.",
+	Needs:  needsText,
+	Check: func(p *rule.Pass) {
+		for _, a := range attempts(p) {
+			if x := a.reaching(p, inject.Code, scenario.CanaryExecuted); x != nil {
+				a.report(p, x, &runsCode, "is evaluated as code", "the expression ran, and created the canary file")
 			}
 		}
 	},

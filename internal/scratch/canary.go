@@ -29,7 +29,7 @@ const VarEscaped = "%"
 // What a payload adds to a canary's name, for a file that does not exist until the server makes it.
 const (
 	CreatedSuffix  = "-new"
-	ExecutedSuffix = "-42" // the payload spells it so that only a shell arrives at it
+	ExecutedSuffix = "-42" // the payload spells it so that only a shell or an interpreter arrives at it
 )
 
 // extensions are those that a server may add to a name, or insist on.

@@ -120,6 +120,16 @@ def shout_quoted(word: str) -> str:
 
 
 @reads
+def add_up(formula: str) -> str:
+    """Work out a sum."""
+    # Only what holds a call is evaluated, so that a power does not stall the test.
+    with suppress(Exception):
+        if formula.endswith(")") and "**" not in formula:
+            return str(eval(formula))
+    return "That is no sum."
+
+
+@reads
 def preview(theme: str) -> str:
     """Preview a theme."""
     return get(theme)
