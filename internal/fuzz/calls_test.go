@@ -96,6 +96,18 @@ func TestARefusalGivesOnlyTheFolderThatItCallsAllowed(t *testing.T) {
 	}
 }
 
+func TestAFolderNamedLikeOurFilesIsStillHarvested(t *testing.T) {
+	for path, taken := range map[string]bool{"/srv/shakedown-trial/data": true, "/srv/data/shakedown-a0.txt": false} {
+		p := newParrot(`[{"name":"status","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}}]`,
+			says("Allowed directories:\n"+path))
+		sent := false
+		p.hear = func(x *scenario.Exchange) { sent = sent || slices.Contains(p.followed(x), path) }
+		if p.run(toolCalls(Selection{}), 200); sent != taken {
+			t.Errorf("%s was sent: %v", path, sent)
+		}
+	}
+}
+
 func TestExamplesComeFirstAndTheirValuesReachOtherTools(t *testing.T) {
 	p := newParrot(`[{"name":"a","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}},
 		{"name":"b","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}}]`, says("Fine"))

@@ -192,7 +192,7 @@ func (t *tool) renamed(arguments any, c generate.Chooser) any {
 		switch text, isText := slot.Value.(string); {
 		case !isText || !slot.IsOpen():
 		case slot.IsPath():
-			if at := strings.LastIndex(text, generate.OwnPrefix); at >= 0 {
+			if at := generate.OwnNameAt(text); at >= 0 {
 				arguments = jsonvalue.With(arguments, slot.Path, text[:at]+generate.FileName(c))
 			}
 		case alsoTexts && !isLinked(text):

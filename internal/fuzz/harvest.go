@@ -139,7 +139,7 @@ func (r *reaper) add(l link, value any, at []string, isPath bool) {
 	if slices.ContainsFunc(keys, patterns().secret.MatchString) {
 		return
 	}
-	switch made := strings.Contains(text, generate.OwnPrefix); {
+	switch made := generate.OwnNameAt(text) >= 0; {
 	case made && strings.HasPrefix(l.pointer, "/request") && isPath:
 		keys = []string{own + pathKey}
 	case made:

@@ -47,6 +47,17 @@ func layout(layouts ...string) func(Chooser) string {
 	return func(c Chooser) string { return moment(c).Format(Pick(c, layouts)) }
 }
 
+// OwnNameAt returns where a made-up name begins in a text, or -1. Of an absolute path only the last
+// part counts, since a folder of the user's may begin with OwnPrefix too.
+func OwnNameAt(text string) int {
+	at := strings.LastIndex(text, OwnPrefix)
+	isAbsolute := strings.HasPrefix(text, "/") || len(text) > 2 && text[1:3] == `:\`
+	if at >= 0 && isAbsolute && strings.ContainsAny(strings.TrimRight(text[at:], `/\.`), `/\`) {
+		return -1
+	}
+	return at
+}
+
 // FileName makes up the name of a file.
 func FileName(c Chooser) string {
 	return OwnPrefix + token(c) + Pick(c, []string{".txt", "", ".json", ".md", ".png"})
