@@ -93,6 +93,9 @@ func (r *Recorder) add(step scenario.Step, m *scenario.Message, automatic bool) 
 	if m.Kind == scenario.ResponseKind && x.Validity == scenario.Valid && !automatic && !r.asked(m.ID) {
 		x.Validity, x.Flaw = scenario.InvalidMCP, "it answers no request"
 	}
+	if m.Method == "notifications/roots/list_changed" && x.Validity == scenario.Valid && !jsonvalue.True(r.Trace.Client, "roots", "listChanged") {
+		x.Validity, x.Flaw = scenario.InvalidMCP, "the client did not declare that its roots may change"
+	}
 	if m.HasID && (m.Kind != scenario.ResponseKind || !m.Has("result") && !m.Has("error")) {
 		if len(r.recent) == remembered || r.recent == nil {
 			r.former, r.recent = r.retain(), map[string]*scenario.Exchange{}

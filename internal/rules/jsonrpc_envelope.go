@@ -68,6 +68,21 @@ func unsafeInteger(id any) bool {
 	return isNumber && (number >= 1<<53 || number <= -1<<53)
 }
 
+// loneSurrogate matches an escaped half of a pair, once whole pairs and escaped backslashes are gone.
+var loneSurrogate, wholeEscapes = newHint(`\\u[dD][89a-fA-F]`), newHint(`\\\\|\\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w`)
+
+// unportable says whether a message holds what RFC 8259 leaves to each parser.
+func unportable(m *scenario.Message) bool {
+	found := len(m.DuplicateKeys) > 0 || loneSurrogate().Match(wholeEscapes().ReplaceAll(m.Raw, nil))
+	jsonvalue.Walk(m.Value, func(_ []string, value any) {
+		if number, isNumber := value.(json.Number); isNumber {
+			_, err := number.Float64()
+			found = found || err != nil
+		}
+	})
+	return found
+}
+
 func cancelled(trace *scenario.Trace, x *scenario.Exchange) bool {
 	for _, y := range trace.Exchanges {
 		if y.Method == "notifications/cancelled" && jsonvalue.Equal(y.Sent.Get("params", "requestId"), x.Sent.ID) {
@@ -134,6 +149,9 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 		f.Everywhere().Titled("A request with a zero, negative or empty id gets no response").Cause = "falsy or negative id"
 	case x.Method == "":
 		f.At(rule.Low).Titled("A request with an empty method gets no response").Cause = "empty method"
+	case unportable(x.Sent):
+		f.Everywhere().At(rule.Low).Titled("A request that a JSON parser may refuse gets no response").Cause = "unportable JSON"
+		f.Message = "There was no response to a request with a number beyond a double, a lone surrogate or a repeated key, though the server answered later requests."
 	case !x.Ordinary():
 		f.Everywhere().At(rule.Low).Titled("A very large or deep request gets no response").Cause = beyondOrdinary
 	}

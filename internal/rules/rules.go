@@ -16,7 +16,28 @@ import (
 var registered []*rule.Rule
 
 // register is called by each area's file, so that adding a rule touches no other.
-func register(rules ...*rule.Rule) { registered = append(registered, rules...) }
+func register(rules ...*rule.Rule) {
+	for _, r := range rules {
+		if area := r.Area(); len(r.Revisions) > 0 && protocol.Modern(slices.Min(r.Revisions)) && area != "versioning" && area != "http" {
+			r.Check = withinRevision(r.Check)
+		}
+	}
+	registered = append(registered, rules...)
+}
+
+// withinRevision spares a request that names another revision than the trace's. A server of both eras
+// may answer it as an older revision would; the rules on versions and headers say whether it should.
+func withinRevision(check func(*rule.Pass)) func(*rule.Pass) {
+	return func(p *rule.Pass) {
+		before := len(p.Findings)
+		check(p)
+		kept := slices.DeleteFunc(p.Findings[before:], func(f *rule.Finding) bool {
+			x := f.Exchange
+			return x != nil && x.Sent.Has("params", "_meta", protocol.MetaProtocolVersion) && !inRevision(p.Trace, x)
+		})
+		p.Findings = p.Findings[:before+len(kept)]
+	}
+}
 
 var sorted = sync.OnceValue(func() []*rule.Rule {
 	return slices.SortedFunc(slices.Values(registered), func(a, b *rule.Rule) int { return strings.Compare(a.ID, b.ID) })

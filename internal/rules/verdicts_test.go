@@ -14,11 +14,9 @@ import (
 )
 
 // judgeTranscript judges lines of a stdio session after its handshake. "> " is the client, "< " the
-// server, "EOF" the end of its input, and "silence" leaves the last request unanswered. It returns each finding as "severity rule".
-func judgeTranscript(lines ...string) (verdicts []string) {
-	var r recorder.Recorder
-	trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}
-	r.Begin(trace)
+// server, "EOF" the end of its input, "exit" its own end, and "silence" leaves the last request unanswered.
+// It returns each finding as "severity rule".
+func judgeTranscript(lines ...string) []string {
 	opening := []string{
 		`> {"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}`,
 		`< {"id":0,"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}}`,
@@ -26,6 +24,12 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 		`> {"id":"list","method":"tools/list"}`,
 		`< {"id":"list","result":{"tools":[{"name":"look","inputSchema":{"type":"object"}},{"name":"run_script","inputSchema":{"type":"object"}}]}}`,
 	}
+	return judgeIn(&scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}, opening, lines)
+}
+
+func judgeIn(trace *scenario.Trace, opening, lines []string) (verdicts []string) {
+	var r recorder.Recorder
+	r.Begin(trace)
 	for i, line := range slices.Concat(opening, lines) {
 		side, text, _ := strings.Cut(line, " ")
 		if members, isObject := strings.CutPrefix(text, "{"); isObject {
@@ -38,6 +42,8 @@ func judgeTranscript(lines ...string) (verdicts []string) {
 			r.Received(m, nil)
 		case "silence":
 			trace.Exchanges[len(trace.Exchanges)-1].Outcome = scenario.Silent
+		case "exit":
+			trace.Exit = &scenario.Exit{Status: "exit status 0"}
 		default:
 			trace.Steps = append(trace.Steps, scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
 		}
@@ -78,12 +84,33 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a dropped request": {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
 		"a dropped request with an enormous token": {
 			[]string{`> {"id":1,"method":"ping","params":{"_meta":{"progressToken":1e308}}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
+		"a dropped request with a number beyond a double": {
+			[]string{`> {"id":1,"method":"ping","params":{"a":1e999}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
+		"a dropped request with a lone surrogate": {
+			[]string{call("look", `{"a":"\ud800"}`, "", false)[0], "silence"}, []string{"low jsonrpc.request-answered"}},
+		"a dropped request with a whole pair": {
+			[]string{call("look", `{"a":"\ud83d\ude00 \\ud800"}`, "", false)[0], "silence"}, []string{"medium jsonrpc.request-answered"}},
+		"an exit on a change of roots that were never declared": {
+			[]string{`> {"method":"notifications/roots/list_changed"}`, "exit"}, []string{"medium crash.process-exit"}},
 		"one logger on stdout, whatever the input": {
 			[]string{`> {"id":1,"method":"ping"}`, noisyPing, `< {"id":1,"result":{}}`, `> {"id":2,"method":"ping","params":[]}`, noisyPing},
 			[]string{"high stdio.stdout-only-messages"}},
 	} {
 		if got := judgeTranscript(c.lines...); !slices.Equal(got, c.want) {
 			t.Errorf("%s: %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestARequestOfAnotherRevisionIsNotJudgedByThisOne(t *testing.T) {
+	for version, judged := range map[string]bool{"2026-07-28": true, "": false, "2025-11-25": false} {
+		server := &scenario.Server{Capabilities: scenario.Object{"tools": scenario.Object{"listChanged": true}}}
+		got := judgeIn(&scenario.Trace{Revision: "2026-07-28", Transport: "stdio", Server: server}, nil, []string{
+			fmt.Sprintf(`> {"id":1,"method":"subscriptions/listen","params":{"notifications":{},"_meta":{`+
+				`"io.modelcontextprotocol/clientCapabilities":{},"io.modelcontextprotocol/protocolVersion":%q}}}`, version),
+			`< {"id":1,"error":{"code":-32601,"message":"Method not found"}}`})
+		if slices.Contains(got, "medium subscriptions.pattern-supported") != judged || !judged && got != nil {
+			t.Errorf("with the version %q: %q", version, got)
 		}
 	}
 }
