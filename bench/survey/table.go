@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,8 @@ type storedRun struct {
 	}
 }
 
+var securityRule = regexp.MustCompile(`^(injection|auth)\.|origin|session-id-secure`)
+
 // printTable counts security findings in the total alone, so that the table names no open flaw.
 func printTable(servers []*recipe.Server) error {
 	fmt.Println("| server | transport | newest revision | high | medium | low | kinds of the high and medium | tools called | succeeded | enforceable output |")
@@ -43,7 +46,7 @@ func printTable(servers []*recipe.Server) error {
 		counts, kinds := map[string]int{}, []string{}
 		for _, f := range findings {
 			totals[f.Severity]++
-			if strings.HasPrefix(f.RuleID, "injection.") && f.Severity != "info" {
+			if securityRule.MatchString(f.RuleID) && f.Severity != "info" {
 				totals["security"]++
 				continue
 			}
