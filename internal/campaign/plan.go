@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
@@ -19,6 +20,8 @@ type plan struct {
 	// drawn is true once an older revision has had its drawn cases.
 	drawn bool
 	began time.Time
+	// probesLate is when the first of its probes was reached in overtime.
+	probesLate func() time.Time
 }
 
 type source struct {
@@ -45,16 +48,19 @@ type job struct {
 	essential bool
 }
 
-// firstCallTime is what each revision has for calling each tool once, however late it is reached.
-const firstCallTime = 10 * time.Second
+// owedTime is what each revision has for calling each tool once, and again for its probes, however late it is reached.
+const owedTime = 10 * time.Second
 
-// isOwedFirstCall keeps a slow server's newest revision from using up the time of the older ones' tools.
-func (j job) isOwedFirstCall() bool {
-	return j.essential && j.fixed != nil && time.Since(j.plan.began) < firstCallTime
+// isOwed keeps a server's slow tools from using up the time of its probes, and of its older revisions.
+func (j job) isOwed() bool {
+	if j.probe != nil {
+		return time.Since(j.plan.probesLate()) < owedTime
+	}
+	return time.Since(j.plan.began) < owedTime
 }
 
 func (c *campaign) newPlan(server *scenario.Server) *plan {
-	p := &plan{server: server, began: time.Now(), probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
+	p := &plan{server: server, began: time.Now(), probesLate: sync.OnceValue(time.Now), probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
 		return !r.Applies(server.Revision, c.rig.Transport.Name) || c.lockedOut && needsHandshake(r)
 	})}
 	if c.scoring() && len(c.plans) == 0 {

@@ -81,7 +81,7 @@ func (w *worker) play(j job, derived *extend.Case) {
 	switch {
 	case w.gone || w.ctx.Err() != nil:
 		return
-	case w.outOfTime() && (!j.essential || w.deadline.IsZero() || w.overtime() && !j.isOwedFirstCall()):
+	case w.outOfTime() && (!j.essential || w.deadline.IsZero() || w.overtime() && !j.isOwed()):
 		w.done = append(w.done, result{job: j, late: !w.deadline.IsZero(), skipped: "the run ended first"})
 		return
 	case derived == nil:
