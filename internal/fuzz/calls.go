@@ -180,6 +180,7 @@ func (x *explorer) realistic(t *tool, nth int, c extend.Choices) extend.Case {
 	if arguments == nil || x.sent.has(call{t.name, arguments}) && t.easy() {
 		arguments = x.informed(t, x.unsent(t, c), c)
 	}
+	arguments = t.withSuitedPaths(arguments, c)
 	return x.newCase(t, "valid", extend.Realistic, func(e *episode) {
 		if t.wantsHelp(c) {
 			e.prepare(t, arguments, c)

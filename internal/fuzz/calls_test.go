@@ -108,6 +108,25 @@ func TestAFolderNamedLikeOurFilesIsStillHarvested(t *testing.T) {
 	}
 }
 
+func TestAnExtensionThatARefusalNamesIsTried(t *testing.T) {
+	for refusal, tried := range map[string]bool{
+		"The name must end in .xlsx":                true,
+		"Path must be absolute, e.g. '/a/q1.xlsx'.": true,
+		"Cannot load the template book.xlsx":        false,
+	} {
+		p := newParrot(`[{"name":"create","inputSchema":{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}}]`,
+			`{"isError":true,`+says(refusal)[1:])
+		sent := false
+		p.hear = func(x *scenario.Exchange) {
+			name := x.Sent.Text("params", "arguments", "path")
+			sent = sent || strings.HasSuffix(name, ".xlsx") && generate.OwnNameAt(name) >= 0 && strings.HasPrefix(name, "‹roots›/")
+		}
+		if p.run(toolCalls(Selection{Phase: extend.Realistic}), 100); sent != tried {
+			t.Errorf("after %q a file of that kind was named: %v", refusal, sent)
+		}
+	}
+}
+
 func TestExamplesComeFirstAndTheirValuesReachOtherTools(t *testing.T) {
 	p := newParrot(`[{"name":"a","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}},
 		{"name":"b","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["project"],"properties":{"project":{"type":"string"}}}}]`, says("Fine"))

@@ -193,7 +193,7 @@ func (t *tool) renamed(arguments any, c generate.Chooser) any {
 		case !isText || !slot.IsOpen():
 		case slot.IsPath():
 			if at := generate.OwnNameAt(text); at >= 0 {
-				arguments = jsonvalue.With(arguments, slot.Path, text[:at]+generate.FileName(c))
+				arguments = jsonvalue.With(arguments, slot.Path, t.withExtension(text[:at]+generate.FileName(c), c))
 			}
 		case alsoTexts && !isLinked(text):
 			arguments = t.with(arguments, slot, slot.Another(c))
@@ -298,7 +298,7 @@ func (x *explorer) pick(t *tool, slot generate.Slot, finds []find, c generate.Ch
 		}
 		switch {
 		case key == pathKey && !t.reads:
-			return f.text + "/" + generate.FileName(c), true // a tool that writes is kept away from the user's files
+			return f.text + "/" + t.withExtension(generate.FileName(c), c), true // a tool that writes is kept away from the user's files
 		case key == pathKey && slot.Unconstrained():
 			return respelled(f.text, c), true
 		}

@@ -3,7 +3,6 @@ package fuzz
 import (
 	"encoding/json"
 	"hash/fnv"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -50,6 +49,9 @@ type tool struct {
 	// mentions are words that its refusals quoted, and questions what it asked of the client.
 	mentions  []string
 	questions []scenario.Object
+	// extensions are the kinds of file that its refusals named, and absolute is true if one asked for such a path.
+	extensions []string
+	absolute   bool
 }
 
 // explorer is what the cases of tools share in one revision. It changes only between rounds.
@@ -274,23 +276,6 @@ func noteShape(value any, depth int, note func(string)) {
 		for _, name := range jsonvalue.Keys(members) {
 			note(name)
 			noteShape(members[name], depth-1, note)
-		}
-	}
-}
-
-var mention = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("['\"`]([\\w.:+-]{1,40})['\"`]|(?i:one of|valid \\w+(?: are)?|supported(?: \\w+)?|available(?: \\w+)?):? +((?:[\\w.+-]+(?:, or |, | or )?)+)")
-})
-
-// noteMentions keeps the values that a refusal suggests, as in "mode must be one of: fast, exact".
-func (t *tool) noteMentions(x *scenario.Exchange, trace *scenario.Trace) {
-	text, sent := jsonvalue.Clip(responseText(x), 600), jsonvalue.Text(x.Sent.Get("params"))
-	for _, match := range mention().FindAllStringSubmatch(text, 12) {
-		for word := range strings.FieldsSeq(strings.NewReplacer(",", " ", " or ", " ").Replace(match[1] + match[2])) {
-			word = strings.TrimRight(word, ".")
-			if len(t.mentions) < maxMentions && usable(word, trace) && generate.Harmless(word) && !strings.Contains(sent, `"`+word+`"`) && !slices.Contains(t.mentions, word) {
-				t.mentions = append(t.mentions, word)
-			}
 		}
 	}
 }
