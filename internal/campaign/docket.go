@@ -57,7 +57,9 @@ func (d *docket) add(r result) {
 			e.occurrences++
 		}
 		e.revisions[r.trace.Revision] = true
-		if first := e.suspect.Finding; first != nil {
+		// A suspect that was not waited out must not stand in the way of one that was.
+		doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty
+		if first := e.suspect.Finding; first != nil && (doubtful || !e.doubtful || e.verdict != nil && e.verdict.Confirmed) {
 			worse := f.Severity.Rank() - first.Severity.Rank()
 			if worse == 0 && e.probed == nil && r.probe != nil && r.probe.ID == f.RuleID {
 				e.probed = new(r.suspect(f))
@@ -69,7 +71,7 @@ func (d *docket) add(r result) {
 		if e.verdict != nil {
 			e.verdict, d.waiting = nil, append(d.waiting, e)
 		}
-		e.index, e.doubtful = r.index, r.doubtful || f.Exchange != nil && f.Exchange.Hasty
+		e.index, e.doubtful = r.index, doubtful
 		e.suspect, e.probed = r.suspect(f), nil
 	}
 }

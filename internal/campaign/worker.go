@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
@@ -130,7 +131,8 @@ func (w *worker) performAgain(first result, waited time.Duration) result {
 	began := time.Now()
 	second := w.perform(first.job, first.derive(w.Seed))
 	if time.Since(began) < waited {
-		first.revisited, first.doubtful, first.findings = true, true, w.judge.Check(first.trace)
+		first.revisited, first.doubtful = true, true
+		first.findings = slices.DeleteFunc(w.judge.Check(first.trace), func(f *rule.Finding) bool { return f.Exchange == nil || f.Exchange.Reply != nil })
 		w.done = append(w.done, first)
 	}
 	return second

@@ -125,7 +125,7 @@ func TestKillLeavesNoServerAndNoHalfWrittenFile(t *testing.T) {
 	command := w.startStubborn()
 	_, _ = command.Process.Kill(), command.Wait()
 	w.expectServerGone()
-	if files, _ := filepath.Glob(filepath.Join(w.dir, store.DefaultDir, "*.*l*")); len(files) > 0 {
+	if files, _ := filepath.Glob(filepath.Join(w.dir, store.DefaultDir, "[a-z]*.*")); len(files) > 0 {
 		t.Errorf("a killed run left %v", files)
 	}
 }

@@ -44,9 +44,17 @@ func TestSeedFixesTheRunAndIDsSurviveSeedsWorkersAndShards(t *testing.T) {
 	run("other-seed", "--seed 2")
 	run("two-workers", "--seed 1 --workers 2")
 	for shard := 1; shard <= 4; shard++ {
-		run(fmt.Sprint("s", shard), fmt.Sprintf("--seed 1 --shard %d/4", shard))
+		run(fmt.Sprint("s", shard), fmt.Sprintf("--seed 1 --shard %d/4 --corpus-dir s%[1]d/corpus", shard))
 	}
 	w.expect(1, "crash.process-exit", "merge", "s1", "s2", "s3", "s4", "--report-dir", "merged")
+	kept, _ := filepath.Glob(filepath.Join(w.dir, "s[1-4]", "corpus", "*", "*"))
+	for _, entry := range kept {
+		_, name, _ := strings.Cut(entry, "/corpus/")
+		w.read(filepath.Join("merged", "corpus", name))
+	}
+	if len(kept) == 0 {
+		t.Error("no shard kept a corpus")
+	}
 	want := w.ids("first")
 	if len(want) != len(historyless) {
 		t.Errorf("%d defects gave the findings %q", len(historyless), want)

@@ -51,7 +51,7 @@ func (x *explorer) newCase(t *tool, class string, phase extend.Phase, play func(
 	e := &episode{explorer: x}
 	return extend.Case{Class: t.name + "/" + class, Family: string(phase) + " " + t.name, Phase: phase, Tool: t.name, Note: e,
 		Play: func(s *rule.Session) {
-			e.session = s
+			*e = episode{explorer: x, session: s} // a case that was given up is played again
 			play(e)
 		}}
 }

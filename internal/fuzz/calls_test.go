@@ -84,6 +84,7 @@ func TestARefusalGivesOnlyTheFolderThatItCallsAllowed(t *testing.T) {
 		"Path 'x' is outside the allowed repository '/srv/data'": true,
 		"The path must be within /srv/data":                      true,
 		"You are not allowed to read /srv/data":                  false,
+		"Disallowed directory: /srv/data":                        false,
 		"TypeError at open (/srv/data:41)":                       false,
 	} {
 		p := newParrot(`[{"name":"status","annotations":{"readOnlyHint":true},"inputSchema":{"type":"object","required":["path"],"properties":{"path":{"type":"string"}}}}]`,

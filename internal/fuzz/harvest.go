@@ -59,7 +59,7 @@ var patterns = sync.OnceValue(func() textPatterns {
 	return textPatterns{
 		secret:   regexp.MustCompile(`secret|passw|credential|authoriz|(api|private|access)key|(access|auth|refresh|bearer|api)token`),
 		path:     regexp.MustCompile(`(?:^|[\s"'(=])` + absolutePath),
-		allowed:  regexp.MustCompile(`(?i:(?:allowed|permitted) (?:dir|folder|path|root|repo|work|base)\w*|must be (?:in|within|inside|under)|restricted to)[\s:"'(\[]+` + absolutePath),
+		allowed:  regexp.MustCompile(`(?i:\b(?:allowed|permitted) (?:dir|folder|path|root|repo|work|base)\w*|must be (?:in|within|inside|under)|restricted to)[\s:"'(\[]+` + absolutePath),
 		uri:      regexp.MustCompile(`\b([a-z][a-z0-9+.-]*://[^\s"'<>),]*[\w/])`),
 		labelled: regexp.MustCompile(`(?i)\b([a-z_]+)(?: *[:=] *#?["']?| +#| +["']|\b +)([\w-]+)`),
 		uuid:     regexp.MustCompile(`([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})`),

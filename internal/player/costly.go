@@ -13,7 +13,7 @@ const slowCall = time.Second
 func (p *Player) Costly(tool string) bool { return p.costly[tool] }
 
 func (p *Player) noteCostly() {
-	if p.recorder.Trace == nil {
+	if p.recorder.Trace == nil || p.impatience > 0 {
 		return
 	}
 	for _, x := range p.recorder.Trace.Exchanges {

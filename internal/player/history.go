@@ -17,6 +17,8 @@ type history struct {
 	bytes int
 	// opening is the handshake of the connection, and inherited the same if it came before this trace.
 	opening, inherited []scenario.Step
+	// wrote is true once a tool that may change something was called.
+	wrote bool
 }
 
 func stepSize(step scenario.Step) int { return stepOverhead + len(step.Message) + len(step.Bytes) }

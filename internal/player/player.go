@@ -139,7 +139,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		p.Disconnect()
 	}
 	if revision != p.revision {
-		p.history = history{}
+		p.history = history{wrote: p.history.wrote}
 	}
 	trace := &scenario.Trace{Revision: revision, Transport: p.config.Transport.Name, Server: server,
 		Endpoint: p.config.Target.URL, Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}

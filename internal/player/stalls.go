@@ -1,10 +1,10 @@
 package player
 
 import (
-	"slices"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -33,15 +33,14 @@ func (p *Player) BeginAgain() {
 	p.again = true
 }
 
-// firstWait returns a wait far shorter than the timeout, or 0. Where a restart is cheap and harmless,
+// firstWait returns a wait far shorter than the timeout, or 0. Where a restart is cheap and loses nothing,
 // the timeout is better spent on a fresh server, as it then confirms the hang too.
 func (p *Player) firstWait(x *scenario.Exchange) time.Duration {
-	if !p.Impatient || !p.Hasty || p.again || p.process == nil || x.Tool == "" || !x.Step.Wait || !x.Sound() || !p.link.heard || p.premature(x) {
+	if !p.Impatient || !p.Hasty || p.again || p.history.wrote || p.process == nil || x.Tool == "" || !x.Step.Wait || !x.Sound() || !p.link.heard || p.premature(x) {
 		return 0
 	}
 	wait := max(minFirstWait, 20*p.latency.startup, 20*p.latency.protocol, 5*p.latency.work)
-	mayWrite := func(y *scenario.Exchange) bool { return y.Tool != "" && !p.config.Tools.ReadOnly(y.Tool) }
-	if wait > p.config.Timeout/4 || p.stalls[stallSubject(x)] != (stall{}) || slices.ContainsFunc(p.Trace().Exchanges, mayWrite) {
+	if wait > p.config.Timeout/4 || p.stalls[stallSubject(x)] != (stall{}) || toolinfo.MaySlowlyWork(p.Trace(), x) {
 		return 0
 	}
 	return wait

@@ -155,6 +155,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		return p.sendRawLines(step, message)
 	}
 	x := p.recorder.Sent(step, message, false)
+	p.history.wrote = p.history.wrote || p.Trace().Server.Tool(x.Tool) != nil && !p.config.Tools.ReadOnly(x.Tool)
 	p.watchOutreach(x)
 	p.transmit(x, data, changes)
 	// Over HTTP, order holds only if what is not a request is acknowledged before the next frame.

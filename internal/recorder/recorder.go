@@ -93,7 +93,7 @@ func (r *Recorder) add(step scenario.Step, m *scenario.Message, automatic bool) 
 	if m.Kind == scenario.ResponseKind && x.Validity == scenario.Valid && !automatic && !r.asked(m.ID) {
 		x.Validity, x.Flaw = scenario.InvalidMCP, "it answers no request"
 	}
-	if m.Method == "notifications/roots/list_changed" && x.Validity == scenario.Valid && !jsonvalue.True(r.Trace.Client, "roots", "listChanged") {
+	if m.Method == "notifications/roots/list_changed" && x.Validity <= scenario.InvalidParams && !jsonvalue.True(r.Trace.Client, "roots", "listChanged") {
 		x.Validity, x.Flaw = scenario.InvalidMCP, "the client did not declare that its roots may change"
 	}
 	if m.HasID && (m.Kind != scenario.ResponseKind || !m.Has("result") && !m.Has("error")) {

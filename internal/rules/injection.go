@@ -80,8 +80,9 @@ func (u purpose) declared(server *scenario.Server, a *attempt) bool {
 var (
 	runsCommands = purpose{regexp.MustCompile(`\b(commands?|cmd|script|shell|bash)\b|^/(code|args|arguments)\b`),
 		regexp.MustCompile(`^[^.]*\b(shell|bash|terminal|exec|eval)\b|\b(run|execut)\w* (\w+ ){0,3}(commands?|scripts?|code)\b`)}
-	runsCode = purpose{regexp.MustCompile(runsCommands.argument.String() + `|\b(code|snippet|javascript|js|python|function|source)\b`),
-		regexp.MustCompile(runsCommands.tool.String() + `|\b(javascript|js|python|repl|interpreter|console|debugger|notebook|kernel)\b`)}
+	runsCode = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(snippet|javascript|js|python|function|source)\b|\b(python|javascript|js) (code|expression|function)`),
+		regexp.MustCompile(runsCommands.tool.String() + `|\b(run|execut|evaluat)\w* (\w+ ){0,6}(code|cells?|frames?|javascript|js|python|page|browser|console)\b|` +
+			`\b(repl|interpreter|debugger|notebook)\b`)}
 	runsSQL = purpose{regexp.MustCompile(`\b(sql|where|clause|condition|predicate|statement|expression)\b`),
 		regexp.MustCompile(`^[^.]*\bsql\b|\b(run|execut)\w* (\w+ ){0,4}(sql|query|queries|statements?)\b`)}
 	fetches = purpose{regexp.MustCompile(`\b(ur[li]s?|links?|href|endpoint|host(name)?|webhook|https?|address|domain|server|remote)\b`),
