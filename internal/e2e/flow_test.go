@@ -47,7 +47,7 @@ func TestSeedFixesTheRunAndIDsSurviveSeedsWorkersAndShards(t *testing.T) {
 		run(fmt.Sprint("s", shard), fmt.Sprintf("--seed 1 --shard %d/4 --corpus-dir s%[1]d/corpus", shard))
 	}
 	w.expect(1, "crash.process-exit", "merge", "s1", "s2", "s3", "s4", "--report-dir", "merged")
-	kept, _ := filepath.Glob(filepath.Join(w.dir, "s[1-4]", "corpus", "*", "*"))
+	kept, _ := filepath.Glob(filepath.Join(w.dir, "s[1-4]", "corpus", "*.json"))
 	for _, entry := range kept {
 		_, name, _ := strings.Cut(entry, "/corpus/")
 		w.read(filepath.Join("merged", "corpus", name))
