@@ -19,7 +19,7 @@ const (
 
 // Finding is one defect.
 type Finding struct {
-	// ID comes from the rule, the place (method and tool) and the cause, never from the input.
+	// ID comes from the rule, the place (method and tool) and the cause, never from the input. See also ByCause.
 	ID       string   `json:"id"`
 	RuleID   string   `json:"ruleId"`
 	Severity Severity `json:"severity"`
@@ -42,12 +42,24 @@ type Finding struct {
 	Exchange *scenario.Exchange `json:"-"`
 	// Scenario is the smallest one found that shows the defect.
 	Scenario *scenario.Scenario `json:"-"`
+
+	byCause bool
 }
 
 // Fingerprint computes the id.
 func (f *Finding) Fingerprint() string {
-	sum := sha256.Sum256([]byte(strings.Join([]string{f.RuleID, f.Method, f.Tool, f.Cause}, "\x00")))
+	method, tool := f.Method, f.Tool
+	if f.byCause {
+		method, tool = "", ""
+	}
+	sum := sha256.Sum256([]byte(strings.Join([]string{f.RuleID, method, tool, f.Cause}, "\x00")))
 	return hex.EncodeToString(sum[:6])
+}
+
+// ByCause says that the cause alone names the defect. The method and tool are kept as an example, and stay out of the id.
+func (f *Finding) ByCause() *Finding {
+	f.byCause = true
+	return f
 }
 
 // Everywhere says that the defect is not tied to the method or tool that happened to show it.

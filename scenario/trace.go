@@ -182,7 +182,7 @@ type Exit struct {
 	// Status reads like "exit status 1" or "signal: killed".
 	Status string
 	Code   int
-	// Stderr is the end of what it wrote there.
+	// Stderr is the end of what it wrote there. If it had come up, its start-up messages are left out.
 	Stderr string
 }
 

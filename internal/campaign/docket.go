@@ -28,6 +28,8 @@ type docket struct {
 	entries  map[string]*entry
 	waiting  []*entry
 	findings map[string]*rule.Finding
+	// heldBack is true once a suspect has turned out to be the server's rate limit.
+	heldBack bool
 }
 
 type entry struct {
@@ -113,6 +115,7 @@ func (c *campaign) settle(all bool) {
 			t.Patience = overtimePatience
 		}
 		verdict := t.Settle(e.suspect)
+		c.docket.heldBack = c.docket.heldBack || verdict.HeldBack
 		if !verdict.Confirmed && e.probed != nil {
 			if second := t.Settle(*e.probed); second.Confirmed {
 				verdict = second
@@ -151,6 +154,7 @@ func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: e.suspect.Finding})
 		case v.Confirmed:
 			c.docket.findings[v.Finding.ID].Occurrences += e.occurrences
+		case v.HeldBack:
 		case v.Reproduced > 0 || !e.doubtful && !c.needsNetwork(v.Finding.Tool):
 			v.Finding.Occurrences = e.occurrences
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: v.Finding, Reproduced: v.Reproduced, Attempts: v.Attempts})

@@ -133,6 +133,9 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 	if r.Server.Declares("tools") && r.Server.Tools == nil {
 		gaps = append(gaps, report.Gap{Subject: "the tools", Reason: "tools/list failed"})
 	}
+	if c.docket.heldBack {
+		gaps = append(gaps, report.Gap{Subject: "some calls", Reason: "after many others they were answered only long after the timeout; if the server limits its rate, pass --rate"})
+	}
 	for _, limit := range slices.Sorted(maps.Keys(c.tally.limits)) {
 		gaps = append(gaps, report.Gap{Subject: "some responses", Reason: limit})
 	}

@@ -4,6 +4,7 @@ package crashlog
 import (
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -36,7 +37,8 @@ var formats = sync.OnceValue(func() []format {
 	}
 })
 
-var runtimeFrame = regexp.MustCompile(`^(runtime|reflect|panic|node:|java\.base)|<anonymous>:`)
+// runtimeFrame includes the libraries under every Python server, where one defect surfaces in several places.
+var runtimeFrame = regexp.MustCompile(`^(runtime|reflect|panic|node:|java\.base|<frozen )|<anonymous>:|[/\\](anyio|asyncio|pydantic)[/\\]`)
 
 // Parse reads the end of stderr.
 func Parse(stderr string) Crash {
@@ -58,9 +60,9 @@ func (f format) parse(stderr string) (Crash, bool) {
 	at := headlines[len(headlines)-1]
 	frames := f.frame.FindAllStringSubmatch(stderr[at[0]:], -1)
 	if f.framesAbove {
-		if frames = f.frame.FindAllStringSubmatch(stderr[:at[0]], -1); frames != nil {
-			frames = frames[len(frames)-1:]
-		}
+		trace := stderr[max(0, strings.LastIndex(stderr[:at[0]], "Traceback (")):at[0]]
+		frames = f.frame.FindAllStringSubmatch(trace, -1)
+		slices.Reverse(frames)
 	}
 	crash := Crash{Headline: strings.Join(strings.Fields(strings.TrimLeft(stderr[at[0]:at[1]], " |")), " "), Traced: true}
 	for _, frame := range frames {

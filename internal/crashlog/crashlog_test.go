@@ -11,6 +11,8 @@ func TestTellingPartOfStderr(t *testing.T) {
 			"main.(*store).put(0xc0, {0x1, 0x2})\n\t/app/store.go:41 +0x25\n", "panic: assignment to entry in nil map (/app/store.go:41)", true},
 		"node": {"Error: earlier and harmless\nfile:///app/notes.js:41\n  x.y\n    ^\n\nTypeError: archive is undefined\n    at Array.map (<anonymous>)\n" +
 			"    at getNote (file:///app/notes.js:41:7)\n    at node:internal/main:1:1\n\nNode.js v22.1.0\n", "TypeError: archive is undefined (/app/notes.js:41)", true},
+		"python library": {"Traceback (most recent call last):\n  File \"/app/read.py\", line 4, in reader\n    await out.send(m)\n" +
+			"  File \"/env/anyio/streams/memory.py\", line 287, in send\nanyio.BrokenResourceError\n", "anyio.BrokenResourceError (/app/read.py:4)", true},
 		"python group": {"  + Exception Group Traceback (most recent call last):\n  |   File \"/app/main.py\", line 3, in <module>\n  | ExceptionGroup: unhandled errors\n" +
 			"    |   File \"/app/notes.py\", line 9, in get_note\n    |     return notes[key]\n    | KeyError: 'a'\n    +----\n", "KeyError: 'a' (/app/notes.py:9)", true},
 		"rust": {"thread 'main' panicked at src/main.rs:4:5:\nindex out of bounds\nnote: run with RUST_BACKTRACE=1\n",

@@ -85,6 +85,8 @@ func serveHostile(kind string) {
 	switch kind {
 	case "stderr-flood":
 		go forever(os.Stderr, "noise\n")
+	case "leaves-quietly":
+		fmt.Fprintln(os.Stderr, "warning: no logger is configured")
 	case "stubborn":
 		signal.Ignore(syscall.SIGTERM)
 		leaveChildren()
@@ -115,8 +117,11 @@ func serveHostile(kind string) {
 				if calls++; kind == "mute-tool" {
 					continue
 				}
-				if kind == "stall-later" && calls == 2 {
+				switch {
+				case kind == "stall-later" && calls == 2, kind == "stall-after-burst" && calls == 8:
 					stall()
+				case kind == "sleeps-after-burst" && calls == 8:
+					<-time.After(2500 * time.Millisecond)
 				}
 			}
 			springTrap(kind)
@@ -146,6 +151,8 @@ func springTrap(kind string) {
 		<-time.After(700 * time.Millisecond)
 	case "not-reading":
 		stall()
+	case "leaves-quietly":
+		os.Exit(0)
 	case "stubborn":
 		if ready, err := os.OpenFile("ready", os.O_WRONLY, 0); err == nil {
 			_ = ready.Close()

@@ -13,7 +13,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 )
@@ -95,6 +97,39 @@ func TestAnEarlyRestartChangesNoVerdict(t *testing.T) {
 				t.Errorf("the tool is called untested:\n%s", e.stdout)
 			}
 		})
+	}
+}
+
+const burstFlags = "fuzz --mode tools --phase realistic --runs 12 --timeout 1 --confirmations 1 --limit retry-seconds=4 --rule hang.* --rule jsonrpc.request-answered"
+
+func TestSleepingToKeepARateIsNoHang(t *testing.T) {
+	if testing.Short() {
+		t.Skip("stalls take long")
+	}
+	for kind, want := range map[string]struct {
+		code int
+		says string
+	}{"sleeps-after-burst": {0, "pass --rate"}, "stall-after-burst": {1, "hang.request-timeout"}} {
+		t.Run(kind, func(t *testing.T) {
+			newWorkdir(t).expect(want.code, want.says, append(strings.Fields(burstFlags), "--", os.Args[0], "hostile", kind)...)
+		})
+	}
+	t.Run("on a server that cannot be restarted", func(t *testing.T) {
+		var calls atomic.Int64
+		url := labBehind(t, func(_ http.ResponseWriter, body []byte) bool {
+			if bytes.Contains(body, []byte(`"tools/call"`)) && calls.Add(1) >= 8 {
+				<-time.After(2500 * time.Millisecond)
+			}
+			return false
+		})
+		newWorkdir(t).expect(0, "pass --rate", append(strings.Fields(burstFlags), "--tool", "echo", "--fail-on", "low", "--url", url)...)
+	})
+}
+
+func TestAStartUpMessageIsNoEvidenceOfACrash(t *testing.T) {
+	e := newWorkdir(t).expect(1, "crash.process-exit", hostileRun(false, "--", os.Args[0], "hostile", "leaves-quietly")...)
+	if strings.Contains(e.stdout, "no logger") {
+		t.Errorf("the warning is shown as the cause:\n%s", e.stdout)
 	}
 }
 

@@ -106,6 +106,13 @@ func init() {
 		&Defect{Name: "prompt-resource-empty", Rule: "prompts.embedded-resource", Cases: fetchCases, Tamper: promptBlock(object{"type": "resource", "resource": object{"uri": readmeURI}})},
 		&Defect{Name: "unknown-prompt-as-internal", Rule: "prompts.unknown-name", Intercept: failing(where("prompts/get", "/name", protocol.Absent+"prompt"), jsonrpc.InternalError)},
 		&Defect{Name: "prompt-argument-optional", Rule: "prompts.missing-argument", Intercept: replying(where("prompts/get", "/arguments", object{}), object{"messages": []any{}})},
+		&Defect{Name: "prompt-wants-empty-arguments", Rule: "prompts.arguments-optional", Setup: func(s *Server) {
+			s.handlers["prompts/list"] = lister(protocol.Prompts, object{"name": "summarize"})
+		}, Intercept: func(c *Call) bool {
+			return failing(where("prompts/get", "/arguments", nil), jsonrpc.InvalidParams)(c) ||
+				replying(where("prompts/get", "/name", "summarize"), object{"messages": []any{}})(c)
+		}},
+		&Defect{Name: "tool-wants-empty-arguments", Rule: "tools.arguments-optional", Intercept: failing(where("tools/call", "/arguments", nil), jsonrpc.InvalidParams)},
 		&Defect{Name: "prompt-argument-unchecked", Rule: "prompts.arguments-validated", Intercept: replying(where("prompts/get", "/arguments/topic", object{}), object{"messages": []any{}})},
 
 		&Defect{Name: "completions-undeclared", Rule: "completion.capability-declared", Setup: declaring("/completions", jsonvalue.Remove)},

@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/transport"
 )
 
 // visit is one HTTP request, as a defect in front of the handler sees it.
@@ -191,6 +192,7 @@ func init() {
 			v.answer(http.StatusNoContent, "")
 		})},
 
+		&Defect{Name: "ended-session-breaks-all", Rule: "liveness.probe-failed", Transport: transport.Streamable, Cases: 60, Wrap: stateful(failAfterDelete)},
 		&Defect{Name: "session-id-with-space", Rule: "http.session-id-ascii", Wrap: renamingSessions(func(id string, _ int64) string { return "session " + id })},
 		&Defect{Name: "session-id-counter", Rule: "http.session-id-secure",
 			Wrap: renamingSessions(func(_ string, count int64) string { return "lab-session-" + strconv.FormatInt(count, 10) })},
@@ -228,5 +230,16 @@ func greetOneClient() func(*visit) {
 			v.next = nil
 			beginEvents(v.w)
 		}
+	}
+}
+
+// failAfterDelete mimics a session manager that dies with the first session to end.
+func failAfterDelete() func(*visit) {
+	var ended atomic.Bool
+	return func(v *visit) {
+		if ended.Load() {
+			v.answer(http.StatusInternalServerError, "")
+		}
+		ended.CompareAndSwap(false, v.r.Method == http.MethodDelete)
 	}
 }

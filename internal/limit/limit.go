@@ -25,7 +25,7 @@ var (
 	Pages       = &Limit{Name: "pages", Default: 1000, Bounds: "pages of one list"}
 	SchemaSteps = &Limit{Name: "schema-steps", Default: 200_000, Bounds: "steps to expand a schema or validate a value"}
 	PatternMs   = &Limit{Name: "pattern-ms", Default: 50, Bounds: "milliseconds to match one pattern"}
-	RetrySecs   = &Limit{Name: "retry-seconds", Default: 120, Bounds: "seconds of Retry-After for one request"}
+	RetrySecs   = &Limit{Name: "retry-seconds", Default: 120, Bounds: "seconds that a rate limit may delay one request"}
 
 	All = []*Limit{Depth, Messages, CaseMiB, Pages, SchemaSteps, PatternMs, RetrySecs}
 )

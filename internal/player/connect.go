@@ -131,7 +131,7 @@ func (p *Player) start() error {
 	if err != nil {
 		return err
 	}
-	p.process = process
+	p.process, p.banner = process, -1
 	p.Starts++
 	if spec.URL == "" {
 		return nil

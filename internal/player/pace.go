@@ -13,6 +13,9 @@ import (
 // firstBackoff is the pause after a 429 that names none. It doubles with each further one.
 const firstBackoff = 100 * time.Millisecond
 
+// rateWindow is the minute in which most rate limits count.
+const rateWindow = time.Minute
+
 // Pace spaces the frames of all of a run's players. Its zero value sets no limit.
 type Pace struct {
 	// Interval is the least time between two frames.
@@ -92,3 +95,11 @@ func (p *Player) throttled(seq int, x *scenario.Exchange, response *scenario.HTT
 
 // now is a clock that stands still while we hold frames back.
 func (p *Player) now() time.Time { return time.Now().Add(-p.paused) }
+
+// AnswersLate waits out a rate limit's window for a request of the current trace. A server that
+// has once answered so late is believed without another wait.
+func (p *Player) AnswersLate(x *scenario.Exchange) bool {
+	wait := min(rateWindow, time.Duration(limit.RetrySecs.Get())*time.Second)
+	p.delaysCalls = p.delaysCalls || p.pump(wait, func() bool { return x.Reply != nil })
+	return p.delaysCalls
+}

@@ -96,6 +96,10 @@ type Player struct {
 	again      bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.
 	mutedListener bool
+	// delaysCalls is true of a server that keeps to a rate by answering late.
+	delaysCalls bool
+	// banner is how much the process had written to stderr once it was up, or -1 before that.
+	banner int
 }
 
 // link is the state of one connection.

@@ -214,6 +214,7 @@ func (p *Player) closed(cause error) {
 	switch {
 	case p.process != nil && p.exitsWithin(exitLag):
 		trace.Exit = p.process.Exit()
+		trace.Exit.Stderr = p.process.StderrSince(max(0, p.banner)) // what it said at its start explains no later death
 	case p.ctx.Err() != nil:
 	case p.config.Target.URL == "":
 		trace.Exit = &scenario.Exit{Status: fmt.Sprint(cause), Code: -1, Stderr: p.Stderr()}

@@ -151,6 +151,9 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		return refused
 	}
 	p.settleEra(message)
+	if p.banner < 0 && p.process != nil && p.link.heard && !step.Opening {
+		p.banner = p.process.Logged()
+	}
 	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {
 		return p.sendRawLines(step, message)
 	}

@@ -111,10 +111,15 @@ func (p *Player) settle(x *scenario.Exchange) {
 	default:
 		alive = p.settleByFence(x, patience, over)
 	}
+	if p.answersApart() && x.Step.HTTP != nil && x.HTTP != nil && x.Reply != nil {
+		// The response may overtake the status of its POST, which is what a probe of headers asks about.
+		p.pump(p.config.Timeout, func() bool { return x.HTTP.Status != 0 || x.HTTP.Ended })
+	}
 	if !p.subscribed(x) {
 		p.conclude(x, alive)
 		p.noteStall(x, brief, firstWait)
 		p.excuseOutreach(x)
+		p.broken = p.broken || protocol.FailsHandshake(p.Trace(), x)
 	}
 }
 

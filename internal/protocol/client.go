@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"maps"
+	"net/http"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -82,7 +83,7 @@ func Grade(revision string, m *scenario.Message) (scenario.Validity, string) {
 	switch {
 	case validity != scenario.Valid || m.Kind == scenario.ResponseKind:
 		return validity, flaw
-	case method == nil && m.HasID && Modern(revision) && m.Method != "initialize":
+	case (method == nil || method.From&Client == 0) && m.HasID && m.Method != "initialize":
 		method = &Method{Params: request, Result: result}
 	case method == nil || method.From&Client == 0:
 		return validity, flaw
@@ -93,4 +94,9 @@ func Grade(revision string, m *scenario.Message) (scenario.Validity, string) {
 		return scenario.InvalidParams, "in its params, " + problems[0].String()
 	}
 	return scenario.Valid, ""
+}
+
+// FailsHandshake says whether a server that has agreed to the trace's revision answered a correct handshake with a bare HTTP 500.
+func FailsHandshake(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return x.Step.Opening && x.Status() == http.StatusInternalServerError && x.Reply == nil && x.IsRequest() && x.Sound() && trace.Server.Capabilities != nil
 }

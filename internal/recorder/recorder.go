@@ -232,8 +232,11 @@ func (r *Recorder) heldInvalid() *scenario.Exchange {
 	return r.newestHeld(func(x *scenario.Exchange) bool { return x.Validity >= scenario.InvalidMCP })
 }
 
-// resembles says whether one id could be the other after a trip through a float or a string.
+// resembles says whether one id could be the other after a trip through a number or a string.
 func resembles(sent, got any) bool {
+	if truth, isBool := sent.(bool); isBool && jsonvalue.Text(got) == map[bool]string{true: "1", false: "0"}[truth] {
+		return true
+	}
 	a, sentNumber := jsonvalue.Float(sent)
 	b, gotNumber := jsonvalue.Float(got)
 	if sentNumber && gotNumber {

@@ -109,6 +109,9 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 		return nil
 	case x.Reply != nil:
 		return reject("the server rejects revision %s: %.300s", revision, rule.Evidence(x))
+	case status == http.StatusInternalServerError:
+		rejected.Stderr = p.Stderr()
+		return reject("%s failed on %s with HTTP 500; see the server's log", r.Target.URL, x.Method)
 	case status != 0 && (status/100 != 2 || trace.Transport != transport.SSE):
 		return reject("%s is not an MCP endpoint: it answered HTTP %d (%s); check the path, which is often /mcp",
 			r.Target.URL, status, x.HTTP.MediaType())
@@ -145,9 +148,13 @@ func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Serv
 		}
 		server, err := r.Describe(p, revision)
 		var rejected *RejectedError
+		if errors.As(err, &rejected) && rejected.Status == http.StatusInternalServerError && (first != nil || agreed != nil) && !p.Attached() {
+			p.Stop() // an earlier attempt may have broken it
+			server, err = r.Describe(p, revision)
+		}
 		switch {
 		case errors.As(err, &rejected):
-			if first == nil || first.Status != 0 && rejected.Status == 0 && !rejected.Lifeless {
+			if first == nil || first.Offered == revision || first.Status != 0 && rejected.Status == 0 && !rejected.Lifeless {
 				first = rejected
 			}
 			if agreed == nil && rejected.Lifeless {

@@ -203,7 +203,7 @@ func reportChangedID(p *rule.Pass, x *scenario.Exchange, m *scenario.Message) {
 			f.At(rule.Low)
 		}
 	case jsonvalue.Type(x.Sent.ID) != jsonvalue.Type(m.ID):
-		f.Cause = "type changed"
+		f.Showing("the id was " + jsonrpc.Article(jsonvalue.Type(x.Sent.ID)) + ", and came back as " + jsonrpc.Article(jsonvalue.Type(m.ID))).Cause = "type changed"
 	}
 }
 
@@ -273,8 +273,13 @@ var notificationNoReply = &rule.Rule{
 			if !x.IsNotification() || x.Validity > scenario.InvalidMCP || !x.Plain || x.Batch != nil || len(x.Sent.DuplicateKeys) > 0 {
 				continue
 			}
-			if p.Saw(); x.Reply != nil && (x.Status() < 400 || x.Reply.ID != nil) {
+			switch p.Saw(); {
+			case x.Reply == nil:
+			case x.Status() < 400:
 				lowerIfProvoked(p.Reportf(x, "answered", "There was a response to a notification: %s.", describe(x)).Everywhere())
+			case x.Reply.ID != nil:
+				p.Reportf(x, "refused with an id", "The error that refuses a notification has an id, though it may have none.").
+					Everywhere().At(rule.Low).Titled("The refusal of a notification has a made-up id")
 			}
 		}
 	},

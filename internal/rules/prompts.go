@@ -100,16 +100,20 @@ var promptUnknownName = &rule.Rule{
 // demandingPrompt returns the first prompt that has required arguments, and their names.
 func demandingPrompt(server *scenario.Server) (name string, required []string) {
 	for _, prompt := range server.Prompts {
-		for _, argument := range jsonvalue.Array(prompt, "arguments") {
-			if jsonvalue.True(argument, "required") {
-				required = append(required, jsonvalue.String(argument, "name"))
-			}
-		}
-		if required != nil {
+		if required = requiredArguments(prompt); required != nil {
 			return jsonvalue.String(prompt, "name"), required
 		}
 	}
 	return "", nil
+}
+
+func requiredArguments(prompt scenario.Object) (names []string) {
+	for _, argument := range jsonvalue.Array(prompt, "arguments") {
+		if jsonvalue.True(argument, "required") {
+			names = append(names, jsonvalue.String(argument, "name"))
+		}
+	}
+	return names
 }
 
 var promptMissingArgument = &rule.Rule{

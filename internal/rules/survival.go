@@ -85,6 +85,8 @@ var processExit = &rule.Rule{
 			}
 		} else if !crash.Traced {
 			f.Cause = exit.Status // the last line of a log is often about something else
+		} else if crash.Function != "" && (f.Tool == "" || x.Validity == scenario.InvalidParams) {
+			f.ByCause() // before any tool runs, one unguarded function fails for many methods
 		}
 	},
 }
@@ -127,11 +129,17 @@ func placeStall(p *rule.Pass, f *rule.Finding, x *scenario.Exchange) {
 var probeFailed = &rule.Rule{
 	ID: "liveness.probe-failed", Level: rule.Practice, Severity: rule.High, Cite: "basic/utilities/ping#behavior-requirements",
 	Title:  "The server stops answering",
-	Checks: "After any message, the server still answers a ping (server/discover from 2026-07-28).",
+	Checks: "After any message, the server still answers a ping (server/discover from 2026-07-28), and over HTTP a new handshake.",
 	Why:    "The process looks alive, so nothing restarts it, yet every later request times out.",
 	Fix:    "Keep the read loop running whatever one message does to its handler.",
 	Check: func(p *rule.Pass) {
 		p.Saw()
+		for x := range p.Sent() {
+			if protocol.FailsHandshake(p.Trace, x) {
+				placeStall(p, p.Reportf(x, "handshake fails", "A correct handshake gets HTTP 500, though the server took one before.").
+					Everywhere().Titled("The server takes no new session"), x)
+			}
+		}
 		at := slices.IndexFunc(p.Trace.Exchanges, func(x *scenario.Exchange) bool { return x.Outcome == scenario.Stalled })
 		if at < 0 || p.Trace.Exchanges[at].IsRequest() && !p.Trace.Exchanges[at].Automatic && p.Trace.Exchanges[at].Batch == nil {
 			return

@@ -59,9 +59,10 @@ var handlerBug = &rule.Rule{
 				continue
 			}
 			p.Saw()
-			text = text[:min(len(text), maxTelling)]
-			if slices.ContainsFunc(typeErrors, func(words string) bool { return strings.Contains(text, words) }) &&
-				ordinaryCall(p.Trace, x) && !answeredOddly(p.Trace) && !evaluates(p.Trace.Server.Tool(x.Tool)) {
+			text, tool := text[:min(len(text), maxTelling)], p.Trace.Server.Tool(x.Tool)
+			// A schema that has lost even its type allows anything, which is a finding of its own.
+			if slices.ContainsFunc(typeErrors, func(words string) bool { return strings.Contains(text, words) }) && ordinaryCall(p.Trace, x) &&
+				!answeredOddly(p.Trace) && !evaluates(tool) && jsonvalue.Has(tool, "inputSchema", "type") {
 				p.Reportf(x, "type error", "A valid call of %s fails with a type error.", x.Tool).Titled(x.Tool + " trips over valid arguments")
 			}
 		}

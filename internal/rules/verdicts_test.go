@@ -37,7 +37,7 @@ func judgeIn(trace *scenario.Trace, opening, lines []string) (verdicts []string)
 		}
 		switch m := jsonrpc.Parse([]byte(text)); side {
 		case ">":
-			r.Sent(scenario.Step{Type: scenario.Send, Wait: true, Opening: i < len(opening)}, m, false)
+			r.Sent(scenario.Step{Type: scenario.Send, Wait: true, Opening: i < len(opening), Label: m.Text("params", "cursor")}, m, false)
 		case "<":
 			r.Received(m, nil)
 		case "silence":
@@ -61,7 +61,13 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		return []string{fmt.Sprintf(`> {"id":1,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, tool, arguments),
 			fmt.Sprintf(`< {"id":1,"result":{"content":[{"type":"text","text":%q}],"isError":%v}}`, text, isError)}
 	}
+	junkCursor := func(message string) []string {
+		return []string{`> {"id":1,"method":"tools/list","params":{"cursor":"shakedown-no-such-cursor"}}`,
+			fmt.Sprintf(`< {"id":1,"error":{"code":-32603,"message":%q}}`, message)}
+	}
 	for name, c := range map[string]struct{ lines, want []string }{
+		"a cursor that cannot be decoded":       {junkCursor("bad base64"), []string{"low pagination.invalid-cursor"}},
+		"a cursor while the database is absent": {junkCursor("connect ECONNREFUSED 127.0.0.1:5432"), nil},
 		"roots asked for unprompted": {
 			[]string{`< {"id":"a","method":"roots/list"}`},
 			[]string{"medium roots.capability-checked"}},
@@ -69,19 +75,24 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 			[]string{`> {"method":"notifications/roots/list_changed"}`, `< {"id":"a","method":"roots/list"}`}, nil},
 		"a type error of the handler":       {call("look", `{}`, "list.push is not a function", true), []string{"low tools.handler-bug"}},
 		"a type error of the caller's code": {call("run_script", `{}`, "a is not a function", true), nil},
-		"a failure in words alone":          {call("look", `{}`, "Error reading file: no such file", false), []string{"info tools.failure-as-is-error"}},
-		"a result about errors":             {call("look", `{}`, "Error rate: 0.1%", false), nil},
-		"NaN from a text":                   {call("look", `{"date":"a"}`, "The month has NaN days.", false), []string{"info tools.garbled-result"}},
-		"NaN from a number":                 {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},
-		"NaN echoed":                        {call("look", `{"a":"NaN"}`, "No entry for NaN.", false), nil},
-		"a banner flushed at the exit":      {[]string{"EOF", "< Loading"}, []string{"medium stdio.stdout-only-messages"}},
+		"a type error where the schema is lost": {append([]string{`> {"id":2,"method":"tools/list"}`, `< {"id":2,"result":{"tools":[{"name":"lost","inputSchema":{}}]}}`},
+			call("lost", `{}`, "list.push is not a function", true)...), []string{"high tools.input-schema-object"}},
+		"a failure in words alone":     {call("look", `{}`, "Error reading file: no such file", false), []string{"info tools.failure-as-is-error"}},
+		"a result about errors":        {call("look", `{}`, "Error rate: 0.1%", false), nil},
+		"NaN from a text":              {call("look", `{"date":"a"}`, "The month has NaN days.", false), []string{"info tools.garbled-result"}},
+		"NaN from a number":            {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},
+		"NaN echoed":                   {call("look", `{"a":"NaN"}`, "No entry for NaN.", false), nil},
+		"a banner flushed at the exit": {[]string{"EOF", "< Loading"}, []string{"medium stdio.stdout-only-messages"}},
 		"a log message drawn by a response to nothing": {
 			[]string{`> {"id":"none","result":{}}`, `< {"method":"notifications/message","params":{"level":"error","data":"?"}}`},
 			[]string{"low logging.capability-declared"}},
 		"a result that the SDK rejects": {
 			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"error":{"code":-32602,"message":"Invalid tools/call result: bad content"}}`},
 			[]string{"high tools.call-result-shape"}},
-		"a dropped request": {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
+		"an id of false taken for zero": {[]string{`> {"id":false,"method":"ping"}`, `< {"id":0,"result":{}}`}, nil},
+		"a dropped request":             {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
+		"a dropped request for a client's method, with a null token": {
+			[]string{`> {"id":1,"method":"roots/list","params":{"_meta":{"progressToken":null}}}`, "silence"}, []string{"low jsonrpc.invalid-request"}},
 		"a dropped request with an enormous token": {
 			[]string{`> {"id":1,"method":"ping","params":{"_meta":{"progressToken":1e308}}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
 		"a dropped request with a number beyond a double": {
@@ -112,5 +123,23 @@ func TestARequestOfAnotherRevisionIsNotJudgedByThisOne(t *testing.T) {
 		if slices.Contains(got, "medium subscriptions.pattern-supported") != judged || !judged && got != nil {
 			t.Errorf("with the version %q: %q", version, got)
 		}
+	}
+}
+
+func TestOneUnguardedFunctionIsOneCrashForAllMethods(t *testing.T) {
+	id := func(method, function string) string {
+		var r recorder.Recorder
+		trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}, Exit: &scenario.Exit{Status: "exit status 1",
+			Stderr: "Traceback (most recent call last):\n  File \"/sdk/session.py\", line 9, in " + function + "\nValueError: bad request\n"}}
+		r.Begin(trace)
+		r.Sent(scenario.Step{Type: scenario.Send, Wait: true}, jsonrpc.Parse([]byte(`{"jsonrpc":"2.0","id":1,"method":"`+method+`"}`)), false)
+		f := judge.New(rules.All(), nil).Check(trace)[0]
+		if f.Method != method {
+			t.Errorf("the finding names %q, not %s", f.Method, method)
+		}
+		return f.ID
+	}
+	if a := id("prompts/get", "receive"); a != id("resources/read", "receive") || a == id("resources/read", "read") {
+		t.Error("the id must follow the function that failed, and not the method")
 	}
 }

@@ -31,6 +31,8 @@ type Verdict struct {
 	Finding              *rule.Finding
 	Confirmed            bool
 	Reproduced, Attempts int
+	// HeldBack clears the suspect: its request was only delayed, as by a rate limit.
+	HeldBack bool
 }
 
 // Triage settles suspects, one at a time.
@@ -77,7 +79,9 @@ func (t *Triage) Settle(suspect Suspect) Verdict {
 		return Verdict{Finding: suspect.Finding, Attempts: 1}
 	}
 	tr.deadline = time.Now().Add(t.Patience)
-	tr.dropSteps()
+	if tr.dropSteps(); tr.heldBack() {
+		return Verdict{Finding: tr.finding, HeldBack: true}
+	}
 	tr.anywhere = false
 	whole, wholeFinding, wholeShowings := tr.best, tr.finding, tr.showings
 	// A step that has lost a reference may no longer need the step that it referred to.
