@@ -99,6 +99,13 @@ func statusLine(x *scenario.Exchange) string {
 	return fmt.Sprintf("HTTP %d, without a Content-Type", x.Status())
 }
 
+// judgeableListener says whether an exchange is the handshake's GET, in a session that we did not end under it.
+func judgeableListener(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return x.Step.Opening && isListener(x) && !gatekept(x) && !slices.ContainsFunc(trace.Exchanges, func(y *scenario.Exchange) bool {
+		return y.Connection == x.Connection && y.Step.HTTP != nil && y.Step.HTTP.Method == http.MethodDelete
+	})
+}
+
 var endpointPostGet = &rule.Rule{
 	ID: "http.endpoint-post-get", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports#streamable-http",
 	Revisions: withSessions, Transports: onStreamable, Supersedes: []string{"http.get-sse-or-405"},
@@ -109,7 +116,7 @@ var endpointPostGet = &rule.Rule{
 	Probe:  probeHandshake,
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
-			if x.Step.Opening && isListener(x) && !gatekept(x) {
+			if judgeableListener(p.Trace, x) {
 				p.Expect(x.Status() != http.StatusNotFound && x.Status()/100 != 3, x, "no route",
 					"A GET of the URL that took initialize gets %d.", x.Status()).Showing(statusLine(x))
 			}
@@ -128,7 +135,7 @@ var getSSEOr405 = &rule.Rule{
 	Probe:  probeHandshake,
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
-			if x.Step.Opening && isListener(x) && !gatekept(x) {
+			if judgeableListener(p.Trace, x) {
 				p.Expect(isEventStream(x) || x.Status() == http.StatusMethodNotAllowed, x, "wrong answer",
 					"A GET after the handshake gets %s.", statusLine(x)).Showing(statusLine(x))
 			}

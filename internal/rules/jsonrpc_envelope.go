@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -102,6 +103,13 @@ func reusesID(trace *scenario.Trace, x *scenario.Exchange) bool {
 	return false
 }
 
+// reinitialized says whether a second initialize came before an exchange, which leaves the session's state undefined.
+func reinitialized(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return !protocol.Modern(trace.Revision) && slices.ContainsFunc(trace.Exchanges[:slices.Index(trace.Exchanges, x)], func(y *scenario.Exchange) bool {
+		return y.Method == "initialize" && !y.Step.Opening && y.Connection == x.Connection
+	})
+}
+
 var requestAnswered = &rule.Rule{
 	ID: "jsonrpc.request-answered", Level: rule.Must, Severity: rule.Medium, Cite: "basic#messages",
 	Supersedes: []string{"http.sse-has-response"},
@@ -126,7 +134,8 @@ var requestAnswered = &rule.Rule{
 			p.Saw()
 			lost := x.Outcome == scenario.Silent || x.Outcome == scenario.Dropped && p.Trace.Exit == nil && x.Ordinary() ||
 				x.Reply == nil && x.Status() >= 500 && !turnedAway(x)
-			if lost && established(p.Trace, x) && !cancelled(p.Trace, x) && !reusesID(p.Trace, x) && !toolinfo.MaySlowlyWork(p.Trace, x) {
+			if lost && established(p.Trace, x) && !cancelled(p.Trace, x) && !reusesID(p.Trace, x) && !reinitialized(p.Trace, x) &&
+				!toolinfo.MaySlowlyWork(p.Trace, x) {
 				reportUnanswered(p, x)
 			}
 		}
@@ -140,7 +149,10 @@ var requestAnswered = &rule.Rule{
 
 func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	f := p.Reportf(x, "no response", "There was no response to %s, though the server answered later requests.", describe(x))
-	f.Titled("A request gets no response")
+	if f.Titled("A request gets no response"); x.Outcome != scenario.Silent {
+		f.Message = "The exchange ended without a response to " + describe(x) + "."
+	}
+	method := protocol.Find(p.Trace.Revision, x.Method)
 	switch {
 	case unsafeInteger(x.Sent.ID) || unsafeInteger(x.Sent.Get("params", "_meta", "progressToken")):
 		f.Everywhere().At(rule.Low).Titled("A request with an id or token above 2^53 gets no response").Cause = "large id"
@@ -154,6 +166,8 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 		f.Message = "There was no response to a request with a number beyond a double, a lone surrogate or a repeated key, though the server answered later requests."
 	case !x.Ordinary():
 		f.Everywhere().At(rule.Low).Titled("A very large or deep request gets no response").Cause = beyondOrdinary
+	case method == nil || method.From&protocol.Client == 0:
+		f.Everywhere().Titled("A request for a method that no server has gets no response").Cause = "unknown method"
 	}
 }
 

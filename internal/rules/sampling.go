@@ -80,7 +80,7 @@ var samplingContext = &rule.Rule{
 		for q := range questions(p, sampleMethod) {
 			scope := jsonvalue.String(q.params, "includeContext")
 			f := q.expect(p, scope != "thisServer" && scope != "allServers", "deprecated value", "A sampling request has includeContext %q.", scope)
-			if jsonvalue.Has(q.client, "sampling", "context") {
+			if f.ByCause(); jsonvalue.Has(q.client, "sampling", "context") {
 				f.At(rule.Info)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/recorder"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -93,6 +94,10 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a dropped request":             {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
 		"a dropped request for a client's method, with a null token": {
 			[]string{`> {"id":1,"method":"roots/list","params":{"_meta":{"progressToken":null}}}`, "silence"}, []string{"low jsonrpc.invalid-request"}},
+		"two dropped requests for methods of clients": {
+			[]string{`> {"id":1,"method":"roots/list"}`, "silence", `> {"id":2,"method":"other"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
+		"a request dropped after a second initialize": {
+			[]string{`> {"id":1,"method":"initialize"}`, `< {"id":1,"error":{"code":-32602,"message":"no"}}`, `> {"id":2,"method":"ping"}`, "silence"}, nil},
 		"a dropped request with an enormous token": {
 			[]string{`> {"id":1,"method":"ping","params":{"_meta":{"progressToken":1e308}}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
 		"a dropped request with a number beyond a double": {
@@ -141,5 +146,21 @@ func TestOneUnguardedFunctionIsOneCrashForAllMethods(t *testing.T) {
 	}
 	if a := id("prompts/get", "receive"); a != id("resources/read", "receive") || a == id("resources/read", "read") {
 		t.Error("the id must follow the function that failed, and not the method")
+	}
+}
+
+func TestAGetIsNotJudgedOnceItsSessionWasEnded(t *testing.T) {
+	for _, methods := range [][]string{{"GET"}, {"GET", "DELETE"}} {
+		var r recorder.Recorder
+		trace := &scenario.Trace{Revision: "2025-11-25", Transport: "streamable-http", Server: &scenario.Server{}}
+		r.Begin(trace)
+		for _, method := range methods {
+			x := r.Sent(scenario.Step{Type: scenario.Request, Opening: method == "GET", HTTP: &scenario.HTTP{Method: method}}, nil, false)
+			x.Outcome, x.HTTP = scenario.Answered, &scenario.HTTPExchange{Method: method, Status: 410}
+		}
+		found := slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(f *rule.Finding) bool { return f.RuleID == "http.get-sse-or-405" })
+		if found != (len(methods) == 1) {
+			t.Errorf("after %v: reported is %v", methods, found)
+		}
 	}
 }
