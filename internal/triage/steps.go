@@ -75,7 +75,7 @@ func withSources(steps []scenario.Step, wanted func(i int, needed map[string]boo
 // guiltyStepAlone returns the handshake and the step of an exchange, with the steps that it refers to
 // and the answer policy in force.
 func guiltyStepAlone(steps []scenario.Step, x *scenario.Exchange) []scenario.Step {
-	if x == nil || !x.Step.Wait && !x.Step.Opening || !steps[0].Opening {
+	if x == nil || !x.Step.Wait && !x.Step.Opening && !unanswered(x) || !steps[0].Opening {
 		return steps
 	}
 	opening := openingLength(steps)
@@ -86,6 +86,7 @@ func guiltyStepAlone(steps []scenario.Step, x *scenario.Exchange) []scenario.Ste
 	before := steps[opening : opening+max(guilty, 0)]
 	policy := lastIndex(before, func(step scenario.Step) bool { return step.Type == scenario.Answer })
 	candidates := append(slices.Clone(before), x.Step)
+	candidates[len(before)].Wait = true // it may have been one of a volley
 	return slices.Concat(steps[:opening], withSources(candidates, func(i int, needed map[string]bool) bool {
 		return i == len(before) || i == policy || needed[candidates[i].Of]
 	}))
