@@ -18,4 +18,4 @@ type Driver interface {
 // Seal is embedded by each Driver, which keeps other modules from writing one.
 type Seal struct{}
 
-func (Seal) sealed() {}
+func (Seal) sealed() {} //nolint:unused // it only has to exist

@@ -152,7 +152,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 	}
 	p.settleEra(message)
 	if p.banner < 0 && p.process != nil && p.link.heard && !step.Opening {
-		p.banner = p.process.Logged()
+		p.banner = p.process.LoggedByNow()
 	}
 	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {
 		return p.sendRawLines(step, message)

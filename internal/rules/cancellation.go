@@ -251,7 +251,13 @@ var cancelTeardown = &rule.Rule{
 	Fix:        "Keep the stream open, or answer the listen request before closing it.",
 	Needs:      "a subscription that the server ends",
 	Supersedes: []string{"subscriptions.graceful-result"},
-	Probe:      func(s *rule.Session) { whileListening(s, wideFilter(s), nil) },
+	Probe: func(s *rule.Session) {
+		whileListening(s, wideFilter(s), func() {
+			if s.Trace().Transport == transport.Streamable {
+				keepReceiving(s, 100*time.Millisecond) // the end of one stream may trail the fences on others
+			}
+		})
+	},
 	Check: func(p *rule.Pass) {
 		for _, sub := range subscriptionsOf(p) {
 			if sub.endedByServer(p.Trace) {

@@ -33,7 +33,7 @@ type Process struct {
 	Stdout io.ReadCloser
 
 	command    *exec.Cmd
-	stderrPipe *os.File
+	stderrPipe *logPipe
 	stderr     Tail
 	exited     chan struct{}
 	drained    chan struct{}
@@ -55,7 +55,7 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 	stdinRead, stdinWrite, err1 := os.Pipe()
 	stdoutRead, stdoutWrite, err2 := os.Pipe()
 	stderrRead, stderrWrite, err3 := os.Pipe()
-	p := &Process{Stdin: stdinWrite, Stdout: stdoutRead, command: command, stderrPipe: stderrRead,
+	p := &Process{Stdin: stdinWrite, Stdout: stdoutRead, command: command,
 		stderr: Tail{Limit: stderrKept}, exited: make(chan struct{}), drained: make(chan struct{})}
 	command.Stdin, command.Stdout, command.Stderr = stdinRead, stdoutWrite, stderrWrite
 	if spec.URL != "" {
@@ -76,8 +76,9 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		return nil, startError(spec, err)
 	}
 	p.marker, p.watchdog = marker, startWatchdog(p.PID(), marker)
+	p.stderrPipe = &logPipe{file: stderrRead, to: io.MultiWriter(&p.stderr, log)}
 	go func() {
-		_, _ = io.Copy(io.MultiWriter(&p.stderr, log), stderrRead)
+		p.stderrPipe.copy()
 		close(p.drained)
 	}()
 	go func() {
@@ -134,6 +135,12 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 // Logged returns how many bytes the server has written to stderr.
 func (p *Process) Logged() int { return int(p.stderr.total.Load()) }
 
+// LoggedByNow is Logged without its lag behind stdout, at the price of a system call.
+func (p *Process) LoggedByNow() int {
+	p.stderrPipe.catchUp()
+	return p.Logged()
+}
+
 // StderrSince returns what is kept of stderr after so many bytes.
 func (p *Process) StderrSince(logged int) string {
 	kept := p.Stderr()
@@ -165,7 +172,7 @@ func (p *Process) Stop() {
 		p.watchdog.dismiss()
 		p.leaveSandbox()
 		p.Exit()
-		closeAll(p.stderrPipe)
+		closeAll(p.stderrPipe.file)
 		if p.Stdout != nil {
 			_ = p.Stdout.Close()
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -42,7 +43,7 @@ func main() {
 				case trouble == "crash" && q.Limit == 0:
 					panic("no limit")
 				case trouble == "hang" && q.Limit == 0:
-					select {}
+					time.Sleep(time.Hour) // a bare select could end the process as a deadlock
 				}
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "nothing found" + answer}}}, nil, nil
 			})
