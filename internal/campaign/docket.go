@@ -23,6 +23,9 @@ const (
 // overtimePatience leaves a run that is over its time an attempt or two at each finding.
 const overtimePatience = time.Second
 
+// maxReopened is how often a suspect is tried again after a rate limit explained it.
+const maxReopened = 3
+
 // docket holds one entry for each fingerprint seen.
 type docket struct {
 	entries  map[string]*entry
@@ -40,6 +43,7 @@ type entry struct {
 	// doubtful is true if the suspect rests on a silence that was never waited out.
 	doubtful bool
 	verdict  *triage.Verdict
+	reopened int
 	// probed is the same finding as its rule's own probe showed it. Ordinary traffic may have shown
 	// it first by luck of timing, which a replay cannot count on.
 	probed *triage.Suspect
@@ -61,7 +65,9 @@ func (d *docket) add(r result) {
 		e.revisions[r.trace.Revision] = true
 		// A suspect that was not waited out must not stand in the way of one that was.
 		doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty
-		if first := e.suspect.Finding; first != nil && (doubtful || !e.doubtful || e.verdict != nil && e.verdict.Confirmed) {
+		if e.verdict != nil && e.verdict.HeldBack && e.reopened < maxReopened {
+			e.reopened++ // the same tool may also truly hang
+		} else if first := e.suspect.Finding; first != nil && (doubtful || !e.doubtful || e.verdict != nil && e.verdict.Confirmed) {
 			worse := f.Severity.Rank() - first.Severity.Rank()
 			if worse == 0 && e.probed == nil && r.probe != nil && r.probe.ID == f.RuleID {
 				e.probed = new(r.suspect(f))

@@ -2,6 +2,7 @@ package player
 
 import (
 	"github.com/mcp-shakedown/shakedown/internal/offline"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -30,7 +31,7 @@ func (p *Player) outreachCounts() (attempts, logged int) {
 }
 
 func (p *Player) watchOutreach(x *scenario.Exchange) {
-	if !x.Sound() || x.Tool == "" && x.Method != "resources/read" && x.Method != "prompts/get" {
+	if !x.Sound() || !protocol.RunsHandler(x.Method) {
 		return
 	}
 	o, subject := &p.outreach, stallSubject(x)

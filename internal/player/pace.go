@@ -2,6 +2,7 @@ package player
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -96,10 +97,15 @@ func (p *Player) throttled(seq int, x *scenario.Exchange, response *scenario.HTT
 // now is a clock that stands still while we hold frames back.
 func (p *Player) now() time.Time { return time.Now().Add(-p.paused) }
 
-// AnswersLate waits out a rate limit's window for a request of the current trace. A server that
-// has once answered so late is believed without another wait.
+// AnswersLate waits out a rate limit's window for a request of the current trace. That is not done
+// twice for one tool, nor once two have shown that the limit is the whole server's.
 func (p *Player) AnswersLate(x *scenario.Exchange) bool {
-	wait := min(rateWindow, time.Duration(limit.RetrySecs.Get())*time.Second)
-	p.delaysCalls = p.delaysCalls || p.pump(wait, func() bool { return x.Reply != nil })
-	return p.delaysCalls
+	if slices.Contains(p.delayed, stallSubject(x)) || len(p.delayed) >= 2 {
+		return true
+	}
+	late := p.pump(min(rateWindow, time.Duration(limit.RetrySecs.Get())*time.Second), func() bool { return x.Reply != nil })
+	if late {
+		p.delayed = append(p.delayed, stallSubject(x))
+	}
+	return late
 }

@@ -96,8 +96,8 @@ type Player struct {
 	again      bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.
 	mutedListener bool
-	// delaysCalls is true of a server that keeps to a rate by answering late.
-	delaysCalls bool
+	// delayed are the tools and methods for which the server keeps to a rate by answering late.
+	delayed []string
 	// banner is how much the process had written to stderr once it was up, or -1 before that.
 	banner int
 }

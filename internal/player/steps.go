@@ -151,7 +151,7 @@ func (p *Player) send(step scenario.Step) *scenario.Exchange {
 		return refused
 	}
 	p.settleEra(message)
-	if p.banner < 0 && p.process != nil && p.link.heard && !step.Opening {
+	if p.banner < 0 && p.process != nil && p.link.heard {
 		p.banner = p.process.LoggedByNow()
 	}
 	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {

@@ -96,7 +96,18 @@ func Grade(revision string, m *scenario.Message) (scenario.Validity, string) {
 	return scenario.Valid, ""
 }
 
+// RunsHandler says whether a method runs one of the server's own tools, resources or prompts.
+func RunsHandler(method string) bool {
+	return method == "tools/call" || method == "resources/read" || method == "prompts/get"
+}
+
 // FailsHandshake says whether a server that has agreed to the trace's revision answered a correct handshake with a bare HTTP 500.
 func FailsHandshake(trace *scenario.Trace, x *scenario.Exchange) bool {
-	return x.Step.Opening && x.Status() == http.StatusInternalServerError && x.Reply == nil && x.IsRequest() && x.Sound() && trace.Server.Capabilities != nil
+	if !x.Step.Opening || x.Status() != http.StatusInternalServerError || x.Reply != nil || !x.Sound() || trace.Server.Capabilities == nil {
+		return false
+	}
+	if Modern(trace.Revision) {
+		return x.Method == "server/discover" && x.Sent.Text("params", "_meta", MetaProtocolVersion) == trace.Revision
+	}
+	return x.Method == "initialize" && x.Sent.Text("params", "protocolVersion") == trace.Revision
 }

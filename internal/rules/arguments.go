@@ -16,10 +16,13 @@ const (
 	emptyArguments = "arguments-empty"
 )
 
-// omitArguments asks without the member, and if that is refused, with an empty one as the control.
+// omitArguments asks without the member, and if that is refused, with an empty one as the
+// control. It then asks again, since a first call may fail only because the server is warming up.
 func omitArguments(s *rule.Session, method, name string) {
 	if x := s.Request(method, scenario.Object{"name": name}, rule.Label(noArguments)); x.Reply != nil && !x.Succeeded() {
-		s.Request(method, scenario.Object{"name": name, "arguments": scenario.Object{}}, rule.Label(emptyArguments))
+		if s.Request(method, scenario.Object{"name": name, "arguments": scenario.Object{}}, rule.Label(emptyArguments)).Succeeded() {
+			s.Request(method, scenario.Object{"name": name}, rule.Label(noArguments))
+		}
 	}
 }
 
@@ -30,7 +33,7 @@ func checkOmittedArguments(method string) func(*rule.Pass) {
 				continue
 			}
 			name := x.Sent.Text("params", "name")
-			worksWithEmpty := slices.ContainsFunc(p.Trace.Exchanges, func(y *scenario.Exchange) bool {
+			worksWithEmpty := slices.ContainsFunc(p.Trace.Exchanges[:slices.Index(p.Trace.Exchanges, x)], func(y *scenario.Exchange) bool {
 				return y.Step.Label == emptyArguments && y.Method == method && y.Sent.Text("params", "name") == name &&
 					y.Succeeded() && protocol.KindOf(p.Trace.Revision, y) == protocol.Complete
 			})

@@ -167,7 +167,7 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	case !x.Ordinary():
 		f.Everywhere().At(rule.Low).Titled("A very large or deep request gets no response").Cause = beyondOrdinary
 	case method == nil || method.From&protocol.Client == 0:
-		f.Everywhere().Titled("A request for a method that no server has gets no response").Cause = "unknown method"
+		f.Everywhere().Titled("A request for an unknown method gets no response").Cause = "unknown method"
 	}
 }
 

@@ -85,8 +85,8 @@ var processExit = &rule.Rule{
 			}
 		} else if !crash.Traced {
 			f.Cause = exit.Status // the last line of a log is often about something else
-		} else if crash.Function != "" && (f.Tool == "" || x.Validity == scenario.InvalidParams) {
-			f.ByCause() // before any tool runs, one unguarded function fails for many methods
+		} else if crash.Function != "" && x != nil && x.Tool == "" && (x.Validity != scenario.Valid || !protocol.RunsHandler(x.Method)) {
+			f.ByCause() // before any handler runs, one unguarded function fails for many methods
 		}
 	},
 }

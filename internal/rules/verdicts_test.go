@@ -158,9 +158,26 @@ func TestAGetIsNotJudgedOnceItsSessionWasEnded(t *testing.T) {
 			x := r.Sent(scenario.Step{Type: scenario.Request, Opening: method == "GET", HTTP: &scenario.HTTP{Method: method}}, nil, false)
 			x.Outcome, x.HTTP = scenario.Answered, &scenario.HTTPExchange{Method: method, Status: 410}
 		}
-		found := slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(f *rule.Finding) bool { return f.RuleID == "http.get-sse-or-405" })
-		if found != (len(methods) == 1) {
+		if found := reports(trace, "http.get-sse-or-405"); found != (len(methods) == 1) {
 			t.Errorf("after %v: reported is %v", methods, found)
 		}
 	}
+}
+
+func TestOnlyAHandshakeInTheAgreedRevisionShowsThatSessionsFail(t *testing.T) {
+	for version, want := range map[string]bool{"2025-11-25": true, "1900-01-01": false} {
+		var r recorder.Recorder
+		trace := &scenario.Trace{Revision: "2025-11-25", Transport: "streamable-http", Server: &scenario.Server{Capabilities: scenario.Object{}}}
+		r.Begin(trace)
+		x := r.Sent(scenario.Step{Type: scenario.Send, Opening: true}, jsonrpc.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":"initialize",`+
+			`"params":{"protocolVersion":%q,"capabilities":{},"clientInfo":{"name":"c","version":"1"}}}`, version)), false)
+		x.Outcome, x.HTTP = scenario.Answered, &scenario.HTTPExchange{Method: "POST", Status: 500}
+		if got := reports(trace, "liveness.probe-failed"); got != want {
+			t.Errorf("HTTP 500 for the version %s: reported is %v", version, got)
+		}
+	}
+}
+
+func reports(trace *scenario.Trace, ruleID string) bool {
+	return slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(f *rule.Finding) bool { return f.RuleID == ruleID })
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -13,7 +14,7 @@ const burst = 5
 // heldBack says whether a request that went unanswered after many others was only delayed. Some
 // servers keep to a rate by sleeping, which for the length of a timeout looks like a hang.
 func (tr *trial) heldBack() bool {
-	if !unanswered(tr.finding.Exchange) || !tr.followsBurst() {
+	if x := tr.finding.Exchange; !unanswered(x) || !protocol.RunsHandler(x.Method) || !tr.followsBurst() {
 		return false
 	}
 	f := tr.play(tr.best, true)
@@ -41,7 +42,7 @@ func (tr *trial) followsBurst() bool {
 		return false
 	}
 	control, err := tr.Player.Play(withSteps(tr.best, slices.Concat(opening, history[first:first+1])), tr.suspect.Server)
-	return err == nil && slices.ContainsFunc(control.Exchanges, unanswered)
+	return err == nil && slices.ContainsFunc(control.Exchanges, func(y *scenario.Exchange) bool { return y.Method == x.Method && unanswered(y) })
 }
 
 func countMethod(steps []scenario.Step, method string) (count int) {
