@@ -118,9 +118,9 @@ func serveHostile(kind string) {
 					continue
 				}
 				switch {
-				case kind == "stall-later" && calls == 2, kind == "stall-after-burst" && calls == 8:
+				case kind == "stall-later" && calls == 2, kind == "stall-after-burst" && calls == 25:
 					stall()
-				case kind == "sleeps-after-burst" && calls == 8:
+				case kind == "sleeps-after-burst" && calls == 25:
 					<-time.After(2500 * time.Millisecond)
 				}
 			}

@@ -100,7 +100,7 @@ func TestAnEarlyRestartChangesNoVerdict(t *testing.T) {
 	}
 }
 
-const burstFlags = "fuzz --mode tools --phase realistic --runs 12 --timeout 1 --confirmations 1 --limit retry-seconds=4 --rule hang.* --rule jsonrpc.request-answered"
+const burstFlags = "fuzz --mode tools --phase realistic --runs 30 --timeout 1 --confirmations 1 --limit retry-seconds=4 --rule hang.* --rule jsonrpc.request-answered"
 
 func TestSleepingToKeepARateIsNoHang(t *testing.T) {
 	if testing.Short() {

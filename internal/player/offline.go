@@ -38,7 +38,7 @@ func (p *Player) watchOutreach(x *scenario.Exchange) {
 	if o.calls == nil {
 		o.calls, o.cutOff = map[string]int{}, map[string]bool{}
 	}
-	if o.calls[subject]++; !o.cutOff[subject] && (o.calls[subject] <= watchedCalls || !p.Hasty || p.stalls[subject].met) {
+	if o.calls[subject]++; !o.cutOff[subject] && (o.calls[subject] <= watchedCalls || !p.exploring() || p.stalls[subject].met) {
 		o.watched = x
 		o.attempts, o.logged = p.outreachCounts()
 	}

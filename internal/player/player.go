@@ -94,6 +94,7 @@ type Player struct {
 	// impatience is the wait after which the current case was given up, and again marks its second playing.
 	impatience time.Duration
 	again      bool
+	replaying  bool
 	// mutedListener is true of a server whose GET stream sends no header until it has an event.
 	mutedListener bool
 	// delayed are the tools and methods for which the server keeps to a rate by answering late.
@@ -234,8 +235,8 @@ func (p *Player) Continue(s scenario.Scenario, server *scenario.Server) (*scenar
 		p.Disconnect()
 	}
 	hasty := p.Hasty
-	p.Hasty = len(steps) > patientSteps
-	defer func() { p.Hasty = hasty }()
+	p.Hasty, p.replaying = len(steps) > patientSteps, true
+	defer func() { p.Hasty, p.replaying = hasty, false }()
 	trace := p.Begin(s.Revision, server)
 	for _, step := range steps {
 		p.Do(step)

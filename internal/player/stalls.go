@@ -36,7 +36,7 @@ func (p *Player) BeginAgain() {
 // firstWait returns a wait far shorter than the timeout, or 0. Where a restart is cheap and loses nothing,
 // the timeout is better spent on a fresh server, as it then confirms the hang too.
 func (p *Player) firstWait(x *scenario.Exchange) time.Duration {
-	if !p.Impatient || !p.Hasty || p.again || p.history.wrote || p.process == nil || x.Tool == "" || !x.Step.Wait || !x.Sound() || !p.link.heard || p.premature(x) {
+	if !p.Impatient || !p.exploring() || p.again || p.history.wrote || p.process == nil || x.Tool == "" || !x.Step.Wait || !x.Sound() || !p.link.heard || p.premature(x) {
 		return 0
 	}
 	wait := max(minFirstWait, 20*p.latency.startup, 20*p.latency.protocol, 5*p.latency.work)
@@ -45,6 +45,9 @@ func (p *Player) firstWait(x *scenario.Exchange) time.Duration {
 	}
 	return wait
 }
+
+// exploring says whether stalls may be given up. A long replay is hasty too, but a verdict rests on its stall.
+func (p *Player) exploring() bool { return p.Hasty && !p.replaying }
 
 func stallSubject(x *scenario.Exchange) string {
 	if x.Validity >= scenario.InvalidMCP || !x.Plain {
@@ -60,10 +63,10 @@ func (p *Player) patienceFor(x *scenario.Exchange) (time.Duration, bool) {
 	}
 	known := p.stalls[stallSubject(x)]
 	least := minGrace
-	if p.Hasty && !p.premature(x) {
+	if p.exploring() && !p.premature(x) {
 		least = minAbandon
 	}
-	if brief := max(least, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.Hasty || p.premature(x)) {
+	if brief := max(least, 20*p.latency.protocol, 5*p.latency.work); brief < p.config.Timeout && (known.confirmed || known.met && p.exploring() || p.premature(x)) {
 		return brief, true
 	}
 	return p.config.Timeout, false
@@ -86,12 +89,14 @@ func (p *Player) noteStall(x *scenario.Exchange, brief bool, firstWait time.Dura
 		return
 	}
 	if brief && p.Hasty {
-		x.Outcome, p.abandoned = scenario.Abandoned, true
+		if p.abandoned = true; !p.replaying || p.premature(x) {
+			x.Outcome = scenario.Abandoned
+		}
 		return
 	}
 	if firstWait > 0 {
 		p.stalls[stallSubject(x)], p.impatience, p.abandoned = stall{suspected: true}, firstWait, true
 		return
 	}
-	p.stalls[stallSubject(x)] = stall{met: true, confirmed: !p.Hasty || p.again}
+	p.stalls[stallSubject(x)] = stall{met: true, confirmed: !p.exploring() || p.again}
 }

@@ -35,10 +35,10 @@ var versionField = &rule.Rule{
 	},
 }
 
-// lowerIfProvoked makes a poor answer to what no client may send a low finding. It keeps its cause,
-// so that it is no second finding where sound input shows the same defect.
+// lowerIfProvoked makes a poor answer to what no client may send, or a parser may refuse, a low finding.
+// It keeps its cause, so that it is no second finding where sound input shows the same defect.
 func lowerIfProvoked(f *rule.Finding) {
-	if x := f.Exchange; x != nil && (x.Validity != scenario.Valid || !x.Plain) {
+	if x := f.Exchange; x != nil && (x.Validity != scenario.Valid || !x.Plain || x.Sent != nil && unportable(x.Sent)) {
 		f.At(rule.Low).Everywhere()
 	}
 }

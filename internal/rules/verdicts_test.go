@@ -98,6 +98,8 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 			[]string{`> {"id":1,"method":"roots/list"}`, "silence", `> {"id":2,"method":"other"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
 		"a request dropped after a second initialize": {
 			[]string{`> {"id":1,"method":"initialize"}`, `< {"id":1,"error":{"code":-32602,"message":"no"}}`, `> {"id":2,"method":"ping"}`, "silence"}, nil},
+		"an error for a notification with a number beyond a double": {
+			[]string{`> {"method":"notifications/other","params":{"a":1e999}}`, `< {"id":null,"error":{"code":-32700,"message":"no"}}`}, []string{"low jsonrpc.notification-no-reply"}},
 		"a dropped request with an enormous token": {
 			[]string{`> {"id":1,"method":"ping","params":{"_meta":{"progressToken":1e308}}}`, "silence"}, []string{"low jsonrpc.request-answered"}},
 		"a dropped request with a number beyond a double": {
