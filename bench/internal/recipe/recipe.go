@@ -33,6 +33,8 @@ type Server struct {
 	Env     map[string]string `json:"env,omitempty"`
 	// Setup is a shell line that prepares {scratch}.
 	Setup string `json:"setup,omitempty"`
+	// Reset is the server's --reset command.
+	Reset string `json:"reset,omitempty"`
 	// Allow names destructive tools that may run, and Deny tools that may not.
 	Allow []string `json:"allow,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
@@ -140,6 +142,9 @@ func (s *Server) TargetFlags(jail *peers.Jail) []string {
 	add("--allow-tool", s.Allow...)
 	add("--deny-tool", s.Deny...)
 	add("--env", s.Environment(jail)...)
+	if s.Reset != "" {
+		add("--reset", s.Reset)
+	}
 	if s.URL != "" {
 		add("--url", s.URL)
 	}
