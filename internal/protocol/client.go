@@ -83,9 +83,9 @@ func Grade(revision string, m *scenario.Message) (scenario.Validity, string) {
 	switch {
 	case validity != scenario.Valid || m.Kind == scenario.ResponseKind:
 		return validity, flaw
-	case (method == nil || method.From&Client == 0) && m.HasID && m.Method != "initialize":
+	case !method.ClientSends() && m.HasID && m.Method != "initialize":
 		method = &Method{Params: request, Result: result}
-	case method == nil || method.From&Client == 0:
+	case !method.ClientSends():
 		return validity, flaw
 	case m.HasID != (method.Result != nil):
 		return scenario.InvalidMCP, "it mistakes a request for a notification, or the reverse"

@@ -42,6 +42,9 @@ var (
 	stringsMap = mapOf(text)
 )
 
+// ClientSends says whether a client may send the method. It is false of nil, which Find gives for an unknown one.
+func (m *Method) ClientSends() bool { return m != nil && m.From&Client != 0 }
+
 func offeredBy(path ...string) []string { return path }
 
 // Methods lists every method of every revision.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -53,7 +54,7 @@ var toolArgumentsOptional = &rule.Rule{
 	Needs:  "an allowed tool that succeeds without any argument",
 	Probe: func(s *rule.Session) {
 		for _, tool := range promptTools(s, func(tool scenario.Object) bool { return len(jsonvalue.Object(simplestCall(tool), "arguments")) == 0 }) {
-			omitArguments(s, "tools/call", jsonvalue.String(tool, "name"))
+			omitArguments(s, "tools/call", toolinfo.Name(tool))
 		}
 	},
 	Check: checkOmittedArguments("tools/call"),

@@ -152,7 +152,6 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	if f.Titled("A request gets no response"); x.Outcome != scenario.Silent {
 		f.Message = "The exchange ended without a response to " + describe(x) + "."
 	}
-	method := protocol.Find(p.Trace.Revision, x.Method)
 	switch {
 	case unsafeInteger(x.Sent.ID) || unsafeInteger(x.Sent.Get("params", "_meta", "progressToken")):
 		f.Everywhere().At(rule.Low).Titled("A request with an id or token above 2^53 gets no response").Cause = "large id"
@@ -166,7 +165,7 @@ func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 		f.Message = "There was no response to a request with a number beyond a double, a lone surrogate or a repeated key, though the server answered later requests."
 	case !x.Ordinary():
 		f.Everywhere().At(rule.Low).Titled("A very large or deep request gets no response").Cause = beyondOrdinary
-	case method == nil || method.From&protocol.Client == 0:
+	case !protocol.Find(p.Trace.Revision, x.Method).ClientSends():
 		f.Everywhere().Titled("A request for an unknown method gets no response").Cause = "unknown method"
 	}
 }

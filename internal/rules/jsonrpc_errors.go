@@ -107,7 +107,7 @@ var invalidParams = &rule.Rule{
 			method := protocol.Find(p.Trace.Revision, x.Method)
 			// Other faults may be found first, and have codes of their own.
 			switch code, _ := x.Reply.Code(); {
-			case method == nil || method.From&protocol.Client == 0 || method.Capability != nil && !p.Trace.Server.Declares(method.Capability...):
+			case !method.ClientSends() || method.Capability != nil && !p.Trace.Server.Declares(method.Capability...):
 			case code == jsonrpc.MethodNotFound || code == jsonrpc.ResourceNotFound || code == jsonrpc.UnsupportedVersion || code == jsonrpc.MissingCapability:
 			case protocol.Modern(p.Trace.Revision) && x.Sent.Text("params", "_meta", protocol.MetaProtocolVersion) == "":
 			case !firstProblemIsOfType(method, p.Trace.Revision, x.Sent):
