@@ -23,6 +23,7 @@ type Setting struct {
 	Revision  string
 	Transport string
 	Server    *scenario.Server
+	World     scenario.World
 	// Tools are those of the server that the guard lets run.
 	Tools []scenario.Object
 	// Examples are arguments that are known to make sense, by tool name.

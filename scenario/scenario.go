@@ -38,6 +38,7 @@ const (
 	Answer        StepType = "answer"         // answer the server's own requests by Policy from here on
 	Repeat        StepType = "repeat"         // play Steps Times times, keeping none of their traffic
 	Measure       StepType = "measure"        // record the memory that the server holds
+	Upstream      StepType = "upstream"       // the stand-in answers by Answers, the first that fits, until the next such step or the case's end
 )
 
 // The operations of a Transport step.
@@ -45,6 +46,8 @@ const (
 	CloseStdin = "close-stdin" // end the server's input; with Wait, see whether it exits
 	Reconnect  = "reconnect"   // drop the connection and open another; on stdio that is a new process
 	Abort      = "abort"       // hang up on the HTTP response to the step named Of
+	Restart    = "restart"     // start the server again on the state that it has stored
+	Renew      = "renew"       // start a fresh server, whatever the transport; in a clean world its stored state is put back
 )
 
 // Step is one action of the client. Its Type says which fields apply.
@@ -65,6 +68,8 @@ type Step struct {
 	HTTP *HTTP       `json:"http,omitempty"`
 	// Actor names the identity whose credentials the step carries, in place of the target's own.
 	Actor string `json:"actor,omitempty"`
+	// Watch asks which stored files change between sending and the response.
+	Watch bool `json:"watch,omitempty"`
 
 	ID         json.RawMessage `json:"id,omitempty"`
 	Method     string          `json:"method,omitempty"`
@@ -76,6 +81,8 @@ type Step struct {
 	Policy     Policy          `json:"policy,omitempty"`
 	Times      int             `json:"times,omitempty"`
 	Steps      []Step          `json:"steps,omitempty"`
+
+	Answers []UpstreamAnswer `json:"answers,omitempty"`
 }
 
 // Anonymous is the Actor who has no credentials.

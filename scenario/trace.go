@@ -37,6 +37,8 @@ type Trace struct {
 	Canaries []CanaryHit
 	// Limit names a limit of ours that cut the trace short. It is not the server's violation.
 	Limit string
+	// World is what was supplied around the server.
+	World World
 	// Vars are the values of the run's variables.
 	Vars map[string]string
 	// Credentials are the secrets that the client supplied.
@@ -94,6 +96,10 @@ type Exchange struct {
 	Reply *Message
 	Extra []*Message
 	HTTP  *HTTPExchange
+	// Upstream holds the requests that the server made of the stand-in while this was the last request sent.
+	Upstream []*UpstreamCall
+	// Files holds what changed in the stored state, if the step has Watch.
+	Files []FileChange
 	// After is the Order of the last message that had arrived when this one was sent.
 	After   int
 	SentAt  time.Time
