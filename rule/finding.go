@@ -44,6 +44,7 @@ type Finding struct {
 	Scenario *scenario.Scenario `json:"-"`
 
 	byCause bool
+	traits  Trait
 }
 
 // Fingerprint computes the id.

@@ -30,7 +30,7 @@ func (p *Pass) Saw() { p.Seen = true }
 // measurements or ids.
 func (p *Pass) Reportf(x *scenario.Exchange, cause, format string, args ...any) *Finding {
 	f := &Finding{RuleID: p.Rule.ID, Severity: p.Rule.Severity, Title: p.Rule.Title, Cite: p.Rule.Cite, Revision: p.Trace.Revision,
-		Message: fmt.Sprintf(format, args...), Cause: cause, Layer: ProtocolLayer, Exchange: x}
+		Message: fmt.Sprintf(format, args...), Cause: cause, Layer: ProtocolLayer, Exchange: x, traits: p.Rule.Traits}
 	if x != nil {
 		f.Evidence = Evidence(x)
 		if protocol.Exists(x.Method) {

@@ -62,6 +62,8 @@ type Rule struct {
 	Supersedes []string
 	// Needs names the situation that the rule must see, to say why it was not tested.
 	Needs string
+	// Traits say what kind of rule this is. An added rule with none gets those that the built-in rules of its area share.
+	Traits Trait
 
 	// Probe, if set, forces the situation. It is run once in each revision.
 	Probe func(*Session)

@@ -97,7 +97,7 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 // outsideRule returns the finding's rule if that can be checked without a handshake.
 func (r *replaying) outsideRule(rules []*rule.Rule) *rule.Rule {
 	for _, each := range rules {
-		if r.file.Finding != nil && each.ID == r.file.Finding.RuleID && each.Area() == rig.OutsideArea {
+		if r.file.Finding != nil && each.ID == r.file.Finding.RuleID && each.Is(rule.BeforeLogin) {
 			return each
 		}
 	}

@@ -22,14 +22,6 @@ const (
 	maxFindings    = 200
 )
 
-var (
-	// unobservable areas need fences, a process of our own, HTTP details or a whole conversation.
-	unobservable = []string{"crash", "hang", "liveness", "state-consistency", "resource-usage", "injection", "http", "sse", "auth",
-		"cancellation", "subscriptions", "progress"}
-	// contextFree areas can judge a message of which nothing else is known.
-	contextFree = []string{"jsonrpc", "stdio"}
-)
-
 // umpire applies the rules to the server's true traffic, off the relay's path. Each request is judged
 // with its response alone, so one that is skipped to keep up cannot make another look wrong, and a
 // request without a response is never judged at all.
@@ -51,12 +43,12 @@ type sighting struct {
 }
 
 func newUmpire(options Options) *umpire {
-	among := func(keep func(area string) bool) *judge.Judge {
-		return judge.New(slices.DeleteFunc(slices.Clone(options.Rules), func(r *rule.Rule) bool { return !keep(r.Area()) }), nil)
+	among := func(keep func(*rule.Rule) bool) *judge.Judge {
+		return judge.New(slices.DeleteFunc(slices.Clone(options.Rules), func(r *rule.Rule) bool { return !keep(r) }), nil)
 	}
 	u := &umpire{Options: options, queue: make(chan sighting, maxQueued), quit: make(chan struct{}), done: make(chan struct{}), reported: map[string]bool{},
-		full:  among(func(area string) bool { return !slices.Contains(unobservable, area) }),
-		basic: among(func(area string) bool { return slices.Contains(contextFree, area) })}
+		full:  among(func(r *rule.Rule) bool { return !r.Is(rule.OwnClient) }),
+		basic: among(func(r *rule.Rule) bool { return r.Is(rule.ContextFree) })}
 	go u.run()
 	return u
 }

@@ -35,7 +35,7 @@ var ownFiles = []string{"findings.json", "run.json", "server.log", "reproducers"
 // Add registers an extension, unless a part of it is incomplete or its name is taken.
 func (r *Registry) Add(e extend.Extension) error {
 	all := extend.Extension{Transports: slices.Concat(r.Transports, e.Transports), Generators: slices.Concat(r.Generators, e.Generators),
-		Rules: slices.Concat(r.Rules, e.Rules), Reporters: slices.Concat(r.Reporters, e.Reporters), Coverage: slices.Concat(r.Coverage, e.Coverage)}
+		Rules: slices.Concat(r.Rules, withTraits(e.Rules)), Reporters: slices.Concat(r.Reporters, e.Reporters), Coverage: slices.Concat(r.Coverage, e.Coverage)}
 	err := cmp.Or(
 		check("transport", "an Open function", rig.Transports(all.Transports), func(t transport.Transport) (string, bool) { return t.Name, t.Open != nil }),
 		check("generator", "a Plan function", all.Generators, func(g extend.Generator) (string, bool) { return g.Name, g.Plan != nil }),
@@ -51,6 +51,17 @@ func (r *Registry) Add(e extend.Extension) error {
 		r.Extension = all
 	}
 	return err
+}
+
+// withTraits lets a rule that is added to a built-in area be treated as its neighbours are.
+func withTraits(added []*rule.Rule) []*rule.Rule {
+	all := make([]*rule.Rule, len(added))
+	for i, r := range added {
+		copied := *r
+		copied.Traits = cmp.Or(r.Traits, rules.SharedTraits(r.Area()))
+		all[i] = &copied
+	}
+	return all
 }
 
 func check[T any](kind, needs string, parts []T, describe func(T) (name string, complete bool)) error {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -17,7 +16,6 @@ var (
 	sarifLevels = map[rule.Severity]string{rule.High: "error", rule.Medium: "warning", rule.Low: "note", rule.Info: "note"}
 	// GitHub ranks a rule tagged "security" by a score like CVSS's.
 	securityScores = map[rule.Severity]string{rule.High: "8.0", rule.Medium: "5.5", rule.Low: "3.0", rule.Info: "0.1"}
-	securityAreas  = []string{"injection", "error-leak", "auth"}
 )
 
 func writeSARIF(w io.Writer, d *document) error {
@@ -53,7 +51,7 @@ func sarifRule(r *rule.Rule) object {
 		help += "\n\nFix: " + r.Fix
 	}
 	properties := object{"tags": []string{"mcp"}, "precision": "very-high"}
-	if slices.Contains(securityAreas, r.Area()) {
+	if r.Is(rule.Security) {
 		properties["tags"], properties["security-severity"] = []string{"mcp", "security"}, securityScores[r.Severity]
 	}
 	described := object{

@@ -13,11 +13,33 @@ import (
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
+var areaTraits = map[string]rule.Trait{
+	"crash": rule.Crash | rule.OwnClient, "hang": rule.Hang | rule.OwnClient, "liveness": rule.OwnClient,
+	"state-consistency": rule.OwnClient, "resource-usage": rule.OwnClient, "http": rule.OwnClient, "sse": rule.OwnClient,
+	"cancellation": rule.OwnClient, "subscriptions": rule.OwnClient, "progress": rule.OwnClient,
+	"injection": rule.Injection | rule.Security | rule.OwnClient, "error-leak": rule.Security,
+	"auth": rule.BeforeLogin | rule.Security | rule.OwnClient, "jsonrpc": rule.ContextFree, "stdio": rule.ContextFree,
+}
+
+// SharedTraits returns the traits that all built-in rules of an area have.
+func SharedTraits(area string) rule.Trait {
+	neighbours := slices.DeleteFunc(All(), func(r *rule.Rule) bool { return r.Area() != area })
+	if len(neighbours) == 0 {
+		return 0
+	}
+	shared := neighbours[0].Traits
+	for _, r := range neighbours {
+		shared &= r.Traits
+	}
+	return shared
+}
+
 var registered []*rule.Rule
 
 // register is called by each area's file, so that adding a rule touches no other.
 func register(rules ...*rule.Rule) {
 	for _, r := range rules {
+		r.Traits |= areaTraits[r.Area()]
 		if area := r.Area(); len(r.Revisions) > 0 && protocol.Modern(slices.Min(r.Revisions)) && area != "versioning" && area != "http" {
 			r.Check = withinRevision(r.Check)
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/contract"
 	"github.com/mcp-shakedown/shakedown/internal/evidence"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -16,7 +15,7 @@ import (
 
 // ruleChecks applies the specification's rules of authorization, as conform does. A finding below medium is advice.
 func (a *audit) ruleChecks() (checks []evidence.Check) {
-	area := slices.DeleteFunc(rules.All(), func(r *rule.Rule) bool { return r.Area() != rig.OutsideArea })
+	area := slices.DeleteFunc(rules.All(), func(r *rule.Rule) bool { return !r.Is(rule.BeforeLogin) })
 	var who contract.Identity
 	if token, err := a.validToken(); err == nil {
 		who = contract.Bearer(token)

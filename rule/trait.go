@@ -1,0 +1,29 @@
+package rule
+
+// Trait is something that the rest of a run needs to know about a rule. Traits combine with |.
+type Trait uint
+
+// The traits.
+const (
+	// Crash rules report that the server ended. With several requests in flight, any of them may be to blame.
+	Crash Trait = 1 << iota
+	// Hang rules report a request that never ends.
+	Hang
+	// Injection rules prove a flaw by labelled steps, whose values must not be simplified.
+	Injection
+	// Security rules report a vulnerability, and are tagged so for code scanning.
+	Security
+	// BeforeLogin rules can be checked on a server that refuses the handshake for want of credentials.
+	BeforeLogin
+	// OwnClient rules need fences, the server's process, HTTP details or a whole conversation. So they cannot
+	// judge another client's traffic, which is seen one request at a time.
+	OwnClient
+	// ContextFree rules can judge a message of which nothing else is known.
+	ContextFree
+)
+
+// Is says whether the rule has any of the traits.
+func (r *Rule) Is(traits Trait) bool { return r.Traits&traits != 0 }
+
+// Is says whether the rule that reported the finding has any of the traits. A finding read from a file has none.
+func (f *Finding) Is(traits Trait) bool { return f.traits&traits != 0 }
