@@ -90,7 +90,7 @@ func (p *Player) open() error {
 	}
 	endpoint.Header = config.Credentials("", "")
 	if endpoint.URL == "" {
-		endpoint.Stdin, endpoint.Stdout = p.process.Stdin, p.process.Stdout
+		endpoint.Stdin, endpoint.Stdout = p.process.Pipes()
 	}
 	opening, cancel := context.WithTimeout(p.ctx, max(config.Timeout, minOpenTime))
 	defer cancel()
@@ -127,7 +127,7 @@ func (p *Player) start() error {
 		return &target.UnavailableError{Reason: fmt.Sprintf(
 			"something already listens at %s; stop it, or leave out the command to test that server", spec.URL)}
 	}
-	process, err := target.Start(p.ctx, spec, p.config.Log)
+	process, err := p.config.start(p.ctx)
 	if err != nil {
 		return err
 	}
@@ -147,7 +147,7 @@ func (p *Player) awaitListening() error {
 		case <-p.ctx.Done():
 			return p.ctx.Err()
 		case <-p.process.Exited():
-			exit := p.process.Exit()
+			exit := p.process.Exit(0)
 			return &target.UnavailableError{Reason: fmt.Sprintf("the server ended (%s) before it listened at %s", exit.Status, address), Stderr: exit.Stderr}
 		case <-deadline:
 			return &target.UnavailableError{Stderr: p.Stderr(), Reason: fmt.Sprintf(

@@ -26,6 +26,8 @@ const patientSteps = 20
 type Config struct {
 	Target    target.Spec
 	Transport transport.Transport
+	// Start, if set, starts the server in place of the operating system.
+	Start Starter
 	// Credentials returns the headers for an actor ("" is the user) and, in a tools/call, its tool.
 	Credentials func(actor, tool string) http.Header
 	// Authorize, if set, is called before Credentials, to renew them. A server that was just started may have forgotten them.
@@ -64,7 +66,7 @@ type Player struct {
 	ctx      context.Context
 	config   *Config
 	recorder recorder.Recorder
-	process  *target.Process
+	process  Process
 	link     *link
 	latency  latencies
 	stalls   stalls
@@ -201,7 +203,7 @@ func (p *Player) Stderr() string {
 	if p.process == nil {
 		return ""
 	}
-	return p.process.Stderr()
+	return p.process.StderrSince(0)
 }
 
 // Steps returns what replays the current trace alone: the connection's handshake, then its own steps.

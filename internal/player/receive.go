@@ -213,8 +213,7 @@ func (p *Player) closed(cause error) {
 	p.broken = true
 	switch {
 	case p.process != nil && p.exitsWithin(exitLag):
-		trace.Exit = p.process.Exit()
-		trace.Exit.Stderr = p.process.StderrSince(max(0, p.banner)) // what it said at its start explains no later death
+		trace.Exit = p.process.Exit(max(0, p.banner)) // what it said at its start explains no later death
 	case p.ctx.Err() != nil:
 	case p.config.Target.URL == "":
 		trace.Exit = &scenario.Exit{Status: fmt.Sprint(cause), Code: -1, Stderr: p.Stderr()}

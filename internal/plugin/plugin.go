@@ -144,7 +144,7 @@ func (p *Plugin) call(method string, params scenario.Object, result any) error {
 		err = fmt.Errorf("it did not answer %s within %s", method, p.options.Patience)
 	case errors.Is(err, io.EOF) && len(line) == 0:
 		p.Close()
-		err = &target.UnavailableError{Reason: fmt.Sprintf("it ended (%s) before it answered %s", p.process.Exit().Status, method), Stderr: p.process.Stderr()}
+		err = &target.UnavailableError{Reason: fmt.Sprintf("it ended (%s) before it answered %s", p.process.Exit(0).Status, method), Stderr: p.process.Stderr()}
 	case err == nil || errors.Is(err, io.EOF):
 		err = p.decode(method, line, result)
 	}

@@ -50,6 +50,10 @@ type Options struct {
 	Transports []transport.Transport
 	// Dialer replaces the operating system's. It still passes the guard.
 	Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+	// Start replaces the operating system in starting the server.
+	Start player.Starter
+	// Scratch, if set, is used in place of a new space, and is the caller's to close.
+	Scratch *scratch.Space
 	// Secrets, if set, is added to, so that the caller can redact what it prints itself.
 	Secrets *secret.Set
 	// Debug, if set, hears a line for each thing that is sent or received, with its secrets still in it.
@@ -59,8 +63,9 @@ type Options struct {
 // Rig is the shared half of a run's players.
 type Rig struct {
 	player.Config
-	log       *target.Tail
-	detection sync.Once
+	log         *target.Tail
+	detection   sync.Once
+	ownsScratch bool
 }
 
 // Transports lists the built-in transports, then the extra ones.
@@ -76,7 +81,7 @@ func Open(options Options) (*Rig, error) {
 	}
 	r := &Rig{log: &target.Tail{Limit: logKept}}
 	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
-		Debug:   options.Debug,
+		Debug: options.Debug, Start: options.Start, Scratch: options.Scratch,
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
 	if options.Rate < 0 {
@@ -103,8 +108,11 @@ func Open(options Options) (*Rig, error) {
 	if r.Transport, err = ChooseTransport(spec, Transports(options.Transports)); err != nil {
 		return nil, err
 	}
-	if r.Scratch, err = scratch.New(); err != nil {
-		return nil, err
+	if r.Scratch == nil {
+		if r.Scratch, err = scratch.New(); err != nil {
+			return nil, err
+		}
+		r.ownsScratch = true
 	}
 	if err := r.confine(); err != nil {
 		r.Close()
@@ -159,4 +167,8 @@ func (r *Rig) Player(ctx context.Context) *player.Player { return player.New(ctx
 func (r *Rig) ServerLog() string { return r.Secrets.Redact(r.log.String()) }
 
 // Close removes the scratch space.
-func (r *Rig) Close() { _ = r.Scratch.Close() } // a temporary folder that stays behind does no harm
+func (r *Rig) Close() {
+	if r.ownsScratch {
+		_ = r.Scratch.Close() // a temporary folder that stays behind does no harm
+	}
+}

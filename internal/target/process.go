@@ -126,6 +126,9 @@ func closeAll(files ...*os.File) {
 // PID returns the id of the process that was started.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
+// Pipes returns Stdin and Stdout.
+func (p *Process) Pipes() (io.WriteCloser, io.ReadCloser) { return p.Stdin, p.Stdout }
+
 // Exited is closed when the process has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
 
@@ -147,15 +150,15 @@ func (p *Process) StderrSince(logged int) string {
 	return kept[max(0, len(kept)-(p.Logged()-logged)):]
 }
 
-// Exit waits for the process to end, and describes how it did.
-func (p *Process) Exit() *scenario.Exit {
+// Exit waits for the process to end, and describes how it did, with its stderr after so many bytes.
+func (p *Process) Exit(logged int) *scenario.Exit {
 	<-p.exited
 	select {
 	case <-p.drained:
 	case <-time.After(drainTime):
 	}
 	state := p.command.ProcessState
-	return &scenario.Exit{Status: state.String(), Code: state.ExitCode(), Stderr: p.Stderr()}
+	return &scenario.Exit{Status: state.String(), Code: state.ExitCode(), Stderr: p.StderrSince(logged)}
 }
 
 // Stop ends the process and its descendants: politely, then by force.
@@ -171,7 +174,7 @@ func (p *Process) Stop() {
 		kill(p.PID(), append(tree, marked(p.PID(), p.marker)...))
 		p.watchdog.dismiss()
 		p.leaveSandbox()
-		p.Exit()
+		p.Exit(0)
 		closeAll(p.stderrPipe.file)
 		if p.Stdout != nil {
 			_ = p.Stdout.Close()
