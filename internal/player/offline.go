@@ -52,6 +52,7 @@ func (p *Player) excuseOutreach(x *scenario.Exchange) {
 		// The log trails the responses, so only a long wait shows whose lines it holds.
 		o.cutOff[stallSubject(x)] = attempts > o.attempts || unanswered && p.process != nil && offline.Logged(p.process.StderrSince(o.logged))
 	}
+	p.health.Of(x).Offline = o.cutOff[stallSubject(x)]
 	if unanswered && o.cutOff[stallSubject(x)] {
 		x.Outcome = scenario.Abandoned
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/driving"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/play/health"
 	"github.com/mcp-shakedown/shakedown/internal/recorder"
 	"github.com/mcp-shakedown/shakedown/internal/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/secret"
@@ -70,6 +71,7 @@ type Player struct {
 	link     *link
 	latency  latencies
 	stalls   stalls
+	health   health.Records
 	outreach outreach
 	timer    *time.Timer
 	// paused is the time spent holding frames back, and weight the memory that the trace's messages take.
@@ -132,7 +134,7 @@ type link struct {
 
 // New returns a player that has started nothing yet. The context bounds all that it does.
 func New(ctx context.Context, config *Config) *Player {
-	p := &Player{ctx: ctx, config: config, stalls: stalls{}, timer: time.NewTimer(time.Hour)}
+	p := &Player{ctx: ctx, config: config, stalls: stalls{}, health: health.Records{}, timer: time.NewTimer(time.Hour)}
 	p.recorder.OnTools = config.Tools.Observe
 	return p
 }
