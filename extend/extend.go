@@ -53,7 +53,7 @@ type Source struct {
 	Untested map[string]string
 }
 
-// Choices is a recorded stream of random numbers. Zero should be the simplest choice.
+// Choices is a stream of random numbers. Zero should be the simplest choice.
 type Choices interface {
 	// Intn returns a number from 0 to n-1.
 	Intn(n int) int

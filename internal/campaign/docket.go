@@ -65,7 +65,7 @@ func (d *docket) add(r result) {
 		e.revisions[r.trace.Revision] = true
 		// A suspect that was not waited out must not stand in the way of one that was.
 		doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty
-		if e.verdict != nil && e.verdict.HeldBack && e.reopened < maxReopened {
+		if e.verdict != nil && e.verdict.RateLimited && e.reopened < maxReopened {
 			e.reopened++ // the same tool may also truly hang
 		} else if first := e.suspect.Finding; first != nil && (doubtful || !e.doubtful || e.verdict != nil && e.verdict.Confirmed) {
 			worse := f.Severity.Rank() - first.Severity.Rank()
@@ -121,7 +121,7 @@ func (c *campaign) settle(all bool) {
 			t.Patience = overtimePatience
 		}
 		verdict := t.Settle(e.suspect)
-		c.docket.heldBack = c.docket.heldBack || verdict.HeldBack
+		c.docket.heldBack = c.docket.heldBack || verdict.RateLimited
 		if !verdict.Confirmed && e.probed != nil {
 			if second := t.Settle(*e.probed); second.Confirmed {
 				verdict = second
@@ -160,7 +160,7 @@ func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: e.suspect.Finding})
 		case v.Confirmed:
 			c.docket.findings[v.Finding.ID].Occurrences += e.occurrences
-		case v.HeldBack:
+		case v.RateLimited:
 		case v.Reproduced > 0 || !e.doubtful && !c.needsNetwork(v.Finding.Tool):
 			v.Finding.Occurrences = e.occurrences
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: v.Finding, Reproduced: v.Reproduced, Attempts: v.Attempts})

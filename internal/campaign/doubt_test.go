@@ -29,6 +29,6 @@ func TestARateLimitDoesNotHideALaterHang(t *testing.T) {
 		if reopened := len(d.waiting) == 1; reopened != (index <= maxReopened) {
 			t.Errorf("occurrence %d waits: %v", index, reopened)
 		}
-		d.entries["hang"].verdict, d.waiting = &triage.Verdict{HeldBack: true}, nil
+		d.entries["hang"].verdict, d.waiting = &triage.Verdict{RateLimited: true}, nil
 	}
 }

@@ -96,7 +96,7 @@ func (x *explorer) adopt(t *tool, example any) any {
 	for _, slot := range t.schema.Slots(example) {
 		switch text, isText := slot.Value.(string); {
 		case isText && (generate.Foreign(text) || generate.Destructive(text)):
-			example = jsonvalue.With(example, slot.Path, slot.Another(generate.Replay(nil)))
+			example = jsonvalue.With(example, slot.Path, slot.Another(generate.Simplest()))
 		case isText && !t.reads && slot.IsPath() && slot.IsOpen() && len(path.Ext(text)) > 1:
 			at := strings.LastIndexAny(text, `/\`) + 1
 			example = jsonvalue.With(example, slot.Path, text[:at]+generate.OwnPrefix+text[at:])

@@ -41,12 +41,12 @@ func (x *explorer) neighbours(program []call) (all []*neighbour) {
 		return nil
 	}
 	slots, seen := t.schema.Slots(last.Arguments)[1:], map[string]bool{jsonvalue.Text(last.Arguments): true}
-	for nth := range uint64(valuesPerSlot) {
+	for nth := range valuesPerSlot {
 		for _, slot := range slots {
 			if len(all) == maxNeighbours || isLinked(slot.Value) {
 				continue
 			}
-			changed := t.with(last.Arguments, slot, slot.Another(generate.Replay([]uint64{nth})))
+			changed := t.with(last.Arguments, slot, slot.Another(generate.Nth(nth)))
 			if text := jsonvalue.Text(changed); !seen[text] {
 				seen[text], all = true, append(all, &neighbour{program[:len(program)-1], call{t.name, changed}})
 			}

@@ -33,7 +33,7 @@ var resourcesAndPrompts = extend.Generator{
 		}
 		for _, prompt := range prompts[:min(len(prompts), maxFixedReads)] {
 			name := jsonvalue.String(prompt, "name")
-			add("GetPromptRequest", "prompts/get", name, scenario.Object{"name": name, "arguments": promptArguments(prompt, generate.Replay(nil))})
+			add("GetPromptRequest", "prompts/get", name, scenario.Object{"name": name, "arguments": promptArguments(prompt, generate.Simplest())})
 		}
 		if hostile := hostilePrompts(prompts[:min(len(prompts), maxFixedReads)]); len(hostile) > 0 {
 			source.Draw, source.MaxDraws = func(n int, _ extend.Choices) extend.Case { return hostile[n] }, len(hostile)

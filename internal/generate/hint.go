@@ -39,6 +39,12 @@ func (h Hint) IsPath() bool { return h.kind == filePath }
 // IsAddress says whether the server might contact the value.
 func (h Hint) IsAddress() bool { return h.kind == address || h.kind == portNumber }
 
+// IsPort says whether the value is the number of a port.
+func (h Hint) IsPort() bool { return h.kind == portNumber }
+
+// IsQuantity says whether the value sets how much work a call does.
+func (h Hint) IsQuantity() bool { return h.kind == quantity }
+
 // Pinned says whether the value must stay as it is, lest the server wait or use a default on another host.
 func (h Hint) Pinned() bool { return h.pinned || h.kind == duration }
 

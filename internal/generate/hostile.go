@@ -63,11 +63,11 @@ func (s Slot) Violations() (attacks []Attack) {
 		r := s.facts.bounds()
 		for _, outside := range []float64{math.Ceil(r.low) - 1, math.Floor(r.high) + 1, r.low - 0.5} {
 			if math.Abs(outside) <= maxQuantity+1 || s.kind != quantity && math.Abs(outside) < 1e6 {
-				add("out of range", decimal(outside))
+				add("out of range", Decimal(outside))
 			}
 		}
 		number, _ := jsonvalue.Float(v)
-		add("off the grid", decimal(number+1))
+		add("off the grid", Decimal(number+1))
 		add("wrong type", string(v))
 	case []any:
 		add("too few items", v[:max(0, min(len(v), s.facts.count().least-1))])

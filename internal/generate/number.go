@@ -72,7 +72,8 @@ func exact(value any) *big.Rat {
 
 func whole(number int) json.Number { return json.Number(strconv.Itoa(number)) }
 
-func decimal(number float64) json.Number {
+// Decimal writes a number as JSON, without an exponent where that is short enough.
+func Decimal(number float64) json.Number {
 	if math.Abs(number) >= 1e21 || number != 0 && math.Abs(number) < 1e-9 {
 		return json.Number(strconv.FormatFloat(max(-math.MaxFloat64, min(number, math.MaxFloat64)), 'g', -1, 64))
 	}
@@ -132,11 +133,11 @@ func (f facts) nearest(wanted float64, t types) (json.Number, bool) {
 	for _, grain := range grains {
 		for _, offset := range []float64{0, 1, -1} {
 			if number := (math.Round(wanted*grain) + offset) / grain; r.holds(number) {
-				return decimal(number), true
+				return Decimal(number), true
 			}
 		}
 	}
-	return decimal(wanted), t == fractionType || wanted == math.Trunc(wanted)
+	return Decimal(wanted), t == fractionType || wanted == math.Trunc(wanted)
 }
 
 func (b *builder) number(f facts, t types, hint Hint) (any, bool) {

@@ -55,7 +55,7 @@ func (s *Schema) Slots(value any) []Slot {
 
 // Fullest returns a value that has every optional member, or else the simplest.
 func (s *Schema) Fullest() any {
-	b := s.builder(Replay(nil))
+	b := s.builder(Simplest())
 	b.full, b.reentries = true, 1
 	if s.obstacle == "" {
 		if value, ok := b.value(s.roots, Hint{}); ok && s.Accepts(value) {
@@ -98,7 +98,7 @@ func (s Slot) Simplest() []any {
 		at := slices.IndexFunc(options, func(option any) bool { return jsonvalue.Equal(option, s.Value) })
 		return slices.DeleteFunc(slices.Clone(options[:max(0, min(at, 2))]), Foreign)
 	}
-	b := s.schema.builder(Replay(nil))
+	b := s.schema.builder(Simplest())
 	b.lean = true
 	t := typeOf(s.Value)
 	if t&numberType != 0 {

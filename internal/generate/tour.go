@@ -90,7 +90,7 @@ type surveyor struct {
 }
 
 func (g *surveyor) simplest(f facts, t types, hint Hint, full bool) []any {
-	b := g.schema.builder(Replay(nil))
+	b := g.schema.builder(Simplest())
 	b.lean, b.full, b.reentries, b.depth = !full, full, 1, 1
 	value, ok := b.ofType(f, t, hint)
 	if g.fuel -= (maxFuel - b.fuel) / 8; ok {
@@ -185,7 +185,7 @@ func (g *surveyor) boundaries(f facts, t types, hint Hint, depth int) (values []
 				values = append(values, jsonvalue.With(base, []string{"0"}, item))
 			}
 		}
-		b := g.schema.builder(Replay(nil))
+		b := g.schema.builder(Simplest())
 		b.lean = true
 		for _, length := range []int{f.count().most, 2} {
 			if items, ok := b.array(f, hint, min(length, 100)); ok && length <= 100 {

@@ -3,11 +3,11 @@ package triage
 import (
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -20,34 +20,43 @@ const (
 
 // repeatGuilty tests whether only the number of calls matters, and finds the least such number.
 func (tr *trial) repeatGuilty() bool {
-	kind := slices.DeleteFunc(slices.Clone(tr.best.Steps), func(step scenario.Step) bool { return !alike(step, tr.finding.Exchange) })
-	most := min(2*len(kind), tr.droppable()) // batches may have held more
-	kind = slices.DeleteFunc(kind, func(step scenario.Step) bool {
-		m := jsonrpc.Parse(step.Message)
-		grade, _ := protocol.Grade(tr.best.Revision, m)
-		return step.Type != scenario.Send || step.Refs != nil || step.Wire != nil || m.Kind != scenario.RequestKind || grade != scenario.Valid
+	kind := slices.DeleteFunc(slices.Clone(tr.best.Steps), func(step scenario.Step) bool {
+		return !alike(step, tr.finding.Exchange)
 	})
+	most := min(2*len(kind), len(tr.body())) // batches may have held more
+	kind = slices.DeleteFunc(kind, func(step scenario.Step) bool { return !tr.copyable(step) })
 	if len(kind) < 2 {
 		return false
 	}
 	// A call with valid arguments makes the plainest reproducer, but may not be of the sort that counts.
-	valid := slices.IndexFunc(kind, func(step scenario.Step) bool {
-		m := jsonrpc.Parse(step.Message)
-		arguments := m.Get("params", "arguments")
-		return arguments != nil && toolinfo.CheckArguments(tr.suspect.Server.Tool(m.Text("params", "name")), arguments) == nil
-	})
+	valid := slices.IndexFunc(kind, tr.hasValidArguments)
 	for _, step := range []scenario.Step{kind[max(valid, 0)], kind[len(kind)-1]} {
-		if copies := tr.copier(step); copies(most) {
-			generate.Least(1, most, copies)
+		tryCopies := tr.copier(step)
+		if tryCopies(most) {
+			shrink.Least(1, most, tryCopies)
 			return true
 		}
 	}
 	return false
 }
 
+// copyable says whether a step is a correct request that depends on no other.
+func (tr *trial) copyable(step scenario.Step) bool {
+	m := jsonrpc.Parse(step.Message)
+	grade, _ := protocol.Grade(tr.best.Revision, m)
+	plain := step.Type == scenario.Send && step.Refs == nil && step.Wire == nil
+	return plain && m.Kind == scenario.RequestKind && grade == scenario.Valid
+}
+
+func (tr *trial) hasValidArguments(step scenario.Step) bool {
+	m := jsonrpc.Parse(step.Message)
+	tool, arguments := tr.suspect.Server.Tool(m.Text("params", "name")), m.Get("params", "arguments")
+	return arguments != nil && toolinfo.CheckArguments(tool, arguments) == nil
+}
+
 // copier returns a function that tries so many copies of a request.
 func (tr *trial) copier(step scenario.Step) func(count int) bool {
-	opening, message := tr.best.Steps[:openingLength(tr.best.Steps)], jsonrpc.Parse(step.Message).Value
+	opening, message := tr.opening(), jsonrpc.Parse(step.Message).Value
 	step.Name, step.Wait = "", true
 	return func(count int) bool {
 		steps := slices.Clone(opening)
@@ -55,15 +64,16 @@ func (tr *trial) copier(step scenario.Step) func(count int) bool {
 			step.Message = jsonvalue.Encode(jsonvalue.With(message, []string{"id"}, firstCopyID+i))
 			steps = append(steps, step)
 		}
-		return !tr.exhausted() && tr.try(steps, true)
+		return !tr.exhausted() && tr.try(steps)
 	}
 }
 
 // repeated returns the number of steps if they are all copies that repeatGuilty made, or else 0.
 func (tr *trial) repeated() int {
-	steps := tr.best.Steps[openingLength(tr.best.Steps):]
+	steps := tr.body()
 	for i, step := range steps {
-		if id, _ := jsonvalue.Int(jsonrpc.Parse(step.Message).ID); id != firstCopyID+i || !sameRequest(step, steps[0]) {
+		id, _ := jsonvalue.Int(jsonrpc.Parse(step.Message).ID)
+		if id != firstCopyID+i || !sameRequest(step, steps[0]) {
 			return 0
 		}
 	}
@@ -74,14 +84,15 @@ func sameRequest(a, b scenario.Step) bool {
 	withoutID := func(step scenario.Step) any {
 		return jsonvalue.With(jsonrpc.Parse(step.Message).Value, []string{"id"}, jsonvalue.Remove)
 	}
-	return a.Type == scenario.Send && b.Type == scenario.Send && slices.Equal(a.Refs, b.Refs) && jsonvalue.Equal(withoutID(a), withoutID(b))
+	sent := a.Type == scenario.Send && b.Type == scenario.Send
+	return sent && slices.Equal(a.Refs, b.Refs) && jsonvalue.Equal(withoutID(a), withoutID(b))
 }
 
 // foldRepeats writes all copies but the last as one step.
 func (tr *trial) foldRepeats() {
 	if count := tr.repeated(); count >= fewestFolded {
-		opening, last := tr.best.Steps[:openingLength(tr.best.Steps)], tr.best.Steps[len(tr.best.Steps)-1]
+		last := tr.body()[count-1]
 		repeat := scenario.Step{Type: scenario.Repeat, Times: count - 1, Steps: []scenario.Step{last}}
-		tr.try(slices.Concat(opening, []scenario.Step{repeat, last}), true)
+		tr.try(slices.Concat(tr.opening(), []scenario.Step{repeat, last}))
 	}
 }

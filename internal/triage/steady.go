@@ -22,7 +22,8 @@ func maskDifferences(a, b string) string {
 	if a == b {
 		return a
 	}
-	x, y := words.FindAllString(a[:min(len(a), 4*maxEvidence)], -1), words.FindAllString(b[:min(len(b), 4*maxEvidence)], -1)
+	split := func(text string) []string { return words.FindAllString(text[:min(len(text), 4*maxEvidence)], -1) }
+	x, y := split(a), split(b)
 	for i := range x {
 		if i >= len(y) || x[i] != y[i] && len(x) != len(y) {
 			return strings.Join(x[:i], "") + "…"
@@ -34,9 +35,18 @@ func maskDifferences(a, b string) string {
 	return strings.Join(x, "")
 }
 
+// volatile matches what differs between equal runs.
 var volatile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:[\d…]{1,4}[-/][\d…]{1,2}[-/][\d…T]{1,5}[T ]?)?[\d…]{1,2}:[\d…]{1,2}:[\d…]{1,2}(?:[.,][\d…]+)?(?:Z|[+-]\d\d:?\d\d)?(?: [AP]M)?|` +
-		`[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b0x[0-9a-f]{6,}\b|\b1\d{9}(?:\d{3})?\b|\b\d+(?:\.\d+)? ?[mµ]s\b|goroutine \d+`)
+	const (
+		date     = `[\d…]{1,4}[-/][\d…]{1,2}[-/][\d…T]{1,5}[T ]?`
+		clock    = `[\d…]{1,2}:[\d…]{1,2}:[\d…]{1,2}(?:[.,][\d…]+)?(?:Z|[+-]\d\d:?\d\d)?(?: [AP]M)?`
+		uuid     = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+		address  = `\b0x[0-9a-f]{6,}\b`
+		unixTime = `\b1\d{9}(?:\d{3})?\b`
+		duration = `\b\d+(?:\.\d+)? ?[mµ]s\b`
+	)
+	kinds := []string{`(?:` + date + `)?` + clock, uuid, address, unixTime, duration, `goroutine \d+`}
+	return regexp.MustCompile(strings.Join(kinds, "|"))
 })
 
 var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
@@ -44,7 +54,8 @@ var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
 // Steady rewrites a finding's texts so that equal runs give equal bytes: without secrets, scratch
 // paths, ports and times, and of bounded length.
 func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
-	if f.Tool = secrets.Redact(f.Tool); f.Scenario != nil {
+	f.Tool = secrets.Redact(f.Tool)
+	if f.Scenario != nil {
 		concealed := withSteps(*f.Scenario, conceal(f.Scenario.Steps, secrets))
 		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
 	}
@@ -57,7 +68,8 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 		}
 		*text = loopbackPort.ReplaceAllString(*text, "$1:…")
 	}
-	f.Evidence = jsonvalue.Clip(volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*maxEvidence), "…"), maxEvidence)
+	f.Evidence = volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*maxEvidence), "…")
+	f.Evidence = jsonvalue.Clip(f.Evidence, maxEvidence)
 	f.Message, f.Exchange = jsonvalue.Clip(f.Message, maxEvidence), nil
 }
 
@@ -66,8 +78,9 @@ func conceal(steps []scenario.Step, secrets *secret.Set) []scenario.Step {
 	steps = slices.Clone(steps)
 	for i := range steps {
 		step := &steps[i]
-		step.Message, step.Bytes, step.Steps = secrets.Conceal(step.Message), secrets.Conceal(step.Bytes), conceal(step.Steps, secrets)
-		if step.URL = secrets.Redact(step.URL); step.HTTP == nil {
+		step.Message, step.Bytes = secrets.Conceal(step.Message), secrets.Conceal(step.Bytes)
+		step.Steps, step.URL = conceal(step.Steps, secrets), secrets.Redact(step.URL)
+		if step.HTTP == nil {
 			continue
 		}
 		changes := *step.HTTP

@@ -1,14 +1,16 @@
-package generate
+package shrink
 
 import (
 	"strings"
 	"testing"
 
+	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 )
 
-func schemaWith(properties string, required ...string) *Schema {
-	return For(jsonvalue.Object(jsonvalue.MustParse(`{"type":"object","properties":{` + properties + `},"required":` + jsonvalue.Text(append([]string{}, required...)) + `}`)))
+func schemaWith(properties string, required ...string) *generate.Schema {
+	document := `{"type":"object","properties":{` + properties + `},"required":` + jsonvalue.Text(required) + `}`
+	return generate.For(jsonvalue.Object(jsonvalue.MustParse(document)))
 }
 
 func TestShrinkReachesTheExactMinimum(t *testing.T) {
@@ -55,7 +57,7 @@ func TestShrinkReachesTheExactMinimum(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := schemaWith(`"x":`+c.schema+`,"extra":{"type":"string"}`, "x")
 			from, attempts := jsonvalue.MustParse(`{"extra":"idle","x":`+c.from+`}`), 0
-			got := s.Shrink(from, func(value any) bool {
+			got := Value(s, from, func(value any) bool {
 				if attempts++; s.Accepts(from) && !s.Accepts(value) {
 					t.Errorf("tried the invalid %s", jsonvalue.Text(value))
 				}
@@ -71,12 +73,13 @@ func TestShrinkReachesTheExactMinimum(t *testing.T) {
 func TestShrinkNeverStraysFromWhatTheRunOwns(t *testing.T) {
 	s := schemaWith(`"path":{"type":"string"},"url":{"type":"string"},"feed":{"default":"https://example.com/a"},"email":{"type":"string"},
 		"command":{"type":"string"},"sql":{"type":"string"},"timeout":{"type":"integer","default":60}`, "path", "url", "email", "command", "sql")
+	const scratch, listener, nowhere = "‹roots›", "‹listener›", "shakedown.invalid"
 	const statement = "DELETE FROM notes WHERE id = 7"
-	from := map[string]any{"path": scratch + "/" + OwnPrefix + "a\x00b", "url": "http://" + listener + "/a\x00b", "email": "a\x00b@" + nowhere,
-		"command": "echo shakedown", "sql": statement, "timeout": whole(0), "feed": "http://" + listener}
-	got := s.Shrink(from, func(value any) bool {
+	from := map[string]any{"path": scratch + "/" + generate.OwnPrefix + "a\x00b", "url": "http://" + listener + "/a\x00b", "email": "a\x00b@" + nowhere,
+		"command": "echo shakedown", "sql": statement, "timeout": jsonvalue.MustParse("0"), "feed": "http://" + listener}
+	got := Value(s, from, func(value any) bool {
 		text := func(name string) string { return jsonvalue.String(value, name) }
-		if !strings.Contains(text("path"), OwnPrefix) || !strings.HasPrefix(text("url"), "http://"+listener+"/") || !strings.HasSuffix(text("email"), "@"+nowhere) ||
+		if !strings.Contains(text("path"), generate.OwnPrefix) || !strings.HasPrefix(text("url"), "http://"+listener+"/") || !strings.HasSuffix(text("email"), "@"+nowhere) ||
 			text("command") != "" && !strings.HasPrefix(text("command"), "echo ") || strings.HasPrefix(text("sql"), "DEL") && text("sql") != statement ||
 			!jsonvalue.Has(value, "timeout") || !strings.Contains(text("feed"), listener) {
 			t.Errorf("tried %s", jsonvalue.Text(value))
@@ -84,7 +87,7 @@ func TestShrinkNeverStraysFromWhatTheRunOwns(t *testing.T) {
 		return strings.Contains(text("path"), "\x00") && strings.Contains(text("url"), "\x00") && strings.Contains(text("email"), "\x00") &&
 			strings.Contains(text("command"), "sh") && strings.Contains(text("sql"), "DELETE")
 	})
-	if jsonvalue.String(got, "path") != scratch+"/"+OwnPrefix+"\x00" || jsonvalue.String(got, "url") != "http://"+listener+"/\x00" {
+	if jsonvalue.String(got, "path") != scratch+"/"+generate.OwnPrefix+"\x00" || jsonvalue.String(got, "url") != "http://"+listener+"/\x00" {
 		t.Errorf("got %s", jsonvalue.Text(got))
 	}
 }

@@ -1,0 +1,137 @@
+package triage
+
+import (
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Costs, in units of one attempt on a running server. They are counted and not timed, so that equal
+// runs minimize equally far.
+const (
+	usualEffort = 600
+	costOfStart = 6
+	costOfWait  = 60
+	costOfHang  = 300
+)
+
+// proof is the smallest scenario so far that shows a defect.
+type proof struct {
+	best    scenario.Scenario
+	finding *rule.Finding
+	// sightings holds the finding of each time that a fresh server showed it.
+	sightings []*rule.Finding
+}
+
+// trial is the state of one suspect's triage.
+type trial struct {
+	*Triage
+	proof
+	suspect Suspect
+	// deadline and effort are what is left for minimizing.
+	deadline time.Time
+	effort   int
+	// anywhere accepts the same defect at another place and severity, which a history may give it.
+	anywhere bool
+	// failed holds the hashes of the scenarios that did not show the defect.
+	failed map[uint64]bool
+}
+
+// server says where a scenario is played.
+type server bool
+
+const (
+	fresh   server = true
+	running server = false
+)
+
+func (t *Triage) newTrial(suspect Suspect) *trial {
+	return &trial{Triage: t, suspect: suspect, proof: proof{best: suspect.Scenario, finding: suspect.Finding},
+		effort: usualEffort * max(1, t.Effort), failed: map[uint64]bool{}}
+}
+
+func (tr *trial) exhausted() bool { return tr.effort <= 0 || !time.Now().Before(tr.deadline) }
+
+func (tr *trial) opening() []scenario.Step { return tr.best.Steps[:shrink.Opening(tr.best.Steps)] }
+
+// body is the steps after the handshake.
+func (tr *trial) body() []scenario.Step { return tr.best.Steps[shrink.Opening(tr.best.Steps):] }
+
+// try plays other steps on a fresh server, and adopts them if they show the same defect, no less severe.
+func (tr *trial) try(steps []scenario.Step) bool { return tr.tryOn(fresh, steps) }
+
+func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
+	candidate, key := withSteps(tr.best, steps), hash(steps)
+	if tr.failed[key] {
+		return false
+	}
+	f := tr.play(candidate, where)
+	if f == nil {
+		tr.failed[key] = true
+		return false
+	}
+	tr.proof = proof{best: candidate, finding: f}
+	if where == fresh {
+		tr.sightings = []*rule.Finding{f}
+	}
+	return true
+}
+
+// play returns the defect as a scenario shows it, or nil.
+func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
+	play, starts := tr.Player.Continue, tr.Player.Starts
+	if where == fresh {
+		play = tr.Player.Play
+	}
+	trace, err := play(candidate, tr.suspect.Server)
+	tr.effort -= cost(trace) + costOfStart*(tr.Player.Starts-starts)
+	if err != nil {
+		return nil
+	}
+	for _, f := range tr.Judge.Check(trace) {
+		same := f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
+		if same || tr.anywhere && SameDefect(f, tr.finding) {
+			return f
+		}
+	}
+	return nil
+}
+
+func cost(trace *scenario.Trace) int {
+	total := 1 + len(trace.Steps)/500
+	for _, x := range trace.Exchanges {
+		switch {
+		case x.Outcome == scenario.Stalled, x.Outcome == scenario.Silent && x.Tool != "" && x.Sound():
+			return costOfHang
+		case x.Outcome == scenario.Silent && len(trace.Steps) < 20:
+			total = costOfWait
+		}
+	}
+	if trace.Memory != nil {
+		return usualEffort
+	}
+	if trace.Shutdown != nil && !trace.Shutdown.Exited {
+		return costOfHang
+	}
+	return total
+}
+
+func withSteps(s scenario.Scenario, steps []scenario.Step) scenario.Scenario {
+	s.Steps = slices.Clip(steps)
+	return s
+}
+
+func sameMessage(a, b scenario.Step) bool { return string(a.Message) == string(b.Message) }
+
+func sameMessages(a, b []scenario.Step) bool { return slices.EqualFunc(a, b, sameMessage) }
+
+func hash(steps []scenario.Step) uint64 {
+	sum := fnv.New64a()
+	_ = json.NewEncoder(sum).Encode(steps) // a hash takes every write
+	return sum.Sum64()
+}
