@@ -32,6 +32,8 @@ type UpstreamAnswer struct {
 	Body  json.RawMessage `json:"body,omitempty"`
 	Text  string          `json:"text,omitempty"`
 	Fault UpstreamFault   `json:"fault,omitempty"`
+	// MadeUp says that Body or Text is Shakedown's guess, and not what the user knows the API to send.
+	MadeUp bool `json:"madeUp,omitempty"`
 
 	DelayMs int `json:"delayMs,omitempty"`
 	// Gather holds each answer until so many requests wait, or DelayMs has passed, which makes calls overlap.

@@ -1,0 +1,55 @@
+package fake
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Paged returns a made-up JSON body as it is for a first page, and with its outermost lists emptied for
+// a later one, so that a client which reads until it gets nothing comes to an end.
+func Paged(call *scenario.UpstreamCall, body []byte) []byte {
+	if !read(call).laterPage() {
+		return body
+	}
+	value, err := jsonvalue.Parse(body)
+	if err != nil {
+		return body
+	}
+	return jsonvalue.Encode(emptied(value))
+}
+
+var (
+	pageNames   = strings.Fields("page pagenumber pagenum pageno")
+	offsetNames = strings.Fields("offset skip startat startindex start")
+	cursorNames = strings.Fields("cursor after startingafter startcursor pagetoken nexttoken sinceid maxid marker")
+)
+
+func (r *request) laterPage() bool {
+	for name, values := range r.parameters {
+		name = strings.Join(Words(name), "")
+		number, _ := strconv.Atoi(values[0])
+		switch {
+		case slices.Contains(pageNames, name) && number > 1,
+			slices.Contains(offsetNames, name) && number > 0,
+			slices.Contains(cursorNames, name) && values[0] != "":
+			return true
+		}
+	}
+	return false
+}
+
+func emptied(value any) any {
+	switch value := value.(type) {
+	case []any:
+		return []any{}
+	case map[string]any:
+		for name, member := range value {
+			value[name] = emptied(member)
+		}
+	}
+	return value
+}
