@@ -2,8 +2,10 @@
 package footprint
 
 import (
-	"path"
+	"path/filepath"
 	"strings"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
 
 // Usage is the memory of some processes.
@@ -15,14 +17,19 @@ type Usage struct {
 }
 
 // lazyRuntimes size their heaps by the machine, not by what is live.
-var lazyRuntimes = map[string]int64{"node": 320 << 20, "nodejs": 320 << 20, "deno": 320 << 20, "bun": 320 << 20, "java": 2 << 30, "dotnet": 2 << 30}
+var lazyRuntimes = map[string]int64{
+	"node": 320 << 20, "nodejs": 320 << 20, "deno": 320 << 20, "bun": 320 << 20,
+	"java": 2 << 30, "dotnet": 2 << 30,
+}
 
 // Of measures processes. It gives zero where the system does not tell.
 func Of(pids []int) (used Usage) {
 	for _, pid := range pids {
-		bytes, program := resident(pid)
-		used.Bytes += bytes
-		used.Garbage = max(used.Garbage, lazyRuntimes[strings.ToLower(path.Base(program))])
+		p := &process.Process{Pid: int32(pid)}
+		program, _ := p.Exe() // a process that has ended holds nothing
+		runtime := strings.TrimSuffix(strings.ToLower(filepath.Base(program)), ".exe")
+		used.Bytes += resident(p)
+		used.Garbage = max(used.Garbage, lazyRuntimes[runtime])
 	}
 	return used
 }

@@ -6,8 +6,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
 
+// children asks the kernel, since gopsutil would read every process of the machine, and coverage asks after each case.
 func children(pid int) (found []int) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
 	for _, list := range lists {
@@ -21,14 +24,11 @@ func children(pid int) (found []int) {
 	return found
 }
 
-func resident(pid int) (bytes int64, program string) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // a process that has ended holds nothing
-	for line := range strings.Lines(string(status)) {
-		if fields := strings.Fields(line); len(fields) == 3 && (fields[0] == "RssAnon:" || fields[0] == "VmSwap:") {
-			kilobytes, _ := strconv.ParseInt(fields[1], 10, 64)
-			bytes += kilobytes << 10
-		}
+func resident(p *process.Process) int64 {
+	sums, err := p.MemoryMaps(true)
+	if err != nil || len(*sums) == 0 {
+		return 0
 	}
-	program, _ = os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-	return bytes, program
+	kilobytes := (*sums)[0].Anonymous + (*sums)[0].Swap
+	return int64(kilobytes << 10)
 }

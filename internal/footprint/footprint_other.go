@@ -2,27 +2,25 @@
 
 package footprint
 
-import (
-	"os/exec"
-	"strconv"
-	"strings"
-)
-
-// Windows has neither pgrep nor ps, and so gives no figures.
+import "github.com/shirou/gopsutil/v4/process"
 
 func children(pid int) (found []int) {
-	output, _ := exec.Command("pgrep", "-P", strconv.Itoa(pid)).Output() // it fails if there are none
-	for word := range strings.FieldsSeq(string(output)) {
-		if child, err := strconv.Atoi(word); err == nil {
-			found = append(found, child)
+	parent := &process.Process{Pid: int32(pid)}
+	born, _ := parent.CreateTime()
+	all, _ := parent.Children() // it fails if there are none
+	for _, child := range all {
+		// On Windows a process keeps the id of a parent that has ended, which another may have by now.
+		if started, _ := child.CreateTime(); started >= born && child.Pid != parent.Pid {
+			found = append(found, int(child.Pid))
 		}
 	}
 	return found
 }
 
-func resident(pid int) (bytes int64, program string) {
-	output, _ := exec.Command("ps", "-o", "rss=,ucomm=", "-p", strconv.Itoa(pid)).Output() // a process that has ended holds nothing
-	size, program, _ := strings.Cut(strings.TrimSpace(string(output)), " ")
-	kilobytes, _ := strconv.ParseInt(size, 10, 64)
-	return kilobytes << 10, strings.TrimSpace(program)
+func resident(p *process.Process) int64 {
+	memory, err := p.MemoryInfo()
+	if err != nil {
+		return 0
+	}
+	return int64(memory.RSS)
 }
