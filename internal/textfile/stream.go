@@ -10,9 +10,7 @@ import (
 
 // NewReader decodes as Read does, for a file too large to hold. Each CR becomes an LF unless one follows it.
 func NewReader(source io.Reader) io.Reader {
-	buffered := bufio.NewReader(source)
-	start, _ := buffered.Peek(2) // a shorter file needs no decoding
-	return lineEnds{bufio.NewReader(transform.NewReader(buffered, unicode.BOMOverride(withoutBOM(start))))}
+	return lineEnds{bufio.NewReader(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))}
 }
 
 type lineEnds struct{ source *bufio.Reader }

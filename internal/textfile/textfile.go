@@ -14,8 +14,6 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const maxSize = 256 << 20
@@ -39,21 +37,8 @@ func Read(path string) ([]byte, error) {
 
 // Normalize is the decoding that Read applies.
 func Normalize(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(withoutBOM(data)), data); err == nil {
-		data = decoded
-	}
-	return bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-}
-
-// withoutBOM tells UTF-16 from UTF-8 by a text's first two bytes.
-func withoutBOM(start []byte) transform.Transformer {
-	switch {
-	case len(start) > 1 && start[0] != 0 && start[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(start) > 1 && start[0] == 0 && start[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	return transform.Nop
+	text, _ := io.ReadAll(NewReader(bytes.NewReader(data))) // decoding replaces what it cannot read
+	return text
 }
 
 var syntaxPlace = regexp.MustCompile(`^hujson: line (\d+), column (\d+): `)

@@ -22,12 +22,11 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		}
 	}
 	savings := map[string]func(string) string{
-		"clean":      func(text string) string { return text },
-		"BOM":        func(text string) string { return "\uFEFF" + text },
-		"CRLF":       func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
-		"UTF-16 LE":  utf16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16 BE":  utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 raw": utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"clean":     func(text string) string { return text },
+		"BOM":       func(text string) string { return "\uFEFF" + text },
+		"CRLF":      func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"UTF-16 LE": utf16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16 BE": utf16(unicode.BigEndian, unicode.UseBOM),
 	}
 	for name, source := range sources {
 		for saving, save := range savings {
