@@ -155,6 +155,8 @@ type HTTPExchange struct {
 	// Ended is true once the response is over; Err says why if it broke off.
 	Ended bool
 	Err   string
+	// Cause is the error behind Err. It is set only in the process that made the request.
+	Cause error `json:"-"`
 	// Aborted is true if the client hung up.
 	Aborted bool
 }

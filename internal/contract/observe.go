@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/httpwire"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/target"
@@ -93,7 +94,7 @@ func (v *Visit) Observe(x *scenario.Exchange, denial Denial) Observation {
 		o.Err = &target.UnavailableError{Reason: o.Detail, Stderr: v.Trace().Exit.Stderr}
 	case x.HTTP != nil && x.HTTP.Err != "":
 		o.Outcome, o.Detail, o.Err = TransportError, "the connection failed", fmt.Errorf("the connection failed: %s", x.HTTP.Err)
-		if strings.Contains(x.HTTP.Err, "x509:") {
+		if httpwire.Untrusted(x.HTTP.Cause) {
 			o.Err = fmt.Errorf("%w; pass its authority's certificate with --ca-cert", o.Err)
 		}
 	default:

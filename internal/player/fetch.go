@@ -37,7 +37,7 @@ func (p *Player) fetch(step scenario.Step) *scenario.Exchange {
 	x := &scenario.Exchange{Step: step, Outcome: scenario.Answered}
 	response, err := p.config.Web().Do(p.ctx, method, address, http.Header{}, "")
 	if x.HTTP = response; err != nil {
-		x.Outcome, x.HTTP = scenario.Dropped, &scenario.HTTPExchange{Err: err.Error()}
+		x.Outcome, x.HTTP = scenario.Dropped, &scenario.HTTPExchange{Err: err.Error(), Cause: err}
 	}
 	p.Trace().Fetched = append(p.Trace().Fetched, x)
 	return x

@@ -187,7 +187,7 @@ func (p *Player) ended(x *scenario.Exchange, err error) {
 	if x.HTTP.Ended = true; x.HTTP.Aborted || p.resume(x) || err == nil {
 		return
 	}
-	x.HTTP.Err = err.Error()
+	x.HTTP.Err, x.HTTP.Cause = err.Error(), err
 	var refusal *guard.Refusal
 	var network *net.OpError
 	switch {

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/httpwire"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/limit"
 	"github.com/mcp-shakedown/shakedown/internal/player"
@@ -118,9 +118,9 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 	}
 	rejected.Lifeless, rejected.Stderr = true, p.Stderr()
 	switch {
-	case x.HTTP != nil && strings.Contains(x.HTTP.Err, "x509:"):
+	case x.HTTP != nil && httpwire.Untrusted(x.HTTP.Cause):
 		return reject("cannot trust %s (%s); pass its authority's certificate with --ca-cert", r.Target.URL, x.HTTP.Err)
-	case x.HTTP != nil && (strings.Contains(x.HTTP.Err, "not look like a TLS handshake") || strings.Contains(x.HTTP.Err, http.ErrSchemeMismatch.Error())):
+	case x.HTTP != nil && httpwire.NotTLS(x.HTTP.Cause):
 		return reject("%s does not speak TLS; try the same URL with http://", r.Target.URL)
 	case x.HTTP != nil && x.HTTP.Err != "":
 		return reject("cannot reach %s (%s); check that the server is running there", r.Target.URL, x.HTTP.Err)
