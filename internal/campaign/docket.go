@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -130,7 +131,7 @@ func (c *campaign) settle(all bool) {
 		if errors.As(w.player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
 			c.err = cmp.Or(c.err, w.player.Err())
 		}
-		triage.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
+		judge.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
 		e.verdict, e.suspect.History, e.probed = &verdict, nil, nil
 		if f, known := verdict.Finding, c.docket.findings[verdict.Finding.ID]; verdict.Confirmed && (known == nil || !known.Severity.AtLeast(f.Severity)) {
 			if c.docket.findings[f.ID] = f; c.OnFinding != nil {
@@ -155,7 +156,7 @@ func (c *campaign) closeDocket() (unconfirmed []report.Unconfirmed) {
 		e.occurrences = max(1, e.occurrences)
 		switch v := e.verdict; {
 		case v == nil:
-			triage.Steady(e.suspect.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
+			judge.Steady(e.suspect.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
 			e.suspect.Finding.Occurrences, e.suspect.Finding.Scenario = e.occurrences, &e.suspect.Scenario
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: e.suspect.Finding})
 		case v.Confirmed:

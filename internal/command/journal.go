@@ -23,7 +23,7 @@ func (a *app) showJournal(path, format, out string) error {
 	var text []byte
 	switch format {
 	case "console":
-		text = []byte(render.Journal(summary, out == "" && render.IsTerminal(a.stdout)))
+		text = []byte(summary.Text(out == "" && render.IsTerminal(a.stdout)))
 	case "json":
 		text, err = jsonvalue.Indent(summary)
 	default:

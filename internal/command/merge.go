@@ -30,7 +30,7 @@ func (a *app) mergeCommand() *cobra.Command {
 			if err := baseline.read(); err != nil {
 				return err
 			}
-			whole, files, err := readShards(dirs)
+			whole, files, err := readShards(dirs, a.rules)
 			if err == nil && failOn != "" {
 				whole.FailOn, err = rule.ParseSeverity(failOn)
 			}
@@ -50,7 +50,7 @@ func (a *app) mergeCommand() *cobra.Command {
 	return cmd
 }
 
-func readShards(dirs []string) (*report.Report, merge.Files, error) {
+func readShards(dirs []string, rules []*rule.Rule) (*report.Report, merge.Files, error) {
 	var shards []*report.Report
 	for _, dir := range dirs {
 		shard, err := store.Read(dir)
@@ -59,7 +59,7 @@ func readShards(dirs []string) (*report.Report, merge.Files, error) {
 		}
 		shards = append(shards, shard)
 	}
-	whole, err := merge.Reports(shards)
+	whole, err := merge.Reports(shards, rules)
 	if err != nil {
 		return nil, nil, err
 	}

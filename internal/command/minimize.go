@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/render"
 	"github.com/mcp-shakedown/shakedown/internal/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
@@ -61,7 +62,7 @@ func (a *app) minimize(r *replaying, t *triage.Triage, findingID, out string) er
 		a.notef("the finding could not be reproduced, so nothing was written")
 		return exitCode(exitFindings)
 	}
-	triage.Steady(verdict.Finding, r.rig.Scratch.Vars, a.secrets)
+	judge.Steady(verdict.Finding, r.rig.Scratch.Vars, a.secrets)
 	small := reproducer.New(verdict.Finding, reproducer.Record(r.rig.Target, r.rig.Transport.Name), r.file.Seed)
 	if err := small.Write(out); err != nil {
 		return err

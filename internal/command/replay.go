@@ -180,7 +180,7 @@ func (a *app) replayCommand() *cobra.Command {
 func (a *app) showReplay(r *replaying, out string) error {
 	shown := r.shown()
 	for _, f := range r.findings {
-		triage.Steady(f, r.rig.Scratch.Vars, a.secrets)
+		judge.Steady(f, r.rig.Scratch.Vars, a.secrets)
 	}
 	data, err := jsonvalue.Indent(render.Replay{FormatVersion: scenario.FormatVersion, ScenarioID: r.file.Scenario.ID,
 		Revision: r.trace.Revision, Transport: r.trace.Transport, Recurred: shown != nil, Findings: append([]*rule.Finding{}, r.findings...),

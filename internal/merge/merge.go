@@ -10,13 +10,13 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
 // Reports joins one report of each shard. A missing, repeated or mismatched shard is an error that names it.
-func Reports(shards []*report.Report) (*report.Report, error) {
+// The rules say which findings repeat others.
+func Reports(shards []*report.Report, rules []*rule.Rule) (*report.Report, error) {
 	if err := check(shards); err != nil {
 		return nil, err
 	}
@@ -28,6 +28,7 @@ func Reports(shards []*report.Report) (*report.Report, error) {
 		add(&whole, shard)
 	}
 	whole.Findings, whole.Unconfirmed = findings(shards)
+	whole.Findings = judge.Fold(whole.Findings, rules)
 	whole.NotTested = gaps(&whole, shards)
 	return &whole, nil
 }
@@ -102,7 +103,8 @@ func joinOutcomes(a, b report.RuleOutcome) report.RuleOutcome {
 	for revision, status := range b.Revisions {
 		revisions[revision] = firmer(revisions[revision], status)
 	}
-	if a.Status, a.Revisions = firmer(a.Status, b.Status), revisions; a.Status != report.NotTested {
+	a.Status, a.Revisions = firmer(a.Status, b.Status), revisions
+	if a.Status != report.NotTested {
 		a.Reason = ""
 	}
 	return a
@@ -158,7 +160,7 @@ func findings(shards []*report.Report) ([]*rule.Finding, []report.Unconfirmed) {
 		}
 	}
 	slices.SortFunc(unconfirmed, func(a, b report.Unconfirmed) int { return strings.Compare(a.ID, b.ID) })
-	return judge.Fold(confirmed, rules.All()), unconfirmed
+	return confirmed, unconfirmed
 }
 
 func length(f *rule.Finding) int {

@@ -11,7 +11,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/recorder"
-	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -113,7 +112,7 @@ func (u *umpire) judge(s sighting) {
 	}
 	for _, f := range bench.Check(s.trace(revision, u.Transport)) {
 		if !u.reported[f.ID] && len(u.reported) < maxFindings {
-			triage.Steady(f, nil, u.Secrets)
+			judge.Steady(f, nil, u.Secrets)
 			u.reported[f.ID], f.Occurrences = true, 1
 			u.Journal.Write(journal.Entry{Type: journal.TypeFinding, Finding: f})
 		}

@@ -46,6 +46,9 @@ func (p *page) linef(format string, args ...any) { fmt.Fprintf(&p.Builder, forma
 
 func (p *page) heading(text string) { p.linef("\n%s", p.styled(bold, text)) }
 
+// Bold stresses a text, where there is colour.
+func Bold(text string, colour bool) string { return (&page{colour: colour}).styled(bold, text) }
+
 // Terminal writes the report that ends a run.
 func Terminal(w io.Writer, r *report.Report) error {
 	return terminal(w, r, func(p *page) { p.scorecardBrief(r.Scorecard) })

@@ -1,19 +1,11 @@
 package triage
 
 import (
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
-	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/secret"
-	"github.com/mcp-shakedown/shakedown/rule"
-	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 )
-
-const maxEvidence = 600
 
 var words = regexp.MustCompile(`[\pL\pN]+|[^\pL\pN]`)
 
@@ -22,7 +14,7 @@ func maskDifferences(a, b string) string {
 	if a == b {
 		return a
 	}
-	split := func(text string) []string { return words.FindAllString(text[:min(len(text), 4*maxEvidence)], -1) }
+	split := func(text string) []string { return words.FindAllString(text[:min(len(text), 4*judge.MaxEvidence)], -1) }
 	x, y := split(a), split(b)
 	for i := range x {
 		if i >= len(y) || x[i] != y[i] && len(x) != len(y) {
@@ -33,63 +25,4 @@ func maskDifferences(a, b string) string {
 		}
 	}
 	return strings.Join(x, "")
-}
-
-// volatile matches what differs between equal runs.
-var volatile = sync.OnceValue(func() *regexp.Regexp {
-	const (
-		date     = `[\d…]{1,4}[-/][\d…]{1,2}[-/][\d…T]{1,5}[T ]?`
-		clock    = `[\d…]{1,2}:[\d…]{1,2}:[\d…]{1,2}(?:[.,][\d…]+)?(?:Z|[+-]\d\d:?\d\d)?(?: [AP]M)?`
-		uuid     = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
-		address  = `\b0x[0-9a-f]{6,}\b`
-		unixTime = `\b1\d{9}(?:\d{3})?\b`
-		duration = `\b\d+(?:\.\d+)? ?[mµ]s\b`
-	)
-	kinds := []string{`(?:` + date + `)?` + clock, uuid, address, unixTime, duration, `goroutine \d+`}
-	return regexp.MustCompile(strings.Join(kinds, "|"))
-})
-
-var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
-
-// Steady rewrites a finding's texts so that equal runs give equal bytes: without secrets, scratch
-// paths, ports and times, and of bounded length.
-func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
-	f.Tool = secrets.Redact(f.Tool)
-	if f.Scenario != nil {
-		concealed := withSteps(*f.Scenario, conceal(f.Scenario.Steps, secrets))
-		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
-	}
-	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {
-		*text = secrets.RedactCut(*text)
-		for _, name := range []string{scenario.VarRoots, scenario.VarCanaries, scenario.VarListener} {
-			if value := vars[name]; value != "" {
-				*text = strings.ReplaceAll(*text, value, scenario.Placeholder(name))
-			}
-		}
-		*text = loopbackPort.ReplaceAllString(*text, "$1:…")
-	}
-	f.Evidence = volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*maxEvidence), "…")
-	f.Evidence = jsonvalue.Clip(f.Evidence, maxEvidence)
-	f.Message, f.Exchange = jsonvalue.Clip(f.Message, maxEvidence), nil
-}
-
-// conceal puts placeholders where steps repeat a secret that the server echoed, in a tool's name for instance.
-func conceal(steps []scenario.Step, secrets *secret.Set) []scenario.Step {
-	steps = slices.Clone(steps)
-	for i := range steps {
-		step := &steps[i]
-		step.Message, step.Bytes = secrets.Conceal(step.Message), secrets.Conceal(step.Bytes)
-		step.Steps, step.URL = conceal(step.Steps, secrets), secrets.Redact(step.URL)
-		if step.HTTP == nil {
-			continue
-		}
-		changes := *step.HTTP
-		changes.Headers, step.HTTP = maps.Clone(changes.Headers), &changes
-		for name, value := range changes.Headers {
-			if value != nil {
-				changes.Headers[name] = new(secrets.Redact(*value))
-			}
-		}
-	}
-	return steps
 }
