@@ -8,22 +8,18 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
-var (
-	reference = regexp.MustCompile(`\$\{[^{}]+\}`)
-	notInName = regexp.MustCompile(`\W`)
-)
+var notInName = regexp.MustCompile(`\W`)
 
 func (r *reader) expand(node *textfile.Node) string {
-	return reference.ReplaceAllStringFunc(node.Text, func(match string) string {
-		value, err := r.variable(match[2 : len(match)-1])
-		if err != nil {
-			r.problems = append(r.problems, node.Errorf("%w", err))
-		}
-		return value
-	})
+	text, err := shellwords.Expand(node.Text, r.variable)
+	if err != nil {
+		r.problems = append(r.problems, node.Errorf("%w", err))
+	}
+	return text
 }
 
 func (r *reader) variable(name string) (string, error) {
@@ -48,7 +44,7 @@ func (r *reader) variable(name string) (string, error) {
 	case notInName.MatchString(name) && !set:
 		return "", fmt.Errorf("${%s} is known only to the editor; write its value, or use ${env:NAME}", name)
 	case !set:
-		return "", fmt.Errorf("the environment variable %s is not set; export it first", name)
+		return "", shellwords.Unset(name)
 	}
 	r.secrets.AddVariable(name, value)
 	return value, nil
@@ -72,7 +68,8 @@ func (r *reader) input(id string) (string, error) {
 	if !set {
 		return "", fmt.Errorf("the editor would ask for ${input:%s}; export %s with its value", id, name)
 	}
-	if r.secrets.AddVariable(name, value); declared.Get("password").Value() == true {
+	r.secrets.AddVariable(name, value)
+	if declared.Get("password").Value() == true {
 		r.secrets.Add(value)
 	}
 	return value, nil

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
@@ -292,21 +292,17 @@ func flagValues(flag *pflag.Flag) []string {
 	return []string{flag.Value.String()}
 }
 
-var reference = regexp.MustCompile(`\$\{(?:env:)?(\w+)\}`)
-
 // expandAll fills in ${NAME}, so that a config need hold no secret.
-func expandAll(values []string) (expanded []string, err error) {
+func expandAll(values []string) ([]string, error) {
+	var expanded []string
 	for _, value := range values {
-		expanded = append(expanded, reference.ReplaceAllStringFunc(value, func(match string) string {
-			name := reference.FindStringSubmatch(match)[1]
-			value, set := os.LookupEnv(name)
-			if !set {
-				err = fmt.Errorf("the environment variable %s is not set; export it first", name)
-			}
-			return value
-		}))
+		text, err := shellwords.Expand(value, shellwords.Variable)
+		if err != nil {
+			return nil, err
+		}
+		expanded = append(expanded, text)
 	}
-	return expanded, err
+	return expanded, nil
 }
 
 func eachMember(node *textfile.Node, what string, visit func(textfile.Member) error) error {

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/oauth"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 )
 
 // authFile is mcp-fuzzer's format. Its releases spell the mapping of tools in three ways.
@@ -121,14 +121,12 @@ func (f *authFile) build(source string, web oauth.Web) (*Set, error) {
 	return set, errors.Join(problems...)
 }
 
-var wholeVariable = regexp.MustCompile(`^\$\{(\w+)\}$`)
-
 func (e entry) provider(web oauth.Web) (*provider, error) {
 	var problems []string
 	// need returns a required value, which may be written ${NAME}.
 	need := func(key, value string) string {
-		if match := wholeVariable.FindStringSubmatch(value); match != nil {
-			key, value = "the environment variable "+match[1], os.Getenv(match[1])
+		if name, whole := shellwords.WholeVariable(value); whole {
+			key, value = "the environment variable "+name, os.Getenv(name)
 		}
 		if value = strings.TrimSpace(value); value == "" {
 			problems = append(problems, key+" is not set")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -53,11 +54,10 @@ func usable(value any, trace *scenario.Trace) bool {
 		})
 }
 
-type textPatterns struct{ secret, path, allowed, uri, labelled, uuid, listed *regexp.Regexp }
+type textPatterns struct{ path, allowed, uri, labelled, uuid, listed *regexp.Regexp }
 
 var patterns = sync.OnceValue(func() textPatterns {
 	return textPatterns{
-		secret:   regexp.MustCompile(`secret|passw|credential|authoriz|(api|private|access)key|(access|auth|refresh|bearer|api)token`),
 		path:     regexp.MustCompile(`(?:^|[\s"'(=])` + absolutePath),
 		allowed:  regexp.MustCompile(`(?i:\b(?:allowed|permitted) (?:dir|folder|path|root|repo|work|base)\w*|must be (?:in|within|inside|under)|restricted to)[\s:"'(\[]+` + absolutePath),
 		uri:      regexp.MustCompile(`\b([a-z][a-z0-9+.-]*://[^\s"'<>),]*[\w/])`),
@@ -136,7 +136,7 @@ func (r *reaper) add(l link, value any, at []string, isPath bool) {
 	}
 	text, _ := value.(string)
 	keys := keysOf(r.tool, at)
-	if slices.ContainsFunc(keys, patterns().secret.MatchString) {
+	if slices.ContainsFunc(keys, signs.MentionsSecret) {
 		return
 	}
 	switch made := generate.OwnNameAt(text) >= 0; {

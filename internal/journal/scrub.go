@@ -4,35 +4,20 @@ import (
 	"encoding/json"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 )
 
 // maxLearned bounds the credentials that are remembered from the traffic, to mask their echoes.
 const maxLearned = 256
 
-var credentialEndings = []string{"password", "passwd", "passphrase", "secret", "apikey", "accesskey", "secretkey", "privatekey",
-	"token", "authorization", "credential", "credentials", "cookie"}
-
-// cursorEndings are tokens that only mark a place.
-var cursorEndings = []string{"progresstoken", "pagetoken", "nexttoken", "continuationtoken"}
-
 // scrubber masks the known secrets, and whatever travels under a credential's name.
 type scrubber struct {
 	secrets *secret.Set
 	learned int
-}
-
-func namesCredential(key string) bool {
-	if len(key) < len("token") {
-		return false
-	}
-	folded := strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", ""))
-	ends := func(ending string) bool { return strings.HasSuffix(folded, ending) }
-	return slices.ContainsFunc(credentialEndings, ends) && !slices.ContainsFunc(cursorEndings, ends)
 }
 
 // value returns a masked copy. It works on values, since a secret may be escaped in the text of a frame.
@@ -49,9 +34,10 @@ func (s *scrubber) learn(value any) {
 		}
 	case map[string]any:
 		for key, member := range v {
-			if text, isText := member.(string); !isText {
-				s.learn(member)
-			} else if s.learned < maxLearned && len(text) <= 4*maxText && namesCredential(key) && s.secrets.Redact(text) != secret.Mask {
+			s.learn(member)
+			text, isText := member.(string)
+			hasRoom := s.learned < maxLearned && len(text) <= 4*maxText
+			if isText && hasRoom && signs.SecretMember(key) && s.secrets.Redact(text) != secret.Mask {
 				s.learned++
 				s.secrets.Add(text)
 			}
@@ -76,7 +62,7 @@ func (s *scrubber) mask(value any) any {
 	case map[string]any:
 		members := make(map[string]any, len(v))
 		for key, member := range v {
-			if _, isText := member.(string); isText && namesCredential(key) {
+			if _, isText := member.(string); isText && signs.SecretMember(key) {
 				member = secret.Mask
 			}
 			members[s.secrets.Redact(key)] = s.mask(member)

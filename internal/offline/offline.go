@@ -5,25 +5,10 @@ package offline
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 )
-
-var complaint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|UnknownHostException|NameResolutionError)\b|` +
-		`network is unreachable|no route to host|failure in name resolution|name or service not known|nodename nor servname|no such host`)
-})
-
-// Logged says whether a server's log tells of a host that it could not find or reach.
-func Logged(stderr string) bool { return complaint().MatchString(stderr) }
-
-var refusal = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\bECONNREFUSED\b|connection refused`) })
-
-// Blamed says whether an error is about a service that the server could not reach, on any host.
-func Blamed(text string) bool { return Logged(text) || refusal().MatchString(text) }
 
 // FailedAttempts counts what the kernel had no route for, in the network namespace of a process (0
 // is our own). It is 0 where there is a default route, as the count is then mostly of other

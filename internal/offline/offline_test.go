@@ -18,16 +18,3 @@ func TestAttemptsCountOnlyWithoutADefaultRoute(t *testing.T) {
 		t.Errorf("on another system: %d", got)
 	}
 }
-
-func TestLogged(t *testing.T) {
-	for log, want := range map[string]bool{
-		"Error: getaddrinfo EAI_AGAIN api.example.test":                     true,
-		"socket.gaierror: [Errno -3] Temporary failure in name resolution":  true,
-		"dial tcp: lookup api.example.test: no such host":                   true,
-		"INFO Processing request of type CallToolRequest\nwaiting for lock": false,
-	} {
-		if Logged(log) != want {
-			t.Errorf("%q: want %v", log, want)
-		}
-	}
-}

@@ -3,6 +3,7 @@ package player
 import (
 	"github.com/mcp-shakedown/shakedown/internal/offline"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -50,7 +51,7 @@ func (p *Player) excuseOutreach(x *scenario.Exchange) {
 	if o.watched == x && !toolinfo.Worked(x) {
 		attempts, _ := p.outreachCounts()
 		// The log trails the responses, so only a long wait shows whose lines it holds.
-		o.cutOff[stallSubject(x)] = attempts > o.attempts || unanswered && p.process != nil && offline.Logged(p.process.StderrSince(o.logged))
+		o.cutOff[stallSubject(x)] = attempts > o.attempts || unanswered && p.process != nil && signs.NoNetwork(p.process.StderrSince(o.logged))
 	}
 	p.health.Of(x).Offline = o.cutOff[stallSubject(x)]
 	if unanswered && o.cutOff[stallSubject(x)] {

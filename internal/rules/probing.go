@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/offline"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -83,7 +83,7 @@ func undeclared(trace *scenario.Trace, path ...string) bool {
 
 // expectCode wants an error with one code. Only a result is the doing of the server's own handler.
 func expectCode(p *rule.Pass, x *scenario.Exchange, code int, what string) *rule.Finding {
-	if x.Reply.IsError() && offline.Blamed(errorText(x)) {
+	if x.Reply.IsError() && signs.ServiceDown(errorText(x)) {
 		return &rule.Finding{} // the handler failed before it could look at the request
 	}
 	return p.Expect(x.Reply.HasCode(code), x, "wrong answer", "%s gets %s, not %d.", what, codeOf(x.Reply), code)

@@ -1,4 +1,5 @@
-// Package shellwords splits a command line into words, without running a shell, and quotes words for one.
+// Package shellwords splits a command line into words and fills in variables, without running a shell,
+// and quotes words for one.
 package shellwords
 
 import (

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 )
 
 var reference = regexp.MustCompile(`\$\{[^{}]+\}`)
@@ -21,13 +22,26 @@ func Expand(text string, lookup func(name string) (string, error)) (string, erro
 	return expanded, first
 }
 
-// Variable returns the value of an environment variable that must be set.
-func Variable(name string) (string, error) {
-	value, set := os.LookupEnv(name)
+var environmentName = regexp.MustCompile(`^(?:env:)?(\w+)$`)
+
+// Variable is the lookup of NAME and env:NAME in the environment, where they must be set. Any other
+// reference, such as a shell's ${NAME:-default}, is left for whoever reads the text next.
+func Variable(written string) (string, error) {
+	match := environmentName.FindStringSubmatch(written)
+	if match == nil {
+		return "${" + written + "}", nil
+	}
+	value, set := os.LookupEnv(match[1])
 	if !set {
-		return "", Unset(name)
+		return "", Unset(match[1])
 	}
 	return value, nil
+}
+
+// WholeVariable returns NAME for a text that is ${NAME} and nothing else. A password may hold such marks by chance.
+func WholeVariable(text string) (name string, whole bool) {
+	name = strings.Trim(text, "${}")
+	return name, text == "${"+name+"}" && environmentName.MatchString(name)
 }
 
 // Unset is the error for an environment variable that is needed and has no value.

@@ -130,16 +130,12 @@ func (s Spec) Resolve(secrets *secret.Set) (http.Header, error) {
 }
 
 func expand(template string, secrets *secret.Set) (string, error) {
-	before, rest, opened := strings.Cut(template, "${")
-	name, after, closed := strings.Cut(rest, "}")
-	if !opened || !closed {
-		return template, nil
-	}
-	value := strings.TrimSpace(os.Getenv(name))
-	if value == "" {
-		return "", fmt.Errorf("the environment variable %s is not set; export it first", name)
-	}
-	secrets.Add(value)
-	after, err := expand(after, secrets)
-	return before + value + after, err
+	return shellwords.Expand(template, func(name string) (string, error) {
+		value := strings.TrimSpace(os.Getenv(name))
+		if value == "" {
+			return "", shellwords.Unset(name)
+		}
+		secrets.Add(value)
+		return value, nil
+	})
 }

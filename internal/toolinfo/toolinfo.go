@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/schema"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -57,10 +57,6 @@ func ResultText(result scenario.Object) string {
 	return strings.Join(texts, "\n")
 }
 
-var failureLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:❌ ?)?(?:(?:[A-Z][a-z]+ )?(?:[Ee]rror|ERROR)(?: [a-z]+ing[a-z ]{0,40})?: |Failed to [a-z])`)
-})
-
 // WordsFailure says whether a result without isError is one short text that calls itself an error.
 func WordsFailure(result scenario.Object) bool {
 	blocks := jsonvalue.Array(result, "content")
@@ -68,8 +64,7 @@ func WordsFailure(result scenario.Object) bool {
 		return false
 	}
 	text := jsonvalue.String(blocks[0], "text")
-	start := text[:min(len(text), 32)]
-	return len(text) < 1000 && (strings.Contains(start, "rror") || strings.Contains(start, "ERROR") || strings.Contains(start, "Failed")) && failureLabel().MatchString(text)
+	return len(text) < 1000 && signs.LabelledFailure(text)
 }
 
 // Worked says whether an exchange succeeded, in its words too.
