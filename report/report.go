@@ -146,7 +146,8 @@ func (h Histogram) Quantile(share float64) time.Duration {
 		total += count
 	}
 	for bucket, count := range h {
-		if below += count; count > 0 && float64(below) >= share*float64(total) {
+		below += count
+		if count > 0 && float64(below) >= share*float64(total) {
 			return time.Microsecond << bucket
 		}
 	}

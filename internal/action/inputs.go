@@ -52,7 +52,8 @@ func (in *inputs) list(name, separator string) (items []string) {
 	text := in.get(name)
 	if !strings.HasPrefix(text, "[") && !strings.HasPrefix(text, "{") {
 		for line := range strings.Lines(text) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				items = append(items, line)
 			}
 		}
@@ -68,7 +69,8 @@ func (in *inputs) list(name, separator string) (items []string) {
 		in.failf(name, "write a JSON array, not an object")
 	}
 	add := func(prefix string, value *textfile.Node) {
-		if items = append(items, prefix+value.Text); !value.Scalar() {
+		items = append(items, prefix+value.Text)
+		if !value.Scalar() {
 			in.failf(name, "each value must be text, not %s", value.Kind)
 		}
 	}

@@ -98,7 +98,8 @@ func readEntry(item *textfile.Node, strict bool) (report.BaselineEntry, error) {
 			return entry, m.Value.Expect(m.Key, textfile.String)
 		}
 	}
-	if entry.ID = strings.ToLower(strings.TrimSpace(entry.ID)); !findingID.MatchString(entry.ID) {
+	entry.ID = strings.ToLower(strings.TrimSpace(entry.ID))
+	if !findingID.MatchString(entry.ID) {
 		return entry, item.Errorf("%q is not a finding's id, which is 12 hexadecimal digits; findings.json has them", entry.ID)
 	}
 	return entry, nil
@@ -115,7 +116,8 @@ func (b *File) Compare(r *report.Report) {
 	for _, f := range r.Findings {
 		for _, id := range append([]string{f.ID}, wringerIDs(f)...) {
 			if at := b.index(id); at >= 0 {
-				if matched[id] = true; !slices.ContainsFunc(result.Known, func(e report.BaselineEntry) bool { return e.ID == f.ID }) {
+				matched[id] = true
+				if !slices.ContainsFunc(result.Known, func(e report.BaselineEntry) bool { return e.ID == f.ID }) {
 					result.Known = append(result.Known, describe(f, b.entries[at].Reason))
 				}
 			}

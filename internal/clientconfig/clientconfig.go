@@ -69,7 +69,8 @@ func choose(tree *textfile.Node, path, name string) (textfile.Member, error) {
 	}
 	var names []string
 	for _, server := range servers {
-		if names = append(names, server.Key); server.Key == name || name == "" && len(servers) == 1 {
+		names = append(names, server.Key)
+		if server.Key == name || name == "" && len(servers) == 1 {
 			return server, nil
 		}
 	}

@@ -87,7 +87,8 @@ func (r *reader) envFile(node *textfile.Node) map[string]string {
 		r.problems = append(r.problems, node.Errorf("%w", err))
 	}
 	for i, line := range strings.Split(string(data), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		name, value, found := strings.Cut(strings.TrimPrefix(line, "export "), "=")

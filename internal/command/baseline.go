@@ -37,7 +37,8 @@ func (b *baselineFlags) apply(a *app, r *report.Report) error {
 		return nil
 	}
 	if !b.update || r.BrokenOff() {
-		if b.file.Compare(r); b.update {
+		b.file.Compare(r)
+		if b.update {
 			a.notef("%s was not updated, since the run was cut short", b.path)
 		}
 		return nil

@@ -58,7 +58,8 @@ func (a *app) conformCommand() *cobra.Command {
 			}
 			began := false
 			show := func(r *report.Report) error {
-				if began = true; asJSON {
+				began = true
+				if asJSON {
 					return a.printJSON(conformance{r, r.Findings, r.Matrix()})
 				}
 				return render.Conformance(a.stdout, r)

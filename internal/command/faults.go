@@ -31,7 +31,8 @@ func faultList(long bool) string {
 			for _, param := range kind.Params {
 				params = append(params, param.Name+"="+param.Default)
 			}
-			if line += "\t" + strings.Join(params, ",") + "\t" + kind.Summary; kind.NeedsHTTP() {
+			line += "\t" + strings.Join(params, ",") + "\t" + kind.Summary
+			if kind.NeedsHTTP() {
 				line += " (needs --listen)"
 			}
 		}

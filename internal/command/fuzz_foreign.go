@@ -76,7 +76,8 @@ func (f *fuzzerFlags) translate(a *app, cmd *cobra.Command, args []string, into 
 		return errors.New("the server is named twice; leave out --endpoint")
 	case isURL:
 		// The others are detected: what mcp-fuzzer calls sse is not the specification's HTTP+SSE.
-		if into.target.Target.URL = endpoint; protocol == "websocket" {
+		into.target.Target.URL = endpoint
+		if protocol == "websocket" {
 			into.target.Target.Transport = transport.WebSocket
 		}
 	default:

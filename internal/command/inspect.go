@@ -56,7 +56,8 @@ func (a *app) inspect(ctx context.Context, options rig.Options, revision string,
 	var toolsErr error
 	var notes []string
 	err = r.Revisions(p, revision, func(server *scenario.Server) bool {
-		if revisions = append(revisions, server.Revision); newest == nil || server.Revision > newest.Revision {
+		revisions = append(revisions, server.Revision)
+		if newest == nil || server.Revision > newest.Revision {
 			newest, toolsErr, notes = server, rig.ListError(p.Trace(), server, protocol.Tools), listNotes(p.Trace(), server)
 		}
 		return true
@@ -70,7 +71,8 @@ func (a *app) inspect(ctx context.Context, options rig.Options, revision string,
 	a.noteMisspeltTools(options, newest)
 	slices.Sort(revisions)
 	slices.Reverse(revisions)
-	if newest.Revisions = revisions; asJSON {
+	newest.Revisions = revisions
+	if asJSON {
 		return errors.Join(toolsErr, a.printJSON(struct {
 			Transport string `json:"transport"`
 			*scenario.Server

@@ -38,7 +38,8 @@ func (a *app) mergeCommand() *cobra.Command {
 				return err
 			}
 			err = errors.Join(baseline.apply(a, whole), store.Write(out, whole, reproducer.Target{}, a.secrets, reporters))
-			if err = errors.Join(err, files.Write(out), a.printTerminal(whole)); err == nil && whole.Failed() {
+			err = errors.Join(err, files.Write(out), a.printTerminal(whole))
+			if err == nil && whole.Failed() {
 				return exitCode(exitFindings)
 			}
 			return err

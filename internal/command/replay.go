@@ -79,7 +79,8 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	defer r.player.Stop()
 	// The guard needs the tools' hints, and the rules their schemas.
 	var refusal error
-	if r.server, err = r.rig.Describe(r.player, file.Revision); errors.As(err, new(*rig.ChallengedError)) && r.outsideRule(a.rules) != nil {
+	r.server, err = r.rig.Describe(r.player, file.Revision)
+	if errors.As(err, new(*rig.ChallengedError)) && r.outsideRule(a.rules) != nil {
 		r.server, refusal = &scenario.Server{Revision: file.Revision}, err
 	} else if err != nil {
 		return err

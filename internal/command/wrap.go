@@ -46,7 +46,8 @@ func (a *app) wrapCommand() *cobra.Command {
 			"  shakedown wrap --faults rate_limit --listen 4000 -- node server.js",
 		Args: onlyServerCommand,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if _, f.target.Command = splitAtDash(cmd, args); !cmd.Flags().Changed("seed") {
+			_, f.target.Command = splitAtDash(cmd, args)
+			if !cmd.Flags().Changed("seed") {
 				f.seed = rand.Int64N(100_000) // short enough to retype
 			}
 			return a.wrap(cmd.Context(), &f)
@@ -78,8 +79,10 @@ func (a *app) faultPlan(f *wrapFlags) (*fault.Plan, error) {
 	}
 	plan := &fault.Plan{Faults: faults, Probability: f.probability, Seed: uint64(f.seed)}
 	for _, method := range f.only {
-		if method = strings.TrimSpace(method); method != "" {
-			if plan.Only = append(plan.Only, method); !protocol.Exists(method) {
+		method = strings.TrimSpace(method)
+		if method != "" {
+			plan.Only = append(plan.Only, method)
+			if !protocol.Exists(method) {
 				a.notef("shakedown wrap: --only names %q, which is no method of MCP", method)
 			}
 		}
@@ -174,7 +177,8 @@ func (a *app) wrapProcess(ctx context.Context, p *proxy.Proxy, command []string)
 	signals, stop := proxy.TakeSignals()
 	defer stop()
 	state, err := p.RelayProcess(ctx, command, a.stdin, a.stdout, signals)
-	if p.Close(fmt.Sprint(cmp.Or[any](err, state))); err != nil {
+	p.Close(fmt.Sprint(cmp.Or[any](err, state)))
+	if err != nil {
 		return a.cutStatus(err)
 	}
 	if a.stdin != os.Stdin && !state.Exited() {

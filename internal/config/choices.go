@@ -116,7 +116,8 @@ func (c *Config) readPick(item *textfile.Node) (p pick, err error) {
 	p = pick{name: name.Text, place: name.Place, enabled: true}
 	if node := item.Get("enabled"); node != nil {
 		enabled, err := Key{Name: "enabled", kind: boolean}.scalar(node)
-		if p.enabled = enabled == "true"; err != nil {
+		p.enabled = enabled == "true"
+		if err != nil {
 			return p, err
 		}
 	}
@@ -253,7 +254,8 @@ func (c *Config) applySeverities(options *campaign.Options) error {
 func matchRules(rules []*rule.Rule, name, place string) (ids []string, err error) {
 	var known []string
 	for _, r := range rules {
-		if known = append(known, r.ID); guard.MatchAny(append([]string{name, name + ".*"}, wringerRules[name]...), r.ID) {
+		known = append(known, r.ID)
+		if guard.MatchAny(append([]string{name, name + ".*"}, wringerRules[name]...), r.ID) {
 			ids = append(ids, r.ID)
 		}
 	}

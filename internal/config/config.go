@@ -148,11 +148,13 @@ func (c *Config) withProfile(layers []layer, flags *pflag.FlagSet) ([]layer, err
 	if !custom && !slices.Contains(names, name) {
 		return nil, fmt.Errorf("%s: %w", chosen.origin, textfile.Unknown("profile", name, slices.AppendSeq(names, maps.Keys(defined))))
 	}
-	if c.profile, c.budget = name, name; !slices.Contains(names, name) {
+	c.profile, c.budget = name, name
+	if !slices.Contains(names, name) {
 		c.budget = names[0]
 	}
 	if base, set := profile["profile"]; set {
-		if c.budget = base.values[0]; !slices.Contains(names, c.budget) {
+		c.budget = base.values[0]
+		if !slices.Contains(names, c.budget) {
 			return nil, base.node.Errorf("a profile can only start from %s", strings.Join(names, ", "))
 		}
 		delete(profile, "profile")
@@ -219,7 +221,8 @@ func (c *Config) replaceServer(sameFile bool, url string) {
 		}
 	}
 	file, named := c.settings["mcpConfig"]
-	if c.settings.drop(slices.Concat(namingKeys, placingKeys)...); sameFile && named {
+	c.settings.drop(slices.Concat(namingKeys, placingKeys)...)
+	if sameFile && named {
 		c.settings["mcpConfig"] = file
 	}
 }
@@ -270,7 +273,8 @@ func (c *Config) setFlags(request Request) error {
 		case !set && (key.Flag != "profile" || c.budget == c.profile):
 			continue
 		}
-		if c.settings[key.Name] = s; key.Flag == "profile" {
+		c.settings[key.Name] = s
+		if key.Flag == "profile" {
 			s.values = []string{c.budget}
 		}
 		if slice, repeats := flag.Value.(pflag.SliceValue); repeats {
@@ -278,7 +282,8 @@ func (c *Config) setFlags(request Request) error {
 		} else if !flag.Changed || key.Flag == "profile" {
 			err = flag.Value.Set(s.values[0])
 		}
-		if flag.Changed = true; err != nil {
+		flag.Changed = true
+		if err != nil {
 			return fmt.Errorf("%s: %s: %w", s.origin, key.Name, err)
 		}
 	}

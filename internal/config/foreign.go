@@ -53,14 +53,16 @@ func (c *Config) foreign() bool {
 func (c *Config) translate(m textfile.Member) textfile.Member {
 	switch m.Key {
 	case "endpoint":
-		if m.Key = "command"; strings.Contains(m.Value.Text, "://") && !strings.Contains(strings.TrimSpace(m.Value.Text), " ") {
+		m.Key = "command"
+		if strings.Contains(m.Value.Text, "://") && !strings.Contains(strings.TrimSpace(m.Value.Text), " ") {
 			m.Key = "url"
 		}
 	case "protocol":
 		m.Key = "$schema" // skipped: the transport is detected, and mcp-fuzzer's "sse" is not the specification's
 	case "auth":
 		path, _ := filepath.Abs(c.Path)
-		if m.Key = "authConfig"; !m.Value.Absent() {
+		m.Key = "authConfig"
+		if !m.Value.Absent() {
 			m.Value = &textfile.Node{Kind: textfile.String, Text: path, Place: m.Value.Place}
 		}
 	}
@@ -72,7 +74,8 @@ func (s selection) withOurGenerators(known []string) selection {
 	var merged []pick
 	for _, p := range s.picks {
 		if ours := wringerGenerators[p.name]; ours != "" && !slices.Contains(known, p.name) {
-			if p.name = ours; !p.enabled {
+			p.name = ours
+			if !p.enabled {
 				continue
 			}
 		}

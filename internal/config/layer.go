@@ -218,7 +218,8 @@ func (k Key) scalar(node *textfile.Node) (string, error) {
 	case !valid:
 		return "", node.Errorf("%s must be %s, not %s", k.Name, wanted, node.Kind)
 	case k.choices != nil:
-		if value = strings.ToLower(strings.TrimSpace(value)); !slices.Contains(k.choices, value) {
+		value = strings.ToLower(strings.TrimSpace(value))
+		if !slices.Contains(k.choices, value) {
 			return "", node.Errorf("%s must be one of %s, not %q", k.Name, strings.Join(k.choices, ", "), node.Text)
 		}
 	}

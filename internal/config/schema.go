@@ -29,7 +29,8 @@ func Schema(keys []Key) ([]byte, error) {
 			continue
 		}
 		schema := key.schema()
-		if schema["description"] = key.Help; key.Flag != "" {
+		schema["description"] = key.Help
+		if key.Flag != "" {
 			schema["description"] = "--" + key.Flag + ": " + key.Help
 		}
 		properties[key.Name] = schema

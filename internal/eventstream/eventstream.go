@@ -49,7 +49,8 @@ func (r *Reader) Next() (*scenario.Event, error) {
 		if event == nil {
 			event = &scenario.Event{}
 		}
-		if apply(event, line); len(event.Data) > r.limit {
+		apply(event, line)
+		if len(event.Data) > r.limit {
 			return nil, lines.TooLongError{Limit: r.limit}
 		}
 	}

@@ -40,7 +40,8 @@ func truncate(f *Fault, r *Response) *Effect {
 	for _, path := range textPaths(r) {
 		if text := []rune(r.Reply.Text(path...)); len(text) > keep {
 			setText(message, path, string(text[:keep]))
-			if changed = true; keep >= minTraceableText {
+			changed = true
+			if keep >= minTraceableText {
 				planted = append(planted, Stump(text[:keep]))
 			}
 		}

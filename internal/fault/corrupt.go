@@ -54,7 +54,8 @@ func (c *corrupter) value(document map[string]any, original any) any {
 		return len(c.changes) < before+maxChanges
 	})
 	// Only where no scalar can change does the shape: another type, or a member or an item more or less.
-	if c.attempts = budget; len(c.changes) == before {
+	c.attempts = budget
+	if len(c.changes) == before {
 		c.visit(top, func(p place) bool { return !c.try(p, c.reshaped(p)) })
 	}
 	return c.current
@@ -102,7 +103,8 @@ func (c *corrupter) try(p place, candidates iter.Seq[any]) bool {
 		if jsonvalue.Equal(candidate, p.value) {
 			continue
 		}
-		if c.attempts--; c.attempts < 0 {
+		c.attempts--
+		if c.attempts < 0 {
 			return false
 		}
 		if changed := jsonvalue.With(c.current, p.path, candidate); c.accepts(changed) {

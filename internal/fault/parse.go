@@ -17,7 +17,8 @@ func Parse(list string) ([]*Fault, error) {
 		head, params, _ := strings.Cut(item, ":")
 		names := strings.Split(head, ",")
 		for i, name := range names {
-			if name = strings.TrimSpace(name); name == "" && (params == "" || i < len(names)-1) {
+			name = strings.TrimSpace(name)
+			if name == "" && (params == "" || i < len(names)-1) {
 				continue
 			}
 			f, err := newFault(name)
@@ -60,7 +61,8 @@ func newFault(name string) (*Fault, error) {
 func (f *Fault) setAll(params string) error {
 	for pair := range strings.SplitSeq(params, ",") {
 		key, value, assigned := strings.Cut(pair, "=")
-		switch key = strings.TrimSpace(key); {
+		key = strings.TrimSpace(key)
+		switch {
 		case key == "" && !assigned:
 		case findKind(strings.Split(key, ":")[0]) != nil:
 			return fmt.Errorf("%q follows the parameters of %s; separate faults that have parameters with a semicolon", key, f.Name)
@@ -95,7 +97,8 @@ func (f *Fault) set(key, value string) (err error) {
 	case at < 0:
 		return fmt.Errorf("%s has no parameter %q; use one of %s", f.Name, key, f.keys())
 	default:
-		if f.values[key] = value; f.Params[at].check != nil {
+		f.values[key] = value
+		if f.Params[at].check != nil {
 			err = f.Params[at].check(value)
 		}
 	}

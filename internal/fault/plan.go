@@ -63,7 +63,8 @@ func (p *Plan) Draw(request *scenario.Message) *Injection {
 			continue
 		}
 		p.matched[f]++
-		if aimed = true; p.matched[f] >= f.first && (f.last == 0 || p.matched[f] <= f.last) {
+		aimed = true
+		if p.matched[f] >= f.first && (f.last == 0 || p.matched[f] <= f.last) {
 			fitting = append(fitting, f)
 		}
 	}

@@ -104,7 +104,8 @@ func read(path string, source io.Reader) (*Summary, error) {
 	text := bufio.NewReader(textfile.NewReader(source))
 	for number, ended := 1, false; !ended; number++ {
 		line, err := lines.Read(text, maxLine)
-		if ended = errors.Is(err, io.EOF); errors.As(err, &lines.TooLongError{}) {
+		ended = errors.Is(err, io.EOF)
+		if errors.As(err, &lines.TooLongError{}) {
 			err = errors.New("the line is too long for a journal")
 		} else if err == nil || ended {
 			err = r.line(number, bytes.TrimSpace(line))

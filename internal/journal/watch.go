@@ -188,7 +188,8 @@ func containsNumber(text, number string) bool {
 		if at < 0 {
 			return false
 		}
-		if from += at; !joined(from-1) && !joined(from+len(number)) {
+		from += at
+		if !joined(from-1) && !joined(from+len(number)) {
 			return true
 		}
 	}

@@ -63,7 +63,8 @@ func prepare(file *os.File) error {
 		return fmt.Errorf("%s exists and is not a journal; choose another --journal", file.Name())
 	}
 	last := make([]byte, 1)
-	if _, err = file.ReadAt(last, info.Size()-1); err == nil && last[0] != '\n' {
+	_, err = file.ReadAt(last, info.Size()-1)
+	if err == nil && last[0] != '\n' {
 		_, err = file.WriteString("\n")
 	}
 	return err

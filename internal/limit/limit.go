@@ -48,7 +48,8 @@ func Set(setting string) error {
 	name, text, _ := strings.Cut(setting, "=")
 	var names []string
 	for _, l := range All {
-		if names = append(names, l.Name); l.Name != name {
+		names = append(names, l.Name)
+		if l.Name != name {
 			continue
 		}
 		value, err := strconv.Atoi(text)

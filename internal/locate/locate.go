@@ -106,7 +106,8 @@ func foreign(folder string) bool {
 func (r *repository) walk() (files []string) {
 	entries := 0
 	_ = fs.WalkDir(os.DirFS(r.root), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch entries++; {
+		entries++
+		switch {
 		case entries > maxEntries:
 			return fs.SkipAll
 		case err != nil || name == ".":

@@ -88,7 +88,8 @@ func Start(ctx context.Context, options Options) (*Plugin, error) {
 	}
 	p.reader = bufio.NewReader(p.process.Stdout)
 	var supplied manifest
-	if err = p.call("describe", scenario.Object{"protocolVersion": Version}, &supplied); err == nil && supplied.ProtocolVersion != Version {
+	err = p.call("describe", scenario.Object{"protocolVersion": Version}, &supplied)
+	if err == nil && supplied.ProtocolVersion != Version {
 		err = p.Named(fmt.Errorf("it speaks protocolVersion %d, and this Shakedown speaks %d", supplied.ProtocolVersion, Version))
 	}
 	if err != nil {
@@ -110,7 +111,8 @@ func (p *Plugin) Named(err error) error {
 // fail records a failure, unless it only follows from the end of the run. The lock is held.
 func (p *Plugin) fail(err error) error {
 	if p.err == nil {
-		if p.err = p.Named(err); p.ctx.Err() == nil {
+		p.err = p.Named(err)
+		if p.ctx.Err() == nil {
 			p.options.OnFailure(p.err)
 		}
 	}

@@ -129,7 +129,8 @@ func (c *checker) check(s *Shape, value any, topic string) {
 		}
 	case []any:
 		if s.maxItems > 0 {
-			if c.meet(TopicTooMany); len(v) > s.maxItems {
+			c.meet(TopicTooMany)
+			if len(v) > s.maxItems {
 				c.fail(TopicTooMany, "has more than %d items", s.maxItems)
 			}
 		}

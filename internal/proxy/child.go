@@ -146,7 +146,8 @@ func (c *child) listen(ctx context.Context) *outlet {
 	for _, frame := range c.backlog {
 		o.put(frame)
 	}
-	if c.listener, c.backlog = o, nil; c.ended() {
+	c.listener, c.backlog = o, nil
+	if c.ended() {
 		o.put(nil)
 	}
 	return o
@@ -174,7 +175,8 @@ func (c *child) send(ctx context.Context, m *scenario.Message, shared bool) *out
 		c.posts = append(c.posts, o)
 	}
 	c.mu.Unlock()
-	if c.write(m.Raw); !requests {
+	c.write(m.Raw)
+	if !requests {
 		o.hangUp()
 		return nil
 	}
@@ -205,7 +207,8 @@ func (c *child) sort(line []byte) error {
 		return nil
 	}
 	if o, last := c.route(m); o != nil {
-		if o.put(o.restore(m)); last {
+		o.put(o.restore(m))
+		if last {
 			o.put(nil)
 		}
 	}

@@ -113,7 +113,8 @@ func (l *lane) fromClient(frame []byte) (calls []*call) {
 		if each.Kind != scenario.RequestKind {
 			continue
 		}
-		if l.sent++; len(l.pending) == maxPending {
+		l.sent++
+		if len(l.pending) == maxPending {
 			for key, old := range l.pending {
 				if old.order < l.sent-maxPending/2 {
 					delete(l.pending, key)
@@ -189,14 +190,16 @@ func (l *lane) inject(c *call, reply *scenario.Message, known knowledge) deliver
 	tool := known.toolOf(c.request)
 	effect := c.injection.Apply(fault.Response{Request: c.request, Reply: reply, Revision: known.revisionOf(c.request), Tool: tool})
 	if effect != nil && effect.Yield {
-		if d.overtaken = l.awaitOvertaking(); d.overtaken == nil {
+		d.overtaken = l.awaitOvertaking()
+		if d.overtaken == nil {
 			return d // this is the response that overtakes the one held
 		}
 	}
 	if effect == nil {
 		return d
 	}
-	if d.Effect = *effect; !effect.Prelude {
+	d.Effect = *effect
+	if !effect.Prelude {
 		// A tool that the client has not listed gives no ground to say either way.
 		repeatable := tool == nil || jsonvalue.True(tool, "annotations", "readOnlyHint") || jsonvalue.True(tool, "annotations", "idempotentHint")
 		d.incident = l.record(c, effect, !repeatable)

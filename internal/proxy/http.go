@@ -109,7 +109,8 @@ func (x *exchange) opens() bool {
 // it were still being read for the server, that would break off the server's response.
 func (x *exchange) holdBody() (body []byte, whole bool) {
 	r := x.request
-	switch body, whole = readBounded(r.Body); {
+	body, whole = readBounded(r.Body)
+	switch {
 	case !whole:
 		r.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body), r.Body))
 	case len(body) == 0:
@@ -133,7 +134,8 @@ func (x *exchange) admit(body []byte, whole bool) bool {
 	if id == "" && bytes.Contains(body, []byte("initialize")) && jsonrpc.Parse(body).Method == "initialize" {
 		c = x.relay.newConnection()
 	}
-	switch x.lane = c.newLane(); {
+	x.lane = c.newLane()
+	switch {
 	case r.Method == http.MethodDelete:
 		x.Journal.Saw(x.id, nil, journal.Disconnected, "ended the session")
 	case r.Method == http.MethodGet && r.Header.Get("Last-Event-ID") != "":
@@ -254,10 +256,12 @@ func (x *exchange) relayEvents(response *http.Response) error {
 func readBlock(source *bufio.Reader) (block []byte, err error) {
 	for {
 		line, err := lines.Read(source, maxFrame-len(block))
-		if block = append(block, line...); err != nil {
+		block = append(block, line...)
+		if err != nil {
 			return block, err
 		}
-		if block = append(block, '\n'); len(bytes.TrimSuffix(line, []byte("\r"))) == 0 {
+		block = append(block, '\n')
+		if len(bytes.TrimSuffix(line, []byte("\r"))) == 0 {
 			return block, nil
 		}
 	}

@@ -28,7 +28,8 @@ func Listen(address string) (net.Listener, error) {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return nil, fmt.Errorf("--listen is %q; write a port, such as 3000 or 127.0.0.1:3000", address)
 	}
-	if host = cmp.Or(host, "127.0.0.1"); !guard.Loopback(host) {
+	host = cmp.Or(host, "127.0.0.1")
+	if !guard.Loopback(host) {
 		return nil, fmt.Errorf("--listen takes only loopback addresses, as the proxy checks no credentials; use 127.0.0.1:%s", port)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))

@@ -60,7 +60,8 @@ func (p *Proxy) RelayProcess(ctx context.Context, words []string, stdin io.Reade
 		case <-stuck:
 			return command.ProcessState, nil
 		case err = <-relayed:
-			if relayed = nil; err != nil {
+			relayed = nil
+			if err != nil {
 				_ = input.Close()
 				overdue = time.After(leaveTime)
 			}

@@ -242,7 +242,8 @@ func (r *remote) receive(s *stream, data []byte) {
 	}
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
 		if key := jsonrpc.Key(each.ID); each.Kind == scenario.ResponseKind && r.awaited[key] != nil {
-			if r.known.learn(r.awaited[key].sent, each); r.gate == r.awaited[key] {
+			r.known.learn(r.awaited[key].sent, each)
+			if r.gate == r.awaited[key] {
 				r.gate = nil
 			}
 			delete(r.awaited, key)

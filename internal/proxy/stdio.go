@@ -89,7 +89,8 @@ func eachLine(source io.Reader, whole func(line []byte) error, tooLong func(star
 		case len(line) > 0:
 			err = whole(line)
 		}
-		if line = nil; err != nil || readErr != nil {
+		line = nil
+		if err != nil || readErr != nil {
 			return err
 		}
 	}

@@ -54,7 +54,8 @@ func (s *junitSuites) add(suite string, c junitCase) {
 	c.Class = "shakedown." + suite
 	s.Suites[at].Cases = append(s.Suites[at].Cases, c)
 	for _, counts := range []*junitCounts{&s.junitCounts, &s.Suites[at].junitCounts} {
-		switch counts.Tests++; {
+		counts.Tests++
+		switch {
 		case c.Failure != nil:
 			counts.Failures++
 		case c.Error != nil:

@@ -61,7 +61,8 @@ func (p *page) statistics(title string, rows []report.Statistics, verbose bool) 
 var plainEnvelope = regexp.MustCompile(`^\{"jsonrpc":"2\.0",(?:"id":\d{1,9},)?"method":"([\w/]+)"(?:,"params":(.*?))?\}?$`)
 
 func exampleLine(example string, verbose bool) string {
-	if example = strings.TrimSpace(example); verbose {
+	example = strings.TrimSpace(example)
+	if verbose {
 		return Inert(example)
 	}
 	return jsonvalue.Clip(Inert(strings.TrimSpace(plainEnvelope.ReplaceAllString(example, "$1 $2"))), shortExample)

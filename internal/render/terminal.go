@@ -129,7 +129,8 @@ func (p *page) baseline(r *report.Report) {
 	p.heading("Known, in " + Inert(r.Baseline.Path))
 	for _, f := range r.BySeverity() {
 		if known := r.Known(f); known != nil {
-			if p.linef("%s", FindingLine(f, p.colour)); known.Reason != "" {
+			p.linef("%s", FindingLine(f, p.colour))
+			if known.Reason != "" {
 				p.linef("%s%s", indent, p.styled(dim, line(known.Reason)))
 			}
 		}

@@ -64,7 +64,8 @@ func ReplayEvents(trace *scenario.Trace, stderr string, redact func(string) stri
 	}
 	for _, x := range trace.Exchanges {
 		receiveUpTo(x.After)
-		if now = x.SentAt; began.IsZero() {
+		now = x.SentAt
+		if began.IsZero() {
 			began = now
 		}
 		var data []byte

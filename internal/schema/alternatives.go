@@ -71,7 +71,8 @@ type flattener struct {
 }
 
 func (f *flattener) flatten(node any, refs []string) []Alternative {
-	if f.steps++; node == false || f.steps > maxFlattenSteps {
+	f.steps++
+	if node == false || f.steps > maxFlattenSteps {
 		return nil
 	}
 	keywords, own := jsonvalue.Object(node), map[string]any{}

@@ -26,7 +26,8 @@ func meter(root *jsonschema.Schema) *fuel {
 			targets[s.DynamicRef.Ref] = true
 		}
 	})
-	if delete(targets, nil); len(targets) == 0 {
+	delete(targets, nil)
+	if len(targets) == 0 {
 		return nil
 	}
 	for target := range targets {
@@ -40,7 +41,8 @@ func meter(root *jsonschema.Schema) *fuel {
 
 func (f *fuel) burning(format *jsonschema.Format) *jsonschema.Format {
 	burning := &jsonschema.Format{Validate: func(value any) error {
-		if f.left--; f.left < 0 {
+		f.left--
+		if f.left < 0 {
 			panic(limit.SchemaSteps.Reached())
 		}
 		if format == nil {

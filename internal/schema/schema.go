@@ -179,7 +179,8 @@ func violation(err error) error {
 			collect(cause)
 		}
 	}
-	if collect(root); cyclic {
+	collect(root)
+	if cyclic {
 		return fmt.Errorf("%w: the schema refers to itself without end", ErrUndecided)
 	}
 	return slices.MinFunc(leaves, func(a, b *Violation) int { return strings.Compare(a.Error(), b.Error()) })

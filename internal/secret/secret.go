@@ -104,7 +104,8 @@ func (s *Set) RedactCut(text string) string {
 			for end < len(text) && end-at < len(spelling) && text[end] == spelling[end-at] {
 				end++
 			}
-			if from = at + 1; strings.HasPrefix(text[end:], "…") || strings.HasPrefix(text[end:], `"`) {
+			from = at + 1
+			if strings.HasPrefix(text[end:], "…") || strings.HasPrefix(text[end:], `"`) {
 				text, from = text[:at]+Mask+text[end:], at+len(Mask)
 			}
 		}

@@ -19,7 +19,8 @@ func Split(line string) (words []string, err error) {
 	for i := 0; i < len(runes); i++ {
 		switch r := runes[i]; {
 		case r == '\\' && i+2 < len(runes) && escapes(quote, runes[i+1]):
-			if i++; runes[i] != '\n' {
+			i++
+			if runes[i] != '\n' {
 				word.WriteRune(runes[i])
 				inWord = true
 			}

@@ -113,7 +113,8 @@ func writeReproducers(r *report.Report, target reproducer.Target) error {
 	current := map[string]bool{}
 	for _, f := range allFindings(r) {
 		name := f.ID + reproducer.Suffix
-		if current[name] = true; f.Scenario == nil {
+		current[name] = true
+		if f.Scenario == nil {
 			continue
 		}
 		f.Reproducer = path.Join(reproducersDir, name)

@@ -41,7 +41,8 @@ func jsonKeys(t reflect.Type, seen map[reflect.Type]bool) (keys []string) {
 	if seen[t] {
 		return nil
 	}
-	switch seen[t] = true; t.Kind() {
+	seen[t] = true
+	switch t.Kind() {
 	case reflect.Pointer, reflect.Slice, reflect.Map:
 		return jsonKeys(t.Elem(), seen)
 	case reflect.Struct:

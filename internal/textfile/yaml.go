@@ -118,7 +118,8 @@ func (t *yamlTree) alias(at *Node, name string) (*Node, error) {
 	if !known {
 		return nil, at.Errorf("*%s is an alias, but there is no anchor &%s; if it is a glob, put it in quotes", name, name)
 	}
-	if t.values += named.values; t.values > maxYAMLValues {
+	t.values += named.values
+	if t.values > maxYAMLValues {
 		return nil, at.Errorf("the aliases expand to more than %d values", maxYAMLValues)
 	}
 	return named.node, nil

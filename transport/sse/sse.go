@@ -66,12 +66,14 @@ func (c *conn) listen(greeted chan<- error) {
 	}
 	defer func() { _ = response.Body.Close() }()
 	events, err := c.readGreeting(response)
-	if greeted <- err; err != nil {
+	greeted <- err
+	if err != nil {
 		return
 	}
 	for err == nil {
 		var event *scenario.Event
-		if event, err = events.Next(); err == nil && eventstream.CarriesMessage(event) {
+		event, err = events.Next()
+		if err == nil && eventstream.CarriesMessage(event) {
 			c.Emit(transport.Event{Data: event.Data})
 		}
 	}
@@ -130,7 +132,8 @@ func (c *conn) request(ctx context.Context, frame transport.Frame) (*http.Reques
 	if err != nil {
 		return nil, err
 	}
-	if maps.Copy(request.Header, frame.Header); frame.Data != nil {
+	maps.Copy(request.Header, frame.Header)
+	if frame.Data != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	httpwire.Override(request, frame.HTTP)

@@ -45,7 +45,8 @@ func (c *conn) Send(frame transport.Frame) {
 		frame.Data = slices.Concat(frame.Data, []byte{'\n'})
 	}
 	if c.eager != nil && frame.Wire == nil && c.unwritten.Load() == 0 {
-		if frame.Data = frame.Data[c.eager(frame.Data):]; len(frame.Data) == 0 {
+		frame.Data = frame.Data[c.eager(frame.Data):]
+		if len(frame.Data) == 0 {
 			return
 		}
 	}

@@ -113,7 +113,8 @@ func (c *conn) exchange(request *http.Request, frame transport.Frame) error {
 	c.trackSession(request, response)
 	head := httpwire.Head(request, response)
 	head.Aborted = faultOf(frame) == faultAbortResponse
-	if c.Emit(transport.Event{Kind: transport.Head, Seq: frame.Seq, HTTP: head}); faultOf(frame) == faultAbortResponse {
+	c.Emit(transport.Event{Kind: transport.Head, Seq: frame.Seq, HTTP: head})
+	if faultOf(frame) == faultAbortResponse {
 		return nil
 	}
 	content, err := httpwire.Content(response)

@@ -75,7 +75,8 @@ func request(id int, padding int) []byte {
 
 func (f *fixture) start(peer Peer) {
 	endpoint, stop := f.serve(f.T, peer)
-	if f.endpoint, f.stop = endpoint, sync.OnceFunc(stop); endpoint.Dial == nil {
+	f.endpoint, f.stop = endpoint, sync.OnceFunc(stop)
+	if endpoint.Dial == nil {
 		f.endpoint.Dial = new(net.Dialer).DialContext
 	}
 	f.Cleanup(f.stop)
@@ -185,7 +186,8 @@ func losesNothing(f *fixture) {
 		got = append(got, string(f.message()))
 	}
 	slices.Sort(sent)
-	if slices.Sort(got); !slices.Equal(got, sent) {
+	slices.Sort(got)
+	if !slices.Equal(got, sent) {
 		f.Errorf("got %q, want %q", got, sent)
 	}
 }
