@@ -1,0 +1,114 @@
+package tools
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Bugs in a handler that the server survives, and that show only in the words of its answer.
+
+var bugRules = []*rule.Rule{handlerBug, garbledResult}
+
+// maxTelling is the length up to which a text is the handler's own sentence, and not data that it passes on.
+const maxTelling = 300
+
+// typeErrors are what runtimes say when code meets a value that its author did not expect.
+var typeErrors = []string{
+	"is not a function", "Cannot read propert", "Cannot set propert", "Cannot destructure", "is not iterable", "object has no attribute",
+	"object is not subscriptable", "object is not callable", "cannot access local variable", "nil pointer dereference",
+	"index out of range [", "slice bounds out of range", "interface conversion:", "NullPointerException", "NullReferenceException",
+}
+
+// evaluates says whether a tool takes code, whose errors are then the caller's.
+func evaluates(tool scenario.Object) bool {
+	names := append(jsonvalue.Keys(jsonvalue.Object(toolinfo.InputSchema(tool), "properties")), toolinfo.Name(tool))
+	return slices.ContainsFunc(generate.Words(strings.Join(names, " ")), func(word string) bool {
+		return slices.Contains(strings.Fields("code script function expression expr formula command cmd eval evaluate exec execute run"), word)
+	})
+}
+
+// answeredOddly says whether the server's own questions got other answers than a cooperative client's.
+func answeredOddly(trace *scenario.Trace) bool {
+	return slices.ContainsFunc(trace.Steps, func(step scenario.Step) bool { return step.Policy != nil })
+}
+
+var handlerBug = &rule.Rule{
+	ID: "tools.handler-bug", Level: rule.Practice, Severity: rule.Low, Cite: "server/tools#error-handling",
+	Title:      "A tool trips over arguments that its schema allows",
+	Checks:     "No valid call fails with a runtime's type error, such as a nil dereference or a missing method. Tools that take code are exempt.",
+	Why:        "The handler stopped halfway, and the model is told of the server's variables, not of what to change.",
+	Fix:        "Handle these arguments, or exclude them in the inputSchema.",
+	Needs:      "a tool that fails",
+	Supersedes: []string{"tools.never-succeeds", "tools.failure-as-is-error"},
+	Check: func(p *rule.Pass) {
+		for x := range check.Replied(p, "tools/call") {
+			text := check.ErrorText(x)
+			if text == "" && toolinfo.WordsFailure(x.Result()) {
+				text = toolinfo.ResultText(x.Result())
+			}
+			if text == "" {
+				continue
+			}
+			p.Saw()
+			text, tool := text[:min(len(text), maxTelling)], p.Trace.Server.Tool(x.Tool)
+			// A schema that has lost even its type allows anything, which is a finding of its own.
+			if slices.ContainsFunc(typeErrors, func(words string) bool { return strings.Contains(text, words) }) && ordinaryCall(p.Trace, x) &&
+				!answeredOddly(p.Trace) && !evaluates(tool) && jsonvalue.Has(tool, "inputSchema", "type") {
+				p.Reportf(x, "type error", "A valid call of %s fails with a type error.", x.Tool).Titled(x.Tool + " trips over valid arguments")
+			}
+		}
+	},
+}
+
+var garble = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[object Object\]|Invalid Date|\bNaN\b|%!\w\(`) })
+
+var garbledResult = &rule.Rule{
+	ID: "tools.garbled-result", Level: rule.Practice, Severity: rule.Info, Cite: "server/tools#error-handling",
+	Title:  "A tool presents a failed conversion as its result",
+	Checks: `No short, successful result of a valid call holds "[object Object]", "Invalid Date", or NaN where no number was given.`,
+	Why:    "The model takes the nonsense for an answer.",
+	Fix:    "Check what the argument parses to, and return an error with isError if it does not.",
+	Needs:  "a tool that succeeds",
+	Check: func(p *rule.Pass) {
+		for x := range check.Replied(p, "tools/call") {
+			blocks := jsonvalue.Array(x.Result(), "content")
+			if !x.Succeeded() || len(blocks) != 1 {
+				continue
+			}
+			p.Saw()
+			text := jsonvalue.String(blocks[0], "text")
+			if len(text) > maxTelling || !strings.Contains(text, "NaN") && !strings.Contains(text, "Object]") && !strings.Contains(text, " Date") && !strings.Contains(text, "%!") {
+				continue
+			}
+			found, computed := garble().FindString(text), evaluates(p.Trace.Server.Tool(x.Tool))
+			jsonvalue.Walk(toolinfo.Arguments(x.Sent), func(_ []string, value any) {
+				_, isNumber := jsonvalue.Float(value)
+				computed = computed || isNumber && found == "NaN" || strings.Contains(jsonvalue.String(value), found)
+			})
+			if found != "" && !computed && ordinaryCall(p.Trace, x) && !toolinfo.WordsFailure(x.Result()) {
+				check.AcrossTools(p.Reportf(x, "garbled", "%s succeeds with %q in its result.", x.Tool, found))
+			}
+		}
+	},
+}
+
+// checkRejectedResults finds ill-shaped results that never reach the wire, as the server's SDK checks them first.
+func checkRejectedResults(p *rule.Pass) {
+	const rejection = "Invalid tools/call result"
+	for x := range check.Replied(p, "tools/call") {
+		text := x.Reply.Text("error", "message")
+		if strings.Contains(text[:min(len(text), 60)], rejection) && ordinaryCall(p.Trace, x) && !bytes.Contains(x.Sent.Raw, []byte(rejection)) {
+			p.Reportf(x, "rejected", "The server's own SDK rejected the shape of the result of %s.", x.Tool).Showing(text)
+		}
+	}
+}
