@@ -58,6 +58,8 @@ type UpstreamCall struct {
 	AnswerHeader http.Header
 	// MadeUp is true if the answer's shape was a guess, so that a tool may rightly choke on it.
 	MadeUp bool
+	// Described is true if the API's description has the request's method and path.
+	Described bool
 	// Violations are what the API's description forbids in the request.
 	Violations []string
 }
@@ -93,6 +95,8 @@ type World struct {
 	Clean bool
 	// Watched is true if a step with Watch learns which files changed.
 	Watched bool
+	// Program is the path of the server's program.
+	Program string
 	// Arguments are the words of the server's command line after the program, and Variables the values
 	// that the user passed in its environment, without those that look secret.
 	Arguments []string
