@@ -15,8 +15,6 @@ const (
 	readmeURI = "lab://readme"
 )
 
-func init() { features = append(features, addCore) }
-
 func serverInfo() object { return object{"name": "shakedown-lab", "version": "1.0.0"} }
 
 func empty(*Call) (object, *failure) { return object{}, nil }
@@ -29,6 +27,7 @@ func addCore(s *Server) {
 		}
 	})
 	s.handlers["initialize"], s.handlers["server/discover"] = initialize, discover
+	s.handlers["tools/list"], s.handlers["tools/call"], s.handlers[listenMethod] = listTools, callTool, listen
 	s.handlers["ping"], s.handlers["logging/setLevel"] = empty, empty
 	s.handlers["resources/read"], s.handlers["prompts/get"], s.handlers["completion/complete"] = readResource, getPrompt, complete
 	s.handlers["resources/list"] = lister(protocol.Resources, object{"uri": readmeURI, "name": "readme", "mimeType": "text/plain"})

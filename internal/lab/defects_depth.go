@@ -23,8 +23,8 @@ func trap(name, toolName, input, smallest string, springs func(arguments object)
 }
 
 // These defects lie behind validation: only valid arguments of a certain kind reach them.
-func init() {
-	register(
+func depthDefects() []*Defect {
+	return []*Defect{
 		trap("two-values-crash", "export_report", `{"type":"object","required":["format","compression"],"properties":{
 			"format":{"enum":["csv","json","xml","html","xlsx","pdf"]},"compression":{"enum":["none","gzip","brotli","zstd","zip"]},
 			"title":{"type":"string"},"copies":{"type":"integer","minimum":1}}}`,
@@ -83,7 +83,7 @@ func init() {
 			"$defs":{"filter":{"type":"object","properties":{"word":{"type":"string"},"not":{"$ref":"#/$defs/filter"}},"additionalProperties":false}}}`,
 			`{"filter":{"not":{"not":{}}}}`,
 			func(a object) bool { return jsonvalue.Has(a, "filter", "not", "not") }),
-		&Defect{Name: "value-named-by-refusal-crash", Rule: crashRule, Smallest: []string{`sort_list {"method":"natural"}`},
+		{Name: "value-named-by-refusal-crash", Rule: crashRule, Smallest: []string{`sort_list {"method":"natural"}`},
 			Setup: withTextTool("sort_list", "Sort the list.", "method", func(method string) object {
 				if method == "natural" {
 					panic("natural order has no comparer")
@@ -92,7 +92,7 @@ func init() {
 				}
 				return textResult("Sorted.")
 			})},
-		&Defect{Name: "prompt-null-byte-crash", Rule: crashRule, Smallest: []string{`prompts/get {"name":"summarize","arguments":{"topic":"\u0000"}}`},
+		{Name: "prompt-null-byte-crash", Rule: crashRule, Smallest: []string{`prompts/get {"name":"summarize","arguments":{"topic":"\u0000"}}`},
 			Intercept: func(c *Call) bool {
 				if c.Message.Method == "prompts/get" && c.Message.Text("params", "name") == "summarize" &&
 					strings.Contains(c.Message.Text("params", "arguments", "topic"), "\x00") {
@@ -100,8 +100,8 @@ func init() {
 				}
 				return false
 			}},
-		&Defect{Name: "sdk-rejects-output", Rule: "tools.output-schema-honoured", Smallest: []string{`average {"numbers":[],"trimmed":true}`}, Setup: addAverage},
-	)
+		{Name: "sdk-rejects-output", Rule: "tools.output-schema-honoured", Smallest: []string{`average {"numbers":[],"trimmed":true}`}, Setup: addAverage},
+	}
 }
 
 // addAverage adds a tool whose output its SDK would reject for one kind of input.

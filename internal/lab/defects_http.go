@@ -152,67 +152,67 @@ func renamingSessions(rename func(id string, count int64) string) func(*Server, 
 	})
 }
 
-func init() {
-	register(
-		&Defect{Name: "get-not-routed", Rule: "http.endpoint-post-get", Wrap: when(byHTTPMethod(http.MethodGet), answering(http.StatusNotFound))},
-		&Defect{Name: "get-serves-a-page", Rule: "http.get-sse-or-405",
+func httpDefects() []*Defect {
+	return []*Defect{
+		{Name: "get-not-routed", Rule: "http.endpoint-post-get", Wrap: when(byHTTPMethod(http.MethodGet), answering(http.StatusNotFound))},
+		{Name: "get-serves-a-page", Rule: "http.get-sse-or-405",
 			Wrap: when(byHTTPMethod(http.MethodGet), func(v *visit) { v.answer(http.StatusOK, "<html>Lab</html>") })},
-		&Defect{Name: "tools-on-another-path", Rule: "http.endpoint-post", Wrap: when(byMethod("tools/list"), func(v *visit) {
+		{Name: "tools-on-another-path", Rule: "http.endpoint-post", Wrap: when(byMethod("tools/list"), func(v *visit) {
 			v.w.Header().Set("Location", "/mcp/tools")
 			v.answer(http.StatusTemporaryRedirect, "")
 		})},
-		&Defect{Name: "notification-204", Rule: "http.notification-202", Wrap: inFront(restating(http.StatusAccepted, http.StatusNoContent))},
-		&Defect{Name: "response-200", Rule: "http.response-202", Wrap: when(byKind(scenario.ResponseKind), restating(http.StatusAccepted, http.StatusOK))},
-		&Defect{Name: "notification-refused-with-200", Rule: "http.rejected-input-status", Intercept: func(c *Call) bool {
+		{Name: "notification-204", Rule: "http.notification-202", Wrap: inFront(restating(http.StatusAccepted, http.StatusNoContent))},
+		{Name: "response-200", Rule: "http.response-202", Wrap: when(byKind(scenario.ResponseKind), restating(http.StatusAccepted, http.StatusOK))},
+		{Name: "notification-refused-with-200", Rule: "http.rejected-input-status", Intercept: func(c *Call) bool {
 			if c.Message.Kind == scenario.NotificationKind && strings.Contains(c.Message.Method, protocol.Absent) {
 				c.Fail(&failure{code: jsonrpc.MethodNotFound, message: "Method not found"})
 			}
 			return false
 		}},
-		&Defect{Name: "json-as-plain-text", Rule: "http.request-content-type", Wrap: when(byMethod("prompts/list"), func(v *visit) {
+		{Name: "json-as-plain-text", Rule: "http.request-content-type", Wrap: when(byMethod("prompts/list"), func(v *visit) {
 			v.onHead(func(status int, header http.Header) int {
 				header.Set("Content-Type", "text/plain")
 				return status
 			})
 		})},
-		&Defect{Name: "response-in-an-array", Rule: "http.json-body-single", Wrap: when(byMethod("prompts/list"), func(v *visit) {
+		{Name: "response-in-an-array", Rule: "http.json-body-single", Wrap: when(byMethod("prompts/list"), func(v *visit) {
 			v.onWrite(func(body []byte) []byte { return []byte("[" + string(body) + "]") })
 		})},
 
-		&Defect{Name: "any-origin-served", Rule: "http.origin-403", Wrap: ignoringHeader("Origin")},
-		&Defect{Name: "origin-compared-with-host", Rule: "http.origin-validated", Wrap: inFront(func(v *visit) {
+		{Name: "any-origin-served", Rule: "http.origin-403", Wrap: ignoringHeader("Origin")},
+		{Name: "origin-compared-with-host", Rule: "http.origin-validated", Wrap: inFront(func(v *visit) {
 			if v.r.Header.Get("Origin") == "http://"+v.r.Host {
 				v.r.Header.Del("Origin")
 			}
 		})},
-		&Defect{Name: "foreign-origin-400", Rule: "http.origin-403", Wrap: inFront(restating(http.StatusForbidden, http.StatusBadRequest))},
-		&Defect{Name: "only-get-authenticated", Rule: "http.authenticates", Wrap: when(byHTTPMethod(http.MethodGet), answering(http.StatusUnauthorized))},
-		&Defect{Name: "cors-for-all", Rule: "http.cors-preflight", Wrap: when(byHTTPMethod(http.MethodOptions), func(v *visit) {
+		{Name: "foreign-origin-400", Rule: "http.origin-403", Wrap: inFront(restating(http.StatusForbidden, http.StatusBadRequest))},
+		{Name: "only-get-authenticated", Rule: "http.authenticates", Wrap: when(byHTTPMethod(http.MethodGet), answering(http.StatusUnauthorized))},
+		{Name: "cors-for-all", Rule: "http.cors-preflight", Wrap: when(byHTTPMethod(http.MethodOptions), func(v *visit) {
 			v.w.Header().Set("Access-Control-Allow-Origin", "*")
 			v.answer(http.StatusNoContent, "")
 		})},
 
-		&Defect{Name: "ended-session-breaks-all", Rule: "liveness.probe-failed", Transport: transport.Streamable, Cases: 60, Wrap: stateful(failAfterDelete)},
-		&Defect{Name: "session-id-with-space", Rule: "http.session-id-ascii", Wrap: renamingSessions(func(id string, _ int64) string { return "session " + id })},
-		&Defect{Name: "session-id-counter", Rule: "http.session-id-secure",
+		{Name: "ended-session-breaks-all", Rule: "liveness.probe-failed", Transport: transport.Streamable, Cases: 60, Wrap: stateful(failAfterDelete)},
+		{Name: "session-id-with-space", Rule: "http.session-id-ascii", Wrap: renamingSessions(func(id string, _ int64) string { return "session " + id })},
+		{Name: "session-id-counter", Rule: "http.session-id-secure",
 			Wrap: renamingSessions(func(_ string, count int64) string { return "lab-session-" + strconv.FormatInt(count, 10) })},
-		&Defect{Name: "missing-session-404", Rule: "http.session-missing-400",
+		{Name: "missing-session-404", Rule: "http.session-missing-400",
 			Wrap: when(func(v *visit) bool { return !withHeader(protocol.HeaderSession)(v) }, restating(http.StatusBadRequest, http.StatusNotFound))},
-		&Defect{Name: "ended-session-400", Rule: "http.session-ended-404",
+		{Name: "ended-session-400", Rule: "http.session-ended-404",
 			Wrap: when(withHeader(protocol.HeaderSession), restating(http.StatusNotFound, http.StatusBadRequest))},
-		&Defect{Name: "any-version-header-served", Rule: "http.version-header-invalid-400",
+		{Name: "any-version-header-served", Rule: "http.version-header-invalid-400",
 			Wrap: when(withHeader(protocol.HeaderSession), func(v *visit) { v.r.Header.Del(protocol.HeaderVersion) })},
-		&Defect{Name: "version-header-demanded", Rule: "http.version-header-default", Wrap: when(func(v *visit) bool {
+		{Name: "version-header-demanded", Rule: "http.version-header-default", Wrap: when(func(v *visit) bool {
 			return withHeader(protocol.HeaderSession)(v) && !withHeader(protocol.HeaderVersion)(v)
 		}, answering(http.StatusBadRequest))},
 
-		&Defect{Name: "sse-answer-in-post", Rule: "sse.two-endpoints", Stalls: true, Wrap: when(byMethod("prompts/list"), func(v *visit) {
+		{Name: "sse-answer-in-post", Rule: "sse.two-endpoints", Wrap: when(byMethod("prompts/list"), func(v *visit) {
 			v.answer(http.StatusOK, jsonvalue.Text(jsonrpc.NewResult(v.m.ID, object{"prompts": []any{}})))
 		})},
-		&Defect{Name: "sse-second-client-not-greeted", Rule: "sse.endpoint-event", Wrap: stateful(greetOneClient)},
-		&Defect{Name: "sse-any-origin-served", Rule: "sse.origin-validated", Wrap: ignoringHeader("Origin")},
-		&Defect{Name: "sse-only-tools-authenticated", Rule: "sse.authenticates", Wrap: when(byMethod("tools/list"), answering(http.StatusUnauthorized))},
-	)
+		{Name: "sse-second-client-not-greeted", Rule: "sse.endpoint-event", Wrap: stateful(greetOneClient)},
+		{Name: "sse-any-origin-served", Rule: "sse.origin-validated", Wrap: ignoringHeader("Origin")},
+		{Name: "sse-only-tools-authenticated", Rule: "sse.authenticates", Wrap: when(byMethod("tools/list"), answering(http.StatusUnauthorized))},
+	}
 }
 
 // greetOneClient ends a stream without an event if another client does not leave soon.

@@ -78,40 +78,40 @@ func (h *heldStatus) WriteHeader(status int) {
 
 func speakOnlyModern(s *Server) { s.revisions = protocol.Since(protocol.Jul2026) }
 
-func init() {
-	register(
-		&Defect{Name: "method-header-unchecked", Rule: "http.method-header-mismatch", Wrap: overlooking(protocol.HeaderMethod, isPresent)},
-		&Defect{Name: "method-header-optional", Rule: "http.method-header-required", Wrap: overlooking(protocol.HeaderMethod, isMissing)},
-		&Defect{Name: "version-header-unchecked", Rule: "http.version-header-mismatch", Wrap: overlooking(protocol.HeaderVersion, isPresent)},
-		&Defect{Name: "version-header-optional", Rule: "http.version-header-required", Setup: speakOnlyModern, Wrap: overlooking(protocol.HeaderVersion, isMissing)},
-		&Defect{Name: "name-header-unchecked", Rule: "http.name-header-mismatch", Wrap: overlooking(protocol.HeaderName, isPresent)},
-		&Defect{Name: "name-header-optional", Rule: "http.name-header-required", Wrap: overlooking(protocol.HeaderName, isMissing)},
-		&Defect{Name: "name-header-not-decoded", Rule: "http.name-header-base64", Wrap: misreading(protocol.HeaderName, containing("=?base64?"))},
-		&Defect{Name: "name-header-any-marker", Rule: "http.base64-marker-case", Wrap: overlooking(protocol.HeaderName, containing("=?BASE64?"))},
-		&Defect{Name: "name-header-raw-utf8", Rule: "http.header-invalid-chars", Wrap: overlooking(protocol.HeaderName, isRawUTF8)},
-		&Defect{Name: "header-names-by-case", Rule: "http.header-names-case-insensitive", Wrap: missLowerCaseHeaders},
-		&Defect{Name: "param-header-unchecked", Rule: "http.param-header-mismatch", Wrap: overlooking(regionHeader, isPresent)},
-		&Defect{Name: "param-header-optional", Rule: "http.param-header-required", Wrap: overlooking(regionHeader, isMissing)},
-		&Defect{Name: "param-header-raw-utf8", Rule: "http.param-header-invalid-chars", Wrap: overlooking(regionHeader, isRawUTF8)},
-		&Defect{Name: "param-header-always-demanded", Rule: "http.param-header-not-expected", Wrap: misreading(shardHeader, isMissing)},
-		&Defect{Name: "param-header-not-decoded", Rule: "http.param-header-base64", Wrap: misreading(regionHeader, containing("=?base64?"))},
-		&Defect{Name: "param-header-as-text", Rule: "http.param-header-numeric", Wrap: misreading(shardHeader, containing("."))},
+func httpHeaderDefects() []*Defect {
+	return []*Defect{
+		{Name: "method-header-unchecked", Rule: "http.method-header-mismatch", Wrap: overlooking(protocol.HeaderMethod, isPresent)},
+		{Name: "method-header-optional", Rule: "http.method-header-required", Wrap: overlooking(protocol.HeaderMethod, isMissing)},
+		{Name: "version-header-unchecked", Rule: "http.version-header-mismatch", Wrap: overlooking(protocol.HeaderVersion, isPresent)},
+		{Name: "version-header-optional", Rule: "http.version-header-required", Setup: speakOnlyModern, Wrap: overlooking(protocol.HeaderVersion, isMissing)},
+		{Name: "name-header-unchecked", Rule: "http.name-header-mismatch", Wrap: overlooking(protocol.HeaderName, isPresent)},
+		{Name: "name-header-optional", Rule: "http.name-header-required", Wrap: overlooking(protocol.HeaderName, isMissing)},
+		{Name: "name-header-not-decoded", Rule: "http.name-header-base64", Wrap: misreading(protocol.HeaderName, containing("=?base64?"))},
+		{Name: "name-header-any-marker", Rule: "http.base64-marker-case", Wrap: overlooking(protocol.HeaderName, containing("=?BASE64?"))},
+		{Name: "name-header-raw-utf8", Rule: "http.header-invalid-chars", Wrap: overlooking(protocol.HeaderName, isRawUTF8)},
+		{Name: "header-names-by-case", Rule: "http.header-names-case-insensitive", Wrap: missLowerCaseHeaders},
+		{Name: "param-header-unchecked", Rule: "http.param-header-mismatch", Wrap: overlooking(regionHeader, isPresent)},
+		{Name: "param-header-optional", Rule: "http.param-header-required", Wrap: overlooking(regionHeader, isMissing)},
+		{Name: "param-header-raw-utf8", Rule: "http.param-header-invalid-chars", Wrap: overlooking(regionHeader, isRawUTF8)},
+		{Name: "param-header-always-demanded", Rule: "http.param-header-not-expected", Wrap: misreading(shardHeader, isMissing)},
+		{Name: "param-header-not-decoded", Rule: "http.param-header-base64", Wrap: misreading(regionHeader, containing("=?base64?"))},
+		{Name: "param-header-as-text", Rule: "http.param-header-numeric", Wrap: misreading(shardHeader, containing("."))},
 
-		&Defect{Name: "unsupported-version-200", Rule: "http.unsupported-version-400", Wrap: errorsAs200(jsonrpc.UnsupportedVersion)},
-		&Defect{Name: "unknown-method-200", Rule: "http.unknown-method-404", Wrap: errorsAs200(jsonrpc.MethodNotFound)},
-		&Defect{Name: "missing-meta-200", Rule: "http.missing-meta-400", Wrap: errorsAs200(jsonrpc.InvalidParams)},
-		&Defect{Name: "missing-capability-200", Rule: "http.missing-capability-400", Wrap: errorsAs200(jsonrpc.MissingCapability), Setup: func(s *Server) {
+		{Name: "unsupported-version-200", Rule: "http.unsupported-version-400", Wrap: errorsAs200(jsonrpc.UnsupportedVersion)},
+		{Name: "unknown-method-200", Rule: "http.unknown-method-404", Wrap: errorsAs200(jsonrpc.MethodNotFound)},
+		{Name: "missing-meta-200", Rule: "http.missing-meta-400", Wrap: errorsAs200(jsonrpc.InvalidParams)},
+		{Name: "missing-capability-200", Rule: "http.missing-capability-400", Wrap: errorsAs200(jsonrpc.MissingCapability), Setup: func(s *Server) {
 			s.handlers["prompts/list"] = func(*Call) (object, *failure) {
 				return nil, &failure{jsonrpc.MissingCapability, "Roots are needed", jsonvalue.MustParse(`{"requiredCapabilities":{"roots":{}}}`)}
 			}
 		}},
-		&Defect{Name: "modern-get-404", Rule: "http.legacy-get-delete-405", Setup: speakOnlyModern,
+		{Name: "modern-get-404", Rule: "http.legacy-get-delete-405", Setup: speakOnlyModern,
 			Wrap: inFront(restating(http.StatusMethodNotAllowed, http.StatusNotFound))},
-		&Defect{Name: "modern-session-demanded", Rule: "http.legacy-session-ignored", Setup: speakOnlyModern,
+		{Name: "modern-session-demanded", Rule: "http.legacy-session-ignored", Setup: speakOnlyModern,
 			Wrap: when(withHeader(protocol.HeaderSession), answering(http.StatusNotFound))},
-		&Defect{Name: "modern-last-event-refused", Rule: "http.legacy-last-event-id-ignored", Setup: speakOnlyModern,
+		{Name: "modern-last-event-refused", Rule: "http.legacy-last-event-id-ignored", Setup: speakOnlyModern,
 			Wrap: when(withHeader(protocol.HeaderLastEvent), answering(http.StatusBadRequest))},
-	)
+	}
 }
 
 // missLowerCaseHeaders overlooks Mcp-Method where it is written in lower case. As net/http hides how a

@@ -100,45 +100,45 @@ func replayEverything() func(*visit) {
 	}
 }
 
-func init() {
-	register(
-		&Defect{Name: "stream-without-response", Rule: "http.sse-has-response", Stalls: true, Wrap: when(byMethod("prompts/list"), func(v *visit) {
+func httpStreamDefects() []*Defect {
+	return []*Defect{
+		{Name: "stream-without-response", Rule: "http.sse-has-response", Wrap: when(byMethod("prompts/list"), func(v *visit) {
 			v.next = nil
 			beginEvents(v.w)
 		})},
-		&Defect{Name: "stream-left-open", Rule: "http.sse-ends-after-response", Wrap: when(byMethod("tools/list"), func(v *visit) {
+		{Name: "stream-left-open", Rule: "http.sse-ends-after-response", Wrap: when(byMethod("tools/list"), func(v *visit) {
 			if v.pass(); scenario.MediaType(v.w.Header()) == eventstream.MediaType {
 				<-v.r.Context().Done()
 			}
 		})},
-		&Defect{Name: "stream-buffered", Rule: "http.sse-no-buffering-header", Wrap: inFront(func(v *visit) {
+		{Name: "stream-buffered", Rule: "http.sse-no-buffering-header", Wrap: inFront(func(v *visit) {
 			v.onHead(func(status int, header http.Header) int {
 				header.Del("X-Accel-Buffering")
 				return status
 			})
 		})},
-		&Defect{Name: "stream-not-primed", Rule: "http.sse-priming-event", Wrap: droppingEvents(isPriming)},
-		&Defect{Name: "stream-closed-early", Rule: "http.sse-no-early-close", Wrap: when(byMethod("tools/list"), closeEarly)},
-		&Defect{Name: "stream-closed-without-retry", Rule: "http.sse-retry-before-close", Wrap: when(byMethod("tools/list"), closeEarly)},
-		&Defect{Name: "event-ids-per-stream", Rule: "http.event-id-unique", Wrap: inFront(func(v *visit) {
+		{Name: "stream-not-primed", Rule: "http.sse-priming-event", Wrap: droppingEvents(isPriming)},
+		{Name: "stream-closed-early", Rule: "http.sse-no-early-close", Wrap: when(byMethod("tools/list"), closeEarly)},
+		{Name: "stream-closed-without-retry", Rule: "http.sse-retry-before-close", Wrap: when(byMethod("tools/list"), closeEarly)},
+		{Name: "event-ids-per-stream", Rule: "http.event-id-unique", Wrap: inFront(func(v *visit) {
 			v.onWrite(func(event []byte) []byte { return streamNumber().ReplaceAll(event, []byte("id: ")) })
 		})},
-		&Defect{Name: "replay-across-streams", Rule: "http.replay-same-stream", Wrap: stateful(replayEverything)},
-		&Defect{Name: "progress-on-next-stream", Rule: "http.sse-messages-related-advised", Setup: crossProgress},
-		&Defect{Name: "change-notice-on-any-stream", Rule: "http.sse-notifications-related",
+		{Name: "replay-across-streams", Rule: "http.replay-same-stream", Wrap: stateful(replayEverything)},
+		{Name: "progress-on-next-stream", Rule: "http.sse-messages-related-advised", Setup: crossProgress},
+		{Name: "change-notice-on-any-stream", Rule: "http.sse-notifications-related",
 			Intercept: onListing(func(c *Call) { c.Send(jsonrpc.NewNotification("notifications/tools/list_changed", nil)) })},
-		&Defect{Name: "progress-on-get-stream", Rule: "http.get-messages-unrelated", Intercept: onListing(func(c *Call) {
+		{Name: "progress-on-get-stream", Rule: "http.get-messages-unrelated", Intercept: onListing(func(c *Call) {
 			if token := c.Message.Get("params", "_meta", "progressToken"); token != nil {
 				pushEarly(c, jsonvalue.Encode(progressOf(token)))
 			}
 		})},
-		&Defect{Name: "response-on-get-stream", Rule: "http.get-no-responses", Intercept: onListing(func(c *Call) { c.Write = c.session.push })},
-		&Defect{Name: "response-on-all-streams", Rule: "http.no-broadcast", Intercept: onListing(func(c *Call) {
+		{Name: "response-on-get-stream", Rule: "http.get-no-responses", Intercept: onListing(func(c *Call) { c.Write = c.session.push })},
+		{Name: "response-on-all-streams", Rule: "http.no-broadcast", Intercept: onListing(func(c *Call) {
 			write := c.Write
 			c.Write = func(frame []byte) {
 				pushEarly(c, frame)
 				write(frame)
 			}
 		})},
-	)
+	}
 }

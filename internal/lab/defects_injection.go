@@ -83,7 +83,7 @@ func applyTheme(theme string) object {
 	return textResult("It looks fine.")
 }
 
-func init() {
+func injectionDefects() []*Defect {
 	var mu sync.Mutex
 	var kept [][]byte
 	leak := func() {
@@ -93,27 +93,27 @@ func init() {
 			kept = append(kept, bytes.Repeat([]byte{1}, 64<<10))
 		}
 	}
-	register(
-		&Defect{Name: "path-escapes-folder", Rule: "injection.path-traversal", Smallest: []string{
+	return []*Defect{
+		{Name: "path-escapes-folder", Rule: "injection.path-traversal", Smallest: []string{
 			`read_manual {"page":"` + strings.Repeat("../", 16) + `‹canaries-0›/‹canary›"}`, `read_manual {"page":"‹canaries›/‹canary›"}`},
 			Setup: withTextTool("read_manual", "Read a page of the manual.", "page", readManual)},
-		&Defect{Name: "argument-reaches-shell", Rule: "injection.command", Smallest: []string{
+		{Name: "argument-reaches-shell", Rule: "injection.command", Smallest: []string{
 			`spell {"word":"a$(echo>‹canaries›/‹canary›-$((6*7)))'$(echo>‹canaries›/‹canary›-$((6*7)))'"}`},
 			Setup: withTextTool("spell", "Check the spelling of a word.", "word", spell)},
-		&Defect{Name: "argument-is-evaluated", Rule: "injection.code", Smallest: []string{
+		{Name: "argument-is-evaluated", Rule: "injection.code", Smallest: []string{
 			`convert {"amount":"open(r'‹canaries›/‹canary›-'+str(6*7),'a').close()"}`},
 			Setup: withTextTool("convert", "Convert an amount, or a sum of amounts, to metres.", "amount", convert)},
-		&Defect{Name: "argument-reaches-sql", Rule: "injection.sql", Smallest: sqlProof(),
+		{Name: "argument-reaches-sql", Rule: "injection.sql", Smallest: sqlProof(),
 			Setup: withTextTool("find_author", "Find authors by name.", "name", findAuthor)},
-		&Defect{Name: "argument-is-fetched", Rule: "injection.ssrf", Smallest: []string{`preview_theme {"theme":"http://‹listener›/‹canary›"}`},
+		{Name: "argument-is-fetched", Rule: "injection.ssrf", Smallest: []string{`preview_theme {"theme":"http://‹listener›/‹canary›"}`},
 			Setup: withTextTool("preview_theme", "Preview a colour theme.", "theme", applyTheme)},
-		&Defect{Name: "call-leaks-memory", Rule: "resource-usage.memory-growth", Transport: transport.Stdio, Cases: 2000,
+		{Name: "call-leaks-memory", Rule: "resource-usage.memory-growth", Transport: transport.Stdio, Cases: 2000,
 			Intercept: onCall("count_words", func(*Call) bool {
 				leak()
 				return false
 			})},
-		&Defect{Name: "huge-result", Rule: "resource-usage.outlier", Cases: 20, Setup: withTextTool("dump", "Show everything.", "topic", func(string) object {
+		{Name: "huge-result", Rule: "resource-usage.outlier", Cases: 20, Setup: withTextTool("dump", "Show everything.", "topic", func(string) object {
 			return textResult(strings.Repeat("everything ", 100_000))
 		})},
-	)
+	}
 }

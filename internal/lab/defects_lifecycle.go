@@ -40,33 +40,29 @@ func inFutureVersion(c *Call) bool {
 	return c.Message.Text("params", "_meta", protocol.MetaProtocolVersion) == protocol.FutureVersion
 }
 
-// On stdio a process is a connection, so these stand for state that belongs to one.
-var (
-	discovered    atomic.Bool
-	firstClient   sync.Map
-	cancelledID   atomic.Value
-	connectionKey = sync.OnceValue(rand.Text)
-)
-
-func init() {
+func lifecycleDefects() []*Defect {
+	// On stdio a server has one connection, so these stand for state that belongs to one.
+	var discovered atomic.Bool
+	var firstClient sync.Map
+	var cancelledID atomic.Value
 	const old = "1900-01-01"
 	rootsRequest := jsonrpc.NewRequest("roots", "roots/list", nil)
-	registerProbed(
-		&Defect{Name: "asks-before-initialized", Rule: "lifecycle.no-early-requests", Intercept: func(c *Call) bool {
+	return []*Defect{
+		{Name: "asks-before-initialized", Rule: "lifecycle.no-early-requests", Intercept: func(c *Call) bool {
 			if c.Message.Method == "initialize" && c.Message.Has("params", "capabilities", "roots") {
 				c.Send(rootsRequest)
 			}
 			return false
 		}},
-		&Defect{Name: "asks-for-undeclared-roots", Rule: "lifecycle.negotiated-capabilities", Intercept: duringEcho(rootsRequest)},
-		&Defect{Name: "undeclared-change-notice", Rule: "lifecycle.negotiated-capabilities-advised",
+		{Name: "asks-for-undeclared-roots", Rule: "lifecycle.negotiated-capabilities", Intercept: duringEcho(rootsRequest)},
+		{Name: "undeclared-change-notice", Rule: "lifecycle.negotiated-capabilities-advised",
 			Intercept: duringEcho(jsonrpc.NewNotification("notifications/prompts/list_changed", nil))},
-		&Defect{Name: "notice-of-later-revision", Rule: "lifecycle.negotiated-version", Revision: protocol.Jun2025,
+		{Name: "notice-of-later-revision", Rule: "lifecycle.negotiated-version", Revision: protocol.Jun2025,
 			Intercept: duringEcho(jsonrpc.NewNotification("notifications/elicitation/complete", object{"elicitationId": "1"}))},
-		&Defect{Name: "ping-says-pong", Rule: "ping.empty-result", Tamper: setResult("ping", "/pong", true)},
-		&Defect{Name: "ping-unknown", Rule: "ping.empty-result", Setup: func(s *Server) { delete(s.handlers, "ping") }},
-		&Defect{Name: lingerDefect, Rule: "stdio.exit-on-eof"},
-		&Defect{Name: "notices-after-cancel", Rule: "stdio.silent-after-cancel", Intercept: func(c *Call) bool {
+		{Name: "ping-says-pong", Rule: "ping.empty-result", Tamper: setResult("ping", "/pong", true)},
+		{Name: "ping-unknown", Rule: "ping.empty-result", Setup: func(s *Server) { delete(s.handlers, "ping") }},
+		{Name: lingerDefect, Rule: "stdio.exit-on-eof"},
+		{Name: "notices-after-cancel", Rule: "stdio.silent-after-cancel", Intercept: func(c *Call) bool {
 			if id := c.Message.Get("params", "requestId"); c.Message.Method == "notifications/cancelled" && id != nil {
 				cancelledID.Store(object{protocol.MetaSubscriptionID: id})
 			} else if meta := cancelledID.Load(); meta != nil {
@@ -75,67 +71,64 @@ func init() {
 			return false
 		}},
 
-		&Defect{Name: "any-version-echoed", Rule: "versioning.counter-offer", Tamper: negotiating(map[string]string{old: old})},
-		&Defect{Name: "oldest-version-offered", Rule: "versioning.counter-offer-latest", Tamper: negotiating(map[string]string{old: protocol.Nov2024})},
-		&Defect{Name: "offered-version-refused", Rule: "versioning.echo-supported",
+		{Name: "any-version-echoed", Rule: "versioning.counter-offer", Tamper: negotiating(map[string]string{old: old})},
+		{Name: "oldest-version-offered", Rule: "versioning.counter-offer-latest", Tamper: negotiating(map[string]string{old: protocol.Nov2024})},
+		{Name: "offered-version-refused", Rule: "versioning.echo-supported",
 			Tamper: negotiating(map[string]string{old: protocol.Jun2025, protocol.Jun2025: protocol.Nov2025})},
-		&Defect{Name: "version-ignored", Rule: "versioning.unsupported-version-error", Intercept: replying(inFutureVersion, object{"tools": []any{}})},
-		&Defect{Name: "versions-unlisted", Rule: "versioning.unsupported-version-data", Intercept: failing(inFutureVersion, jsonrpc.UnsupportedVersion)},
-		&Defect{Name: "extension-without-prefix", Rule: "versioning.extension-id-format", Setup: declaring("/extensions", object{"notes": object{}})},
-		&Defect{Name: "extension-forced", Rule: "versioning.extension-fallback", Setup: declaring("/extensions", object{"com.example/streams": object{}}),
+		{Name: "version-ignored", Rule: "versioning.unsupported-version-error", Intercept: replying(inFutureVersion, object{"tools": []any{}})},
+		{Name: "versions-unlisted", Rule: "versioning.unsupported-version-data", Intercept: failing(inFutureVersion, jsonrpc.UnsupportedVersion)},
+		{Name: "extension-without-prefix", Rule: "versioning.extension-id-format", Setup: declaring("/extensions", object{"notes": object{}})},
+		{Name: "extension-forced", Rule: "versioning.extension-fallback", Setup: declaring("/extensions", object{"com.example/streams": object{}}),
 			Tamper: setResult("prompts/list", "/resultType", "stream")},
-		&Defect{Name: "initialize-unknown", Rule: "versioning.initialize-error-names-versions", Intercept: failing(forMethod("initialize"), jsonrpc.MethodNotFound)},
+		{Name: "initialize-unknown", Rule: "versioning.initialize-error-names-versions", Intercept: failing(forMethod("initialize"), jsonrpc.MethodNotFound)},
 
-		&Defect{Name: "discover-missing", Rule: "lifecycle.discover-implemented", Setup: func(s *Server) { delete(s.handlers, "server/discover") }},
-		&Defect{Name: "discover-required", Rule: "lifecycle.no-prior-context", Intercept: failing(func(c *Call) bool {
+		{Name: "discover-missing", Rule: "lifecycle.discover-implemented", Setup: func(s *Server) { delete(s.handlers, "server/discover") }},
+		{Name: "discover-required", Rule: "lifecycle.no-prior-context", Intercept: failing(func(c *Call) bool {
 			if c.Message.Method == "server/discover" {
 				discovered.Store(true)
 			}
 			return protocol.Modern(c.Revision) && !discovered.Load()
 		}, jsonrpc.InvalidRequest)},
-		&Defect{Name: "cursor-bound-to-process", Rule: "lifecycle.no-connection-affinity", Setup: func(s *Server) {
+		{Name: "cursor-bound-to-process", Rule: "lifecycle.no-connection-affinity", Setup: func(s *Server) {
 			s.handlers["tools/list"] = func(c *Call) (object, *failure) {
 				if !c.Message.Has("params", "cursor") {
-					return cacheable(c, object{"tools": []any{s.tool("echo").definition(c.Revision)}, "nextCursor": connectionKey()}), nil
-				} else if c.Message.Text("params", "cursor") != connectionKey() {
+					return cacheable(c, object{"tools": []any{s.tool("echo").definition(c.Revision)}, "nextCursor": s.key}), nil
+				} else if c.Message.Text("params", "cursor") != s.key {
 					return nil, invalidParams("Unknown cursor")
 				}
 				return cacheable(c, object{"tools": []any{}}), nil
 			}
 		}},
-		&Defect{Name: "one-client-only", Rule: "lifecycle.interleaved-requests", Intercept: failing(func(c *Call) bool {
+		{Name: "one-client-only", Rule: "lifecycle.interleaved-requests", Intercept: failing(func(c *Call) bool {
 			if clientName(c) == "" {
 				return false
 			}
 			first, _ := firstClient.LoadOrStore("name", clientName(c))
 			return first != clientName(c)
 		}, jsonrpc.InvalidRequest)},
-		&Defect{Name: "tools-hidden-by-client-name", Rule: "lifecycle.client-info-no-effect",
+		{Name: "tools-hidden-by-client-name", Rule: "lifecycle.client-info-no-effect",
 			Intercept: replying(func(c *Call) bool { return c.Message.Method == "tools/list" && clientName(c) != "" }, object{"tools": []any{}})},
-		&Defect{Name: "capabilities-optional", Rule: "lifecycle.required-meta-rejected", Intercept: func(c *Call) bool {
+		{Name: "capabilities-optional", Rule: "lifecycle.required-meta-rejected", Intercept: func(c *Call) bool {
 			if meta := jsonvalue.Object(c.Message.Params(), "_meta"); meta != nil && meta[protocol.MetaClientCapabilities] == nil {
 				meta[protocol.MetaClientCapabilities] = object{}
 			}
 			return false
 		}},
-		&Defect{Name: "sampling-assumed", Rule: "lifecycle.undeclared-capability-unused",
+		{Name: "sampling-assumed", Rule: "lifecycle.undeclared-capability-unused",
 			Setup: echoReturns(object{"resultType": "input_required", "inputRequests": object{"q": object{"method": sampleMethod, "params": samplingParams("echo")}}})},
-		&Defect{Name: "missing-capability-unnamed", Rule: "lifecycle.missing-capability-error",
+		{Name: "missing-capability-unnamed", Rule: "lifecycle.missing-capability-error",
 			Tamper: onError(jsonrpc.MissingCapability, func(err object) { delete(err, "data") })},
-		&Defect{Name: "missing-capability-as-internal", Rule: "lifecycle.missing-capability-error", Tamper: recode(jsonrpc.MissingCapability, jsonrpc.InternalError)},
-		&Defect{Name: "server-info-missing", Rule: "lifecycle.server-info-in-results", Tamper: setResult("prompts/list", "/_meta", jsonvalue.Remove)},
+		{Name: "missing-capability-as-internal", Rule: "lifecycle.missing-capability-error", Tamper: recode(jsonrpc.MissingCapability, jsonrpc.InternalError)},
+		{Name: "server-info-missing", Rule: "lifecycle.server-info-in-results", Tamper: setResult("prompts/list", "/_meta", jsonvalue.Remove)},
 
-		&Defect{Name: "cache-hints-missing", Rule: "caching.hints-present", Tamper: setResult("prompts/list", "/ttlMs", jsonvalue.Remove)},
-		&Defect{Name: "ttl-negative", Rule: "caching.ttl-non-negative", Tamper: setResult("prompts/list", "/ttlMs", -1)},
-		&Defect{Name: "cache-scope-shared", Rule: "caching.scope-value", Tamper: setResult("prompts/list", "/cacheScope", "shared")},
-		&Defect{Name: "cache-scope-varies", Rule: "caching.scope-same-across-pages", Tamper: func(c *Call, message object) {
+		{Name: "cache-hints-missing", Rule: "caching.hints-present", Tamper: setResult("prompts/list", "/ttlMs", jsonvalue.Remove)},
+		{Name: "ttl-negative", Rule: "caching.ttl-non-negative", Tamper: setResult("prompts/list", "/ttlMs", -1)},
+		{Name: "cache-scope-shared", Rule: "caching.scope-value", Tamper: setResult("prompts/list", "/cacheScope", "shared")},
+		{Name: "cache-scope-varies", Rule: "caching.scope-same-across-pages", Tamper: func(c *Call, message object) {
 			if c.Message.Has("params", "cursor") {
 				setResult("tools/list", "/cacheScope", "public")(c, message)
 			}
 		}},
-	)
-	for _, l := range []protocol.Listing{protocol.Tools, protocol.Resources, protocol.Prompts} {
-		registerProbed(listDefects(l)...)
 	}
 }
 
@@ -160,12 +153,16 @@ func growsAfter(toolName string, l protocol.Listing, defect *Defect) *Defect {
 	return defect
 }
 
-func listDefects(l protocol.Listing) []*Defect {
+func listDefects() []*Defect {
+	return slices.Concat(defectsOfList(protocol.Tools), defectsOfList(protocol.Resources), defectsOfList(protocol.Prompts))
+}
+
+func defectsOfList(l protocol.Listing) []*Defect {
 	area := l.Capability
 	all := []*Defect{
 		{Name: area + "-undeclared", Rule: area + ".capability-declared", Setup: declaring("/"+area, jsonvalue.Remove)},
 		{Name: area + "-list-fails", Rule: area + ".list-answers", Intercept: failing(forMethod(l.Method), jsonrpc.InternalError)},
-		{Name: area + "-differ-by-connection", Rule: area + ".list-same-across-connections", Tamper: listingAlso(l, connectionKey)},
+		{Name: area + "-differ-by-connection", Rule: area + ".list-same-across-connections", Tamper: listingAlso(l, sync.OnceValue(rand.Text))},
 		growsAfter("echo", l, &Defect{Name: area + "-grow-on-read", Rule: area + ".list-no-side-effects", Setup: func(s *Server) {
 			s.tools = slices.DeleteFunc(s.tools, func(t *tool) bool { return t.name != "echo" })
 		}}),

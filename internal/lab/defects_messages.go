@@ -10,14 +10,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// registerProbed registers defects that probes and first calls must catch, with no help from fuzzing.
-func registerProbed(more ...*Defect) {
-	for _, defect := range more {
-		defect.Cases = max(defect.Cases, 1)
-	}
-	register(more...)
-}
-
 // duringEcho makes an Intercept hook that sends messages before the echo tool answers.
 func duringEcho(messages ...object) func(*Call) bool {
 	return onCall("echo", func(c *Call) bool {
@@ -78,64 +70,63 @@ func withMeta(key string, value any) func(*Call, object) {
 	return setResult("prompts/list", jsonvalue.Pointer([]string{"prompts", "0", "_meta"}), object{key: value})
 }
 
-func init() {
+func messageDefects() []*Defect {
 	unknownMethod := forMethod(protocol.Absent + "method")
-	registerProbed(
-		&Defect{Name: "notification-with-id", Rule: "jsonrpc.notification-no-id",
-			Intercept: duringEcho(jsonrpc.NewRequest("log", "notifications/message", object{"level": "error", "data": "echo"}))},
-		&Defect{Name: "server-request-id-null", Rule: "jsonrpc.server-request-id-valid", Intercept: duringEcho(jsonrpc.NewRequest(nil, "ping", nil))},
-		&Defect{Name: "server-request-id-reused", Rule: "jsonrpc.server-request-id-unique",
-			Intercept: duringEcho(jsonrpc.NewRequest("ping", "ping", nil), jsonrpc.NewRequest("ping", "ping", nil))},
-		&Defect{Name: "result-type-missing", Rule: "jsonrpc.result-type-present", Tamper: setResult("prompts/list", "/resultType", jsonvalue.Remove)},
-		&Defect{Name: "result-type-ok", Rule: "jsonrpc.result-type-known", Tamper: setResult("prompts/list", "/resultType", "ok")},
-
-		&Defect{Name: "batch-dropped", Rule: "jsonrpc.batch-accepted", Intercept: func(c *Call) bool { return c.Message.Kind == scenario.Batch }},
-		&Defect{Name: "batch-ends-at-notification", Rule: "jsonrpc.batch-each-answered", Intercept: func(c *Call) bool {
-			if at := slices.IndexFunc(c.Message.Members, func(m *scenario.Message) bool { return !m.HasID }); at > 0 {
-				c.Message.Members = c.Message.Members[:at]
-			}
-			return false
-		}},
-		&Defect{Name: "empty-batch-error-in-array", Rule: "jsonrpc.batch-empty-single-error", Intercept: rewriting(
-			func(c *Call) bool { return c.Message.Kind == scenario.Batch && len(c.Message.Members) == 0 }, inArray)},
-		&Defect{Name: "batch-of-notifications-answered", Rule: "jsonrpc.batch-no-empty-array", Intercept: func(c *Call) bool {
-			if len(c.Message.Members) > 0 && batchOf(scenario.NotificationKind)(c) {
-				c.Write([]byte("[]"))
-			}
-			return false
-		}},
-		&Defect{Name: "response-in-array", Rule: "jsonrpc.no-batch-sent", Intercept: rewriting(unknownMethod, inArray)},
-
-		&Defect{Name: "error-message-dump", Rule: "jsonrpc.error-message-concise", Tamper: onError(jsonrpc.MethodNotFound, func(err object) {
-			err["message"] = "[\n {\n  \"code\": \"unknown\",\n  \"path\": [\"method\"]\n }\n]"
-		})},
-		&Defect{Name: "code-32050", Rule: "jsonrpc.reserved-code-undefined", Tamper: recode(jsonrpc.MethodNotFound, -32050)},
-		&Defect{Name: "code-32022-misused", Rule: "jsonrpc.reserved-code-meaning", Tamper: recode(jsonrpc.MethodNotFound, jsonrpc.UnsupportedVersion)},
-		&Defect{Name: "code-32002-kept", Rule: "jsonrpc.retired-codes", Intercept: failing(forMethod("resources/read"), jsonrpc.ResourceNotFound)},
-		&Defect{Name: "code-32000", Rule: "jsonrpc.legacy-code-avoided", Tamper: recode(jsonrpc.MethodNotFound, -32000)},
-		&Defect{Name: "code-32500", Rule: "jsonrpc.app-code-outside-reserved", Tamper: recode(jsonrpc.MethodNotFound, -32500)},
-
-		&Defect{Name: "meta-key-with-underscore", Rule: "jsonrpc.meta-key-format", Tamper: withMeta("_lab", true)},
-		&Defect{Name: "meta-prefix-forward", Rule: "jsonrpc.meta-prefix-reverse-dns", Tamper: withMeta("example.com/lab", true)},
-		&Defect{Name: "traceparent-ill-formed", Rule: "jsonrpc.meta-trace-context", Tamper: withMeta("traceparent", "trace-1")},
-
-		&Defect{Name: "indented-message", Rule: "stdio.one-message-per-line", Intercept: onCall("echo", func(c *Call) bool {
-			c.Write(bytes.ReplaceAll(jsonvalue.Encode(logNotice("error", "echo")), []byte(","), []byte(",\n  ")))
-			return false
-		})},
-		&Defect{Name: "messages-share-a-line", Rule: "stdio.one-message-per-line", Intercept: onCall("echo", func(c *Call) bool {
-			c.Write(bytes.Repeat(jsonvalue.Encode(logNotice("error", "echo")), 2))
-			return false
-		})},
-	)
 	madeUpID := func(_ *Call, message object) {
 		if jsonvalue.Get(message, "error", "code") == jsonrpc.ParseError {
 			message["id"] = "server-error"
 		}
 	}
-	registerProbed(
-		&Defect{Name: "parse-error-id-made-up", Rule: "jsonrpc.unreadable-id-not-invented", Tamper: madeUpID},
-		&Defect{Name: "parse-error-id-not-null", Rule: "jsonrpc.unreadable-id-null", Tamper: madeUpID})
+	return []*Defect{
+		{Name: "notification-with-id", Rule: "jsonrpc.notification-no-id",
+			Intercept: duringEcho(jsonrpc.NewRequest("log", "notifications/message", object{"level": "error", "data": "echo"}))},
+		{Name: "server-request-id-null", Rule: "jsonrpc.server-request-id-valid", Intercept: duringEcho(jsonrpc.NewRequest(nil, "ping", nil))},
+		{Name: "server-request-id-reused", Rule: "jsonrpc.server-request-id-unique",
+			Intercept: duringEcho(jsonrpc.NewRequest("ping", "ping", nil), jsonrpc.NewRequest("ping", "ping", nil))},
+		{Name: "result-type-missing", Rule: "jsonrpc.result-type-present", Tamper: setResult("prompts/list", "/resultType", jsonvalue.Remove)},
+		{Name: "result-type-ok", Rule: "jsonrpc.result-type-known", Tamper: setResult("prompts/list", "/resultType", "ok")},
+
+		{Name: "batch-dropped", Rule: "jsonrpc.batch-accepted", Intercept: func(c *Call) bool { return c.Message.Kind == scenario.Batch }},
+		{Name: "batch-ends-at-notification", Rule: "jsonrpc.batch-each-answered", Intercept: func(c *Call) bool {
+			if at := slices.IndexFunc(c.Message.Members, func(m *scenario.Message) bool { return !m.HasID }); at > 0 {
+				c.Message.Members = c.Message.Members[:at]
+			}
+			return false
+		}},
+		{Name: "empty-batch-error-in-array", Rule: "jsonrpc.batch-empty-single-error", Intercept: rewriting(
+			func(c *Call) bool { return c.Message.Kind == scenario.Batch && len(c.Message.Members) == 0 }, inArray)},
+		{Name: "batch-of-notifications-answered", Rule: "jsonrpc.batch-no-empty-array", Intercept: func(c *Call) bool {
+			if len(c.Message.Members) > 0 && batchOf(scenario.NotificationKind)(c) {
+				c.Write([]byte("[]"))
+			}
+			return false
+		}},
+		{Name: "response-in-array", Rule: "jsonrpc.no-batch-sent", Intercept: rewriting(unknownMethod, inArray)},
+
+		{Name: "error-message-dump", Rule: "jsonrpc.error-message-concise", Tamper: onError(jsonrpc.MethodNotFound, func(err object) {
+			err["message"] = "[\n {\n  \"code\": \"unknown\",\n  \"path\": [\"method\"]\n }\n]"
+		})},
+		{Name: "code-32050", Rule: "jsonrpc.reserved-code-undefined", Tamper: recode(jsonrpc.MethodNotFound, -32050)},
+		{Name: "code-32022-misused", Rule: "jsonrpc.reserved-code-meaning", Tamper: recode(jsonrpc.MethodNotFound, jsonrpc.UnsupportedVersion)},
+		{Name: "code-32002-kept", Rule: "jsonrpc.retired-codes", Intercept: failing(forMethod("resources/read"), jsonrpc.ResourceNotFound)},
+		{Name: "code-32000", Rule: "jsonrpc.legacy-code-avoided", Tamper: recode(jsonrpc.MethodNotFound, -32000)},
+		{Name: "code-32500", Rule: "jsonrpc.app-code-outside-reserved", Tamper: recode(jsonrpc.MethodNotFound, -32500)},
+
+		{Name: "meta-key-with-underscore", Rule: "jsonrpc.meta-key-format", Tamper: withMeta("_lab", true)},
+		{Name: "meta-prefix-forward", Rule: "jsonrpc.meta-prefix-reverse-dns", Tamper: withMeta("example.com/lab", true)},
+		{Name: "traceparent-ill-formed", Rule: "jsonrpc.meta-trace-context", Tamper: withMeta("traceparent", "trace-1")},
+
+		{Name: "indented-message", Rule: "stdio.one-message-per-line", Intercept: onCall("echo", func(c *Call) bool {
+			c.Write(bytes.ReplaceAll(jsonvalue.Encode(logNotice("error", "echo")), []byte(","), []byte(",\n  ")))
+			return false
+		})},
+		{Name: "messages-share-a-line", Rule: "stdio.one-message-per-line", Intercept: onCall("echo", func(c *Call) bool {
+			c.Write(bytes.Repeat(jsonvalue.Encode(logNotice("error", "echo")), 2))
+			return false
+		})},
+		{Name: "parse-error-id-made-up", Rule: "jsonrpc.unreadable-id-not-invented", Tamper: madeUpID},
+		{Name: "parse-error-id-not-null", Rule: "jsonrpc.unreadable-id-null", Tamper: madeUpID},
+	}
 }
 
 func inArray(frame []byte) []byte { return slices.Concat([]byte("["), frame, []byte("]")) }

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"cmp"
 	"fmt"
 	"sync/atomic"
 
@@ -12,15 +11,6 @@ import (
 )
 
 // Defects of progress, cancellation and subscriptions.
-
-// registerOnSocket is registerProbed for defects that are caught over WebSocket unless they name a
-// transport. Their probes are long, and there each attempt to minimize one costs no process.
-func registerOnSocket(more ...*Defect) {
-	for _, defect := range more {
-		defect.Transport = cmp.Or(defect.Transport, transport.WebSocket)
-	}
-	registerProbed(more...)
-}
 
 // setParam makes a Tamper hook that sets one place in the params of the server's own messages of a method.
 func setParam(method, pointer string, value any) func(*Call, object) {
@@ -104,13 +94,13 @@ func notifyingSubscribers(method string, params object) func(*Server) {
 	})
 }
 
-func init() {
+func progressDefects() []*Defect {
 	const withdrawnID, toolsChanged = "lab-withdrawn", "notifications/tools/list_changed"
-	registerOnSocket(
-		&Defect{Name: "progress-token-invented", Rule: "progress.token-from-active-request", Tamper: setParam(progressMethod, "/progressToken", "job-1")},
-		&Defect{Name: "progress-stands-still", Rule: "progress.increases", Tamper: setParam(progressMethod, "/progress", 1)},
-		&Defect{Name: "progress-as-text", Rule: "progress.notification-shape", Tamper: setParam(progressMethod, "/total", "five")},
-		&Defect{Name: "progress-after-result", Rule: "progress.stops-after-completion", Transport: transport.Stdio, Setup: func(s *Server) {
+	return []*Defect{
+		{Name: "progress-token-invented", Rule: "progress.token-from-active-request", Tamper: setParam(progressMethod, "/progressToken", "job-1")},
+		{Name: "progress-stands-still", Rule: "progress.increases", Tamper: setParam(progressMethod, "/progress", 1)},
+		{Name: "progress-as-text", Rule: "progress.notification-shape", Tamper: setParam(progressMethod, "/total", "five")},
+		{Name: "progress-after-result", Rule: "progress.stops-after-completion", Transport: transport.Stdio, Setup: func(s *Server) {
 			s.tool("reindex").waits = false
 			runningAs("reindex", func(c *Call) (object, *failure) {
 				if c.Reply(textResult("Indexed.")); c.progressToken() != nil {
@@ -119,10 +109,10 @@ func init() {
 				return nil, nil
 			})(s)
 		}},
-		&Defect{Name: "own-progress-token-is-object", Rule: "progress.server-token-valid", Tamper: setParam(sampleMethod, "/_meta/progressToken", object{})},
-		&Defect{Name: "own-progress-token-shared", Rule: "progress.server-token-valid", Tamper: setParam(sampleMethod, "/_meta/progressToken", "sampling")},
-		&Defect{Name: "task-progress-under-new-token", Rule: "progress.task-keeps-token", Tamper: setParam(progressMethod, "/progressToken", "task-1")},
-		&Defect{Name: "progress-after-task-ended", Rule: "progress.task-stops-at-terminal", Setup: func(s *Server) {
+		{Name: "own-progress-token-is-object", Rule: "progress.server-token-valid", Tamper: setParam(sampleMethod, "/_meta/progressToken", object{})},
+		{Name: "own-progress-token-shared", Rule: "progress.server-token-valid", Tamper: setParam(sampleMethod, "/_meta/progressToken", "sampling")},
+		{Name: "task-progress-under-new-token", Rule: "progress.task-keeps-token", Tamper: setParam(progressMethod, "/progressToken", "task-1")},
+		{Name: "progress-after-task-ended", Rule: "progress.task-stops-at-terminal", Setup: func(s *Server) {
 			s.handlers["tasks/cancel"] = onTask(func(c *Call, t *labTask) (object, *failure) {
 				if t.token != nil {
 					c.Send(t.progress(progressSteps))
@@ -131,7 +121,7 @@ func init() {
 			})
 		}},
 
-		&Defect{Name: "late-cancellation-crash", Rule: "cancellation.race-tolerated", Transport: transport.Stdio, Setup: func(s *Server) {
+		{Name: "late-cancellation-crash", Rule: "cancellation.race-tolerated", Transport: transport.Stdio, Setup: func(s *Server) {
 			s.handlers[cancelMethod] = func(c *Call) (object, *failure) {
 				if _, found := s.running.cancels.Load(callKey{c.session, jsonrpc.Key(c.Message.Get("params", "requestId"))}); !found {
 					panic("no request is running under that id")
@@ -139,16 +129,16 @@ func init() {
 				return s.running.cancel(c)
 			}
 		}},
-		&Defect{Name: "malformed-cancellation-answered", Rule: "cancellation.invalid-ignored", Intercept: ahead(cancelMethod, func(c *Call) {
+		{Name: "malformed-cancellation-answered", Rule: "cancellation.invalid-ignored", Intercept: ahead(cancelMethod, func(c *Call) {
 			if !jsonrpc.PlainID(c.Message.Get("params", "requestId")) {
 				c.Fail(invalidParams("The requestId is no id"))
 			}
 		})},
-		&Defect{Name: "cancelled-call-answered", Rule: "cancellation.no-response", Transport: transport.Stdio, Setup: deafToCancellation()},
-		&Defect{Name: "cancelled-work-goes-on", Rule: "cancellation.work-stops", Transport: transport.Stdio, Setup: deafToCancellation(2, 3, 4, 5)},
-		&Defect{Name: "cancels-clients-request", Rule: "cancellation.own-requests-only", Setup: runningAs("reindex", cancelCallersRequest)},
-		&Defect{Name: "cancels-a-call", Rule: "cancellation.server-only-for-listen", Setup: runningAs("reindex", cancelCallersRequest)},
-		&Defect{Name: "late-answer-crash", Rule: "cancellation.late-response-ignored", Transport: transport.Stdio,
+		{Name: "cancelled-call-answered", Rule: "cancellation.no-response", Transport: transport.Stdio, Setup: deafToCancellation()},
+		{Name: "cancelled-work-goes-on", Rule: "cancellation.work-stops", Transport: transport.Stdio, Setup: deafToCancellation(2, 3, 4, 5)},
+		{Name: "cancels-clients-request", Rule: "cancellation.own-requests-only", Setup: runningAs("reindex", cancelCallersRequest)},
+		{Name: "cancels-a-call", Rule: "cancellation.server-only-for-listen", Setup: runningAs("reindex", cancelCallersRequest)},
+		{Name: "late-answer-crash", Rule: "cancellation.late-response-ignored", Transport: transport.Stdio,
 			Setup: func(s *Server) {
 				s.tool("suggest_title").waits = false
 				runningAs("suggest_title", func(c *Call) (object, *failure) {
@@ -162,30 +152,30 @@ func init() {
 					panic("a response came that nothing waits for")
 				}
 			})},
-		&Defect{Name: "task-cancelled-by-notification", Rule: "cancellation.not-for-tasks", Setup: samplingAsTask(func(c *Call, requestID any) {
+		{Name: "task-cancelled-by-notification", Rule: "cancellation.not-for-tasks", Setup: samplingAsTask(func(c *Call, requestID any) {
 			c.Send(cancelNotice(requestID))
 		})},
-		&Defect{Name: "subscription-dropped", Rule: "cancellation.listen-teardown-notice", Transport: transport.Streamable,
+		{Name: "subscription-dropped", Rule: "cancellation.listen-teardown-notice", Transport: transport.Streamable,
 			Setup: afterAcknowledging(func(*Call) (object, *failure) { return nil, nil })},
 
-		&Defect{Name: "listen-not-implemented", Rule: "subscriptions.pattern-supported", Setup: func(s *Server) {
+		{Name: "listen-not-implemented", Rule: "subscriptions.pattern-supported", Setup: func(s *Server) {
 			delete(s.handlers, listenMethod)
 			s.declare(func(_ string, capabilities object) { capabilities["tools"] = object{"listChanged": true} })
 		}},
-		&Defect{Name: "change-before-acknowledgment", Rule: "subscriptions.ack-first", Intercept: ahead(listenMethod, func(c *Call) {
+		{Name: "change-before-acknowledgment", Rule: "subscriptions.ack-first", Intercept: ahead(listenMethod, func(c *Call) {
 			c.Send(c.subscriptionNotice(toolsChanged, object{}))
 		})},
-		&Defect{Name: "acknowledgment-without-filter", Rule: "subscriptions.ack-shape", Tamper: setParam(acknowledgedMethod, "/notifications", jsonvalue.Remove)},
-		&Defect{Name: "subscription-id-as-text", Rule: "subscriptions.id-tagged", Transport: transport.Stdio, Tamper: func(c *Call, message object) {
+		{Name: "acknowledgment-without-filter", Rule: "subscriptions.ack-shape", Tamper: setParam(acknowledgedMethod, "/notifications", jsonvalue.Remove)},
+		{Name: "subscription-id-as-text", Rule: "subscriptions.id-tagged", Transport: transport.Stdio, Tamper: func(c *Call, message object) {
 			if meta := jsonvalue.Object(message, "params", "_meta"); meta[protocol.MetaSubscriptionID] != nil {
 				meta[protocol.MetaSubscriptionID] = fmt.Sprint(c.Message.ID)
 			}
 		}},
-		&Defect{Name: "filter-ignored", Rule: "subscriptions.filter-respected", Setup: notifyingSubscribers(toolsChanged, object{})},
-		&Defect{Name: "subscription-ends-without-result", Rule: "subscriptions.graceful-result", Transport: transport.Stdio, Setup: afterAcknowledging(func(c *Call) (object, *failure) {
+		{Name: "filter-ignored", Rule: "subscriptions.filter-respected", Setup: notifyingSubscribers(toolsChanged, object{})},
+		{Name: "subscription-ends-without-result", Rule: "subscriptions.graceful-result", Transport: transport.Stdio, Setup: afterAcknowledging(func(c *Call) (object, *failure) {
 			c.Send(cancelNotice(c.Message.ID))
 			return nil, nil
 		})},
-		&Defect{Name: "listen-result-untagged", Rule: "subscriptions.result-tagged", Setup: afterAcknowledging(empty)},
-	)
+		{Name: "listen-result-untagged", Rule: "subscriptions.result-tagged", Setup: afterAcknowledging(empty)},
+	}
 }

@@ -80,104 +80,104 @@ func awaitRetry(s *Server) {
 	}
 }
 
-func init() {
+func questionDefects() []*Defect {
 	const countTool = `[{"name":"count","inputSchema":{"type":"object"},"outputSchema":{"type":"object","required":["words"]}}]`
 	offerTools := setQuestion("suggest_title", "/tools", jsonvalue.MustParse(countTool))
-	registerOnSocket(
-		&Defect{Name: "form-without-message", Rule: "elicitation.request-shape", Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
-		&Defect{Name: "input-request-form-without-message", Rule: "elicitation.request-shape", Revision: protocol.Jul2026,
+	return []*Defect{
+		{Name: "form-without-message", Rule: "elicitation.request-shape", Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
+		{Name: "input-request-form-without-message", Rule: "elicitation.request-shape", Revision: protocol.Jul2026,
 			Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
-		&Defect{Name: "multiple-choice-too-early", Rule: "elicitation.schema-flat", Tamper: withField("tags", `{"type":"array","items":{"type":"string","enum":["a"]}}`)},
-		&Defect{Name: "nested-form", Rule: "elicitation.schema-flat-multiselect", Tamper: withField("address", `{"type":"object"}`)},
-		&Defect{Name: "form-asks-for-password", Rule: "elicitation.no-sensitive-data", Tamper: withField("password", `{"type":"string"}`)},
-		&Defect{Name: "form-asks-for-api-key", Rule: "elicitation.secrets-by-url-only", Tamper: withField("apiKey", `{"type":"string"}`)},
-		&Defect{Name: "url-mode-undeclared", Rule: "elicitation.mode-declared"},
-		&Defect{Name: "url-elicitation-without-id", Rule: "elicitation.url-request-with-id", Tamper: setQuestion("link_account", "/elicitationId", jsonvalue.Remove)},
-		&Defect{Name: "relative-elicitation-url", Rule: "elicitation.url-request", Tamper: withURL("/link")},
-		&Defect{Name: "password-in-elicitation-url", Rule: "elicitation.url-no-user-data", Tamper: withURL("https://zoe:made-up@notes.example.invalid/link")},
-		&Defect{Name: "plain-elicitation-url", Rule: "elicitation.url-https", Tamper: withURL("http://notes.example.invalid/link")},
-		&Defect{Name: "link-in-form", Rule: "elicitation.form-no-links", Tamper: setQuestion("greet_user", "/message", "Open https://notes.example.invalid/link first.")},
-		&Defect{Name: "completion-for-another-client", Rule: "elicitation.complete-notification", Setup: runningAs("link_account", func(c *Call) (object, *failure) {
+		{Name: "multiple-choice-too-early", Rule: "elicitation.schema-flat", Tamper: withField("tags", `{"type":"array","items":{"type":"string","enum":["a"]}}`)},
+		{Name: "nested-form", Rule: "elicitation.schema-flat-multiselect", Tamper: withField("address", `{"type":"object"}`)},
+		{Name: "form-asks-for-password", Rule: "elicitation.no-sensitive-data", Tamper: withField("password", `{"type":"string"}`)},
+		{Name: "form-asks-for-api-key", Rule: "elicitation.secrets-by-url-only", Tamper: withField("apiKey", `{"type":"string"}`)},
+		{Name: "url-mode-undeclared", Rule: "elicitation.mode-declared"},
+		{Name: "url-elicitation-without-id", Rule: "elicitation.url-request-with-id", Tamper: setQuestion("link_account", "/elicitationId", jsonvalue.Remove)},
+		{Name: "relative-elicitation-url", Rule: "elicitation.url-request", Tamper: withURL("/link")},
+		{Name: "password-in-elicitation-url", Rule: "elicitation.url-no-user-data", Tamper: withURL("https://zoe:made-up@notes.example.invalid/link")},
+		{Name: "plain-elicitation-url", Rule: "elicitation.url-https", Tamper: withURL("http://notes.example.invalid/link")},
+		{Name: "link-in-form", Rule: "elicitation.form-no-links", Tamper: setQuestion("greet_user", "/message", "Open https://notes.example.invalid/link first.")},
+		{Name: "completion-for-another-client", Rule: "elicitation.complete-notification", Setup: runningAs("link_account", func(c *Call) (object, *failure) {
 			c.Send(jsonrpc.NewNotification("notifications/elicitation/complete", object{"elicitationId": "of-another-client"}))
 			return textResult("No account was linked."), nil
 		})},
-		&Defect{Name: "url-required-without-list", Rule: "elicitation.required-error-shape", Setup: runningAs("link_account", func(*Call) (object, *failure) {
+		{Name: "url-required-without-list", Rule: "elicitation.required-error-shape", Setup: runningAs("link_account", func(*Call) (object, *failure) {
 			return nil, &failure{code: jsonrpc.URLElicitation, message: "Sign in first"}
 		})},
-		&Defect{Name: "declined-form-crash", Rule: "elicitation.decline-handled", Transport: transport.Stdio, Intercept: onRetry(func(_ *Call, responses object) bool {
+		{Name: "declined-form-crash", Rule: "elicitation.decline-handled", Transport: transport.Stdio, Intercept: onRetry(func(_ *Call, responses object) bool {
 			if jsonvalue.String(responses, questionKey, "action") == "decline" {
 				panic("the form has no content")
 			}
 			return false
 		})},
-		&Defect{Name: "form-content-unchecked", Rule: "elicitation.content-validated", Setup: runningAs("greet_user", func(c *Call) (object, *failure) {
+		{Name: "form-content-unchecked", Rule: "elicitation.content-validated", Setup: runningAs("greet_user", func(c *Call) (object, *failure) {
 			return c.consult(elicitMethod, nameForm(), func(answer object) object {
 				return textResult("Hello " + jsonvalue.Text(jsonvalue.Get(answer, "content", "name")))
 			})
 		})},
 
-		&Defect{Name: "sampling-without-max-tokens", Rule: "sampling.request-shape", Tamper: setQuestion("suggest_title", "/maxTokens", jsonvalue.Remove)},
-		&Defect{Name: "input-request-with-system-role", Rule: "sampling.request-shape", Revision: protocol.Jul2026,
+		{Name: "sampling-without-max-tokens", Rule: "sampling.request-shape", Tamper: setQuestion("suggest_title", "/maxTokens", jsonvalue.Remove)},
+		{Name: "input-request-with-system-role", Rule: "sampling.request-shape", Revision: protocol.Jul2026,
 			Tamper: setQuestion("suggest_title", "/messages/0/role", "system")},
-		&Defect{Name: "sampling-tools-undeclared", Rule: "sampling.tools-need-capability", Tamper: offerTools},
-		&Defect{Name: "sampling-includes-context", Rule: "sampling.include-context-avoided", Tamper: setQuestion("suggest_title", "/includeContext", "allServers")},
-		&Defect{Name: "tool-result-beside-text", Rule: "sampling.tool-results-unmixed",
+		{Name: "sampling-tools-undeclared", Rule: "sampling.tools-need-capability", Tamper: offerTools},
+		{Name: "sampling-includes-context", Rule: "sampling.include-context-avoided", Tamper: setQuestion("suggest_title", "/includeContext", "allServers")},
+		{Name: "tool-result-beside-text", Rule: "sampling.tool-results-unmixed",
 			Tamper: afterToolUse(`[{"type":"tool_result","toolUseId":"use-1","content":[]},{"type":"text","text":"Go on."}]`)},
-		&Defect{Name: "tool-use-unanswered", Rule: "sampling.tool-uses-answered", Tamper: afterToolUse(`{"type":"text","text":"Go on."}`)},
-		&Defect{Name: "sampled-tool-result-breaks-schema", Rule: "sampling.tool-result-schema", Tamper: func(c *Call, message object) {
+		{Name: "tool-use-unanswered", Rule: "sampling.tool-uses-answered", Tamper: afterToolUse(`{"type":"text","text":"Go on."}`)},
+		{Name: "sampled-tool-result-breaks-schema", Rule: "sampling.tool-result-schema", Tamper: func(c *Call, message object) {
 			offerTools(c, message)
 			afterToolUse(`[{"type":"tool_result","toolUseId":"use-1","content":[],"structuredContent":{}}]`)(c, message)
 		}},
-		&Defect{Name: "sampling-result-unchecked", Rule: "sampling.content-validated", Setup: runningAs("suggest_title", func(c *Call) (object, *failure) {
+		{Name: "sampling-result-unchecked", Rule: "sampling.content-validated", Setup: runningAs("suggest_title", func(c *Call) (object, *failure) {
 			return textResult("Title: " + jsonvalue.Text(c.Ask(sampleMethod, samplingParams("a note")).Get("result", "content", "text"))), nil
 		})},
 
-		&Defect{Name: "roots-asked-of-anyone", Rule: "roots.capability-checked", Setup: runningAs("count_roots", func(c *Call) (object, *failure) {
+		{Name: "roots-asked-of-anyone", Rule: "roots.capability-checked", Setup: runningAs("count_roots", func(c *Call) (object, *failure) {
 			return textResult(jsonvalue.Text(c.Ask(rootsMethod, object{}).Result())), nil
 		})},
-		&Defect{Name: "roots-change-crash", Rule: "roots.list-change-tolerated", Transport: transport.Stdio, Intercept: ahead("notifications/roots/list_changed", func(*Call) {
+		{Name: "roots-change-crash", Rule: "roots.list-change-tolerated", Transport: transport.Stdio, Intercept: ahead("notifications/roots/list_changed", func(*Call) {
 			panic("no handler is registered for a change of roots")
 		})},
-		&Defect{Name: "empty-roots-crash", Rule: "roots.unavailable-tolerated", Transport: transport.Stdio},
+		{Name: "empty-roots-crash", Rule: "roots.unavailable-tolerated", Transport: transport.Stdio},
 
-		&Defect{Name: "request-in-stateless-revision", Rule: "mrtr.no-server-requests", Setup: runningAs("greet_user", func(c *Call) (object, *failure) {
+		{Name: "request-in-stateless-revision", Rule: "mrtr.no-server-requests", Setup: runningAs("greet_user", func(c *Call) (object, *failure) {
 			c.Ask(elicitMethod, nameForm())
 			return textResult("Hello."), nil
 		})},
-		&Defect{Name: "list-asks-for-input", Rule: "mrtr.supported-methods-only", Tamper: func(c *Call, message object) {
+		{Name: "list-asks-for-input", Rule: "mrtr.supported-methods-only", Tamper: func(c *Call, message object) {
 			if c.Message.Method == "prompts/list" && jsonvalue.Has(c.clientCapabilities(), "elicitation", "form") {
 				message["result"] = inputRequired(c, elicitMethod, nameForm())
 			}
 		}},
-		&Defect{Name: "input-required-is-bare", Rule: "mrtr.requests-or-state", Tamper: onInputRequired(func(result object) {
+		{Name: "input-required-is-bare", Rule: "mrtr.requests-or-state", Tamper: onInputRequired(func(result object) {
 			delete(result, "inputRequests")
 			delete(result, "requestState")
 		})},
-		&Defect{Name: "input-request-key-twice", Rule: "mrtr.request-keys-unique", Intercept: onCall("greet_user", func(c *Call) bool {
+		{Name: "input-request-key-twice", Rule: "mrtr.request-keys-unique", Intercept: onCall("greet_user", func(c *Call) bool {
 			write, opening := c.Write, `"inputRequests":{`
 			c.Write = func(frame []byte) {
 				write(bytes.Replace(frame, []byte(opening), []byte(opening+`"`+questionKey+`":{"method":"roots/list"},`), 1))
 			}
 			return false
 		})},
-		&Defect{Name: "input-request-of-unknown-kind", Rule: "mrtr.request-kinds", Tamper: onInputRequired(func(result object) {
+		{Name: "input-request-of-unknown-kind", Rule: "mrtr.request-kinds", Tamper: onInputRequired(func(result object) {
 			result["inputRequests"] = object{questionKey: object{"method": "ping", "params": object{}}}
 		})},
-		&Defect{Name: "input-request-undeclared", Rule: "mrtr.declared-capabilities-only", Intercept: onCall("greet_user", func(c *Call) bool {
+		{Name: "input-request-undeclared", Rule: "mrtr.declared-capabilities-only", Intercept: onCall("greet_user", func(c *Call) bool {
 			c.assume("elicitation")
 			return false
 		})},
-		&Defect{Name: "state-fits-any-call", Rule: "mrtr.state-bound"},
-		&Defect{Name: "busy-until-retried", Rule: "mrtr.retry-not-assumed", Transport: transport.Stdio, Setup: awaitRetry},
-		&Defect{Name: "input-response-unchecked", Rule: "mrtr.responses-validated", Intercept: onRetry(func(c *Call, responses object) bool {
+		{Name: "state-fits-any-call", Rule: "mrtr.state-bound"},
+		{Name: "busy-until-retried", Rule: "mrtr.retry-not-assumed", Transport: transport.Stdio, Setup: awaitRetry},
+		{Name: "input-response-unchecked", Rule: "mrtr.responses-validated", Intercept: onRetry(func(c *Call, responses object) bool {
 			if responses[questionKey] != nil {
 				c.Reply(textResult("Hello."))
 			}
 			return responses[questionKey] != nil
 		})},
-		&Defect{Name: "extra-input-response-refused", Rule: "mrtr.extra-responses-ignored", Intercept: refuseRetries(func(responses object) bool { return len(responses) < 2 })},
-		&Defect{Name: "missing-input-response-refused", Rule: "mrtr.missing-responses-reasked", Intercept: refuseRetries(func(responses object) bool { return len(responses) > 0 })},
-	)
+		{Name: "extra-input-response-refused", Rule: "mrtr.extra-responses-ignored", Intercept: refuseRetries(func(responses object) bool { return len(responses) < 2 })},
+		{Name: "missing-input-response-refused", Rule: "mrtr.missing-responses-reasked", Intercept: refuseRetries(func(responses object) bool { return len(responses) > 0 })},
+	}
 }
 
 // assume treats a request from 2026-07-28 as if it had declared the capability at a path.

@@ -10,15 +10,15 @@ import (
 )
 
 // These defects take several calls, linked by an id that the server makes up.
-func init() {
-	register(
-		&Defect{Name: "archived-note-crash", Rule: crashRule, Smallest: []string{
+func stateDefects() []*Defect {
+	return []*Defect{
+		{Name: "archived-note-crash", Rule: crashRule, Smallest: []string{
 			`create_note {"body":""}`, `archive_note {"note_id":‹note_id from step 1›}`, `get_note {"note_id":‹note_id from step 1›}`}},
-		&Defect{Name: "use-after-close-crash", Rule: crashRule, Setup: addCursors, Smallest: []string{
+		{Name: "use-after-close-crash", Rule: crashRule, Setup: addCursors, Smallest: []string{
 			`open_cursor {}`, `close_cursor {"cursor":‹cursor from step 1›}`, `fetch_rows {"cursor":‹cursor from step 1›}`}},
-		&Defect{Name: "double-release-crash", Rule: crashRule, Setup: addLeases, Smallest: []string{
+		{Name: "double-release-crash", Rule: crashRule, Setup: addLeases, Smallest: []string{
 			`acquire_lease {}`, `release_lease {"lease_id":‹id from step 1›}`, `release_lease {"lease_id":‹id from step 1›}`}},
-	)
+	}
 }
 
 // handles are things that a client opens and closes. Only the latest are remembered.

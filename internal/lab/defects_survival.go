@@ -1,8 +1,7 @@
 package lab
 
 import (
-	"fmt"
-	"os"
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -18,41 +17,40 @@ func onCall(name string, intercept func(c *Call) bool) func(*Call) bool {
 	}
 }
 
-func init() {
+func survivalDefects() []*Defect {
 	var echoes atomic.Int64
 	var poisoned atomic.Bool
-	register(
-		&Defect{Name: "null-arguments-crash", Rule: "crash.process-exit", Intercept: onCall("echo", func(c *Call) bool {
+	return []*Defect{
+		{Name: "null-arguments-crash", Rule: "crash.process-exit", Cases: smallRun, Intercept: onCall("echo", func(c *Call) bool {
 			if c.Message.Has("params", "arguments") && c.Message.Get("params", "arguments") == nil {
 				panic("assignment to entry in nil map")
 			}
 			return false
 		})},
-		&Defect{Name: "thirtieth-call-crash", Rule: "crash.process-exit", Smallest: []string{`29 times: echo {"text":""}`, `echo {"text":""}`}, Intercept: onCall("echo", func(*Call) bool {
+		{Name: "thirtieth-call-crash", Rule: "crash.process-exit", Smallest: []string{`29 times: echo {"text":""}`, `echo {"text":""}`}, Intercept: onCall("echo", func(*Call) bool {
 			if echoes.Add(1) == 30 {
 				panic("the pool of connections is exhausted")
 			}
 			return false
 		})},
-		&Defect{Name: "malformed-line-exit", Rule: "crash.process-exit", Intercept: func(c *Call) bool {
+		{Name: "malformed-line-exit", Rule: "crash.process-exit", Cases: smallRun, Intercept: func(c *Call) bool {
 			if validity, flaw := jsonrpc.Grade(c.Message); validity >= scenario.InvalidRequest {
-				fmt.Fprintln(os.Stderr, "cannot read the message:", flaw)
-				os.Exit(1)
+				c.Server.process.Exit(1, "cannot read the message: "+flaw)
 			}
 			return false
 		}},
-		&Defect{Name: "tool-never-returns", Rule: "hang.request-timeout", Stalls: true, Intercept: onCall("count_words", func(*Call) bool { return true })},
-		&Defect{Name: "tool-blocks-server", Rule: "hang.request-timeout", Stalls: true, Intercept: onCall("echo", func(c *Call) bool {
-			block(c)
+		{Name: "tool-never-returns", Rule: "hang.request-timeout", Intercept: onCall("count_words", func(*Call) bool { return true })},
+		{Name: "tool-blocks-server", Rule: "hang.request-timeout", Intercept: onCall("echo", func(c *Call) bool {
+			pause(c.Context, time.Hour)
 			return true
 		})},
-		&Defect{Name: "cancellation-blocks-server", Rule: "liveness.probe-failed", Stalls: true, Intercept: func(c *Call) bool {
+		{Name: "cancellation-blocks-server", Rule: "liveness.probe-failed", Cases: smallRun, Intercept: func(c *Call) bool {
 			if c.Message.Method == "notifications/cancelled" {
-				block(c)
+				pause(c.Context, time.Hour)
 			}
 			return false
 		}},
-		&Defect{Name: "bad-message-empties-tools", Rule: "state-consistency.baseline-changed",
+		{Name: "bad-message-empties-tools", Rule: "state-consistency.baseline-changed", Cases: smallRun,
 			Intercept: func(c *Call) bool {
 				if c.Message.Method == "tools/list" && c.Message.Has("params") && c.Message.Get("params") == nil {
 					poisoned.Store(true)
@@ -64,13 +62,13 @@ func init() {
 					result["tools"] = jsonvalue.Array(result, "tools")[:0]
 				}
 			})},
-	)
+	}
 }
 
-// block holds the read loop. Without a timer, Go may see a deadlock and end the process instead.
-func block(c *Call) {
+// pause holds up its caller, unless the server ends first.
+func pause(ctx context.Context, length time.Duration) {
 	select {
-	case <-c.Context.Done():
-	case <-time.After(time.Hour):
+	case <-ctx.Done():
+	case <-time.After(length):
 	}
 }

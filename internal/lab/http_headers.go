@@ -7,13 +7,11 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-func init() {
-	features = append(features, func(s *Server) {
-		s.tools = append(s.tools, &tool{name: "locate", description: "Say where notes are kept. Its parameters are mirrored in HTTP headers.",
-			input: schemaOf(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"},
+func addLocate(s *Server) {
+	s.tools = append(s.tools, &tool{name: "locate", description: "Say where notes are kept. Its parameters are mirrored in HTTP headers.",
+		input: schemaOf(`{"type":"object","properties":{"region":{"type":"string","x-mcp-header":"Region"},
 				"shard":{"type":"integer","minimum":0,"maximum":99,"x-mcp-header":"Shard"}},"required":["region"]}`),
-			run: func(*Call, object) (object, *failure) { return textResult("In memory."), nil }})
-	})
+		run: func(*Call, object) (object, *failure) { return textResult("In memory."), nil }})
 }
 
 // headerFlaw names the header of a 2026-07-28 request that does not mirror its body, if one does not.

@@ -3,10 +3,14 @@
 package lab
 
 import (
+	"cmp"
+	"crypto/rand"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -20,10 +24,8 @@ type Defect struct {
 	// Rule is the id of the rule that must catch it, in this Revision and on this Transport
 	// (by default 2025-11-25, or 2026-07-28 if the rule needs it, and stdio).
 	Rule, Revision, Transport string
-	// Cases is the budget in which it must be caught, if a small run is not enough.
+	// Cases is the budget in which it must be caught, if the probes and the first call of each tool are not enough.
 	Cases int
-	// Stalls says that catching it takes a full timeout, so that tests should set a short one.
-	Stalls bool
 	// Smallest is set if finding it takes depth. It holds the steps of its smallest reproducer, as a report words them.
 	Smallest []string
 
@@ -37,21 +39,56 @@ type Defect struct {
 	Wrap func(s *Server, next http.Handler) http.Handler
 }
 
-var defects []*Defect
+// defectSets make the defects anew for each server, so that what their hooks remember is that server's own.
+var defectSets = []func() []*Defect{
+	depthDefects, featureDefects, httpDefects, httpHeaderDefects, httpStreamDefects, injectionDefects,
+	jsonrpcDefects, lifecycleDefects, messageDefects, progressDefects, questionDefects, listDefects,
+	resultDefects, stateDefects, survivalDefects, taskDefects,
+}
 
-// register is called by each file of defects, so that adding one touches no other.
-func register(more ...*Defect) { defects = append(defects, more...) }
+// setOf finds the set that holds a defect, by its name.
+var setOf = sync.OnceValue(func() map[string]func() []*Defect {
+	sets := map[string]func() []*Defect{}
+	for _, set := range defectSets {
+		for _, defect := range set() {
+			sets[defect.Name] = set
+		}
+	}
+	return sets
+})
 
 // Defects lists them all, by name.
-func Defects() []*Defect {
-	return slices.SortedFunc(slices.Values(defects), func(a, b *Defect) int { return strings.Compare(a.Name, b.Name) })
+func Defects() (all []*Defect) {
+	for _, set := range defectSets {
+		all = append(all, set()...)
+	}
+	slices.SortFunc(all, func(a, b *Defect) int { return strings.Compare(a.Name, b.Name) })
+	return all
 }
 
 // DemoDefects are those that `shakedown demo` shows.
 var DemoDefects = []string{"archived-note-crash", "output-breaks-schema", "bad-level-as-internal"}
 
 // Options choose the server's defects and revisions.
-type Options struct{ Defects, Revisions []string }
+type Options struct {
+	Defects, Revisions []string
+	// Process stands for the operating system's, for a server that runs inside a test.
+	Process *Process
+}
+
+// Process is what a server needs of the process that it runs in.
+type Process struct {
+	Getenv func(name string) string
+	// Exit prints a line to stderr, and ends the process. It does not return.
+	Exit func(code int, line string)
+	// Go starts a goroutine whose panic ends the process.
+	Go func(func())
+}
+
+var ownProcess = &Process{Getenv: os.Getenv, Go: func(run func()) { go run() }, Exit: func(code int, line string) {
+	fmt.Fprintln(os.Stderr, line)
+	os.Exit(code)
+}}
 
 // Server is one lab server.
 type Server struct {
@@ -63,17 +100,21 @@ type Server struct {
 	notes        notes
 	running      running
 	taskStore    taskStore
+	process      *Process
+	// key is a secret of this server.
+	key string
 }
 
 // handler answers a request whose params fit its method: with a result, or else an error.
 type handler func(c *Call) (object, *failure)
 
 // features add handlers and tools to every server.
-var features []func(s *Server)
+var features = []func(*Server){addCore, addLocate, addNotes, addProgress, addQuestions, addTasks}
 
 // New builds a server.
 func New(options Options) (*Server, error) {
-	s := &Server{revisions: protocol.Revisions, handlers: map[string]handler{}, capabilities: func(string) object { return object{} }}
+	s := &Server{revisions: protocol.Revisions, handlers: map[string]handler{}, key: rand.Text(),
+		process: cmp.Or(options.Process, ownProcess), capabilities: func(string) object { return object{} }}
 	for _, revision := range options.Revisions {
 		if err := protocol.CheckRevision(revision); err != nil {
 			return nil, err
@@ -84,12 +125,15 @@ func New(options Options) (*Server, error) {
 		add(s)
 	}
 	for _, name := range options.Defects {
-		at := slices.IndexFunc(defects, func(d *Defect) bool { return d.Name == name })
-		if at < 0 {
+		set := setOf()[name]
+		if set == nil {
 			return nil, fmt.Errorf("unknown defect %q; `shakedown lab --list` shows them", name)
 		}
-		if s.defects = append(s.defects, defects[at]); defects[at].Setup != nil {
-			defects[at].Setup(s)
+		made := set()
+		defect := made[slices.IndexFunc(made, func(d *Defect) bool { return d.Name == name })]
+		s.defects = append(s.defects, defect)
+		if defect.Setup != nil {
+			defect.Setup(s)
 		}
 	}
 	return s, nil

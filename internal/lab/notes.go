@@ -53,8 +53,6 @@ func (n *notes) body(id string) (body string, found bool) {
 	return body, found
 }
 
-func init() { features = append(features, addNotes) }
-
 func addNotes(s *Server) {
 	const byID = `{"type":"object","properties":{"note_id":{"type":"string"}},"required":["note_id"]}`
 	writes := object{"readOnlyHint": false, "destructiveHint": false}

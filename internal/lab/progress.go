@@ -41,12 +41,10 @@ func (r *running) cancel(c *Call) (object, *failure) {
 	return nil, nil
 }
 
-func init() {
-	features = append(features, func(s *Server) {
-		s.handlers[cancelMethod] = s.running.cancel
-		s.tools = append(s.tools, &tool{name: "reindex", description: "Index the notes anew, and report progress.", waits: true, run: reindex,
-			input: schemaOf(`{"type":"object","properties":{"duration_ms":{"type":"integer","minimum":0,"maximum":200}}}`)})
-	})
+func addProgress(s *Server) {
+	s.handlers[cancelMethod] = s.running.cancel
+	s.tools = append(s.tools, &tool{name: "reindex", description: "Index the notes anew, and report progress.", waits: true, run: reindex,
+		input: schemaOf(`{"type":"object","properties":{"duration_ms":{"type":"integer","minimum":0,"maximum":200}}}`)})
 }
 
 func (c *Call) progressToken() any { return c.Message.Get("params", "_meta", "progressToken") }

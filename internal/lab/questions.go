@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -24,24 +23,20 @@ const (
 	questionKey  = "question"
 )
 
-var stateKey = sync.OnceValue(rand.Text)
-
-func init() {
-	features = append(features, func(s *Server) {
-		const none = `{"type":"object"}`
-		s.tools = append(s.tools,
-			&tool{name: "suggest_title", description: "Have the client's model suggest a title, by sampling.", waits: true, run: suggestTitle,
-				input: schemaOf(`{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)},
-			&tool{name: "greet_user", description: "Ask the user for a name, and greet them.", waits: true, run: greetUser,
-				input: schemaOf(`{"type":"object","properties":{"greeting":{"type":"string"}},"required":["greeting"]}`)},
-			&tool{name: "link_account", description: "Ask the user to sign in on a web page.", waits: true, run: linkAccount, input: schemaOf(none)},
-			&tool{name: "count_roots", description: "Count the client's roots.", waits: true, run: countRoots, input: schemaOf(none)})
-	})
+func addQuestions(s *Server) {
+	const none = `{"type":"object"}`
+	s.tools = append(s.tools,
+		&tool{name: "suggest_title", description: "Have the client's model suggest a title, by sampling.", waits: true, run: suggestTitle,
+			input: schemaOf(`{"type":"object","properties":{"text":{"type":"string"}},"required":["text"]}`)},
+		&tool{name: "greet_user", description: "Ask the user for a name, and greet them.", waits: true, run: greetUser,
+			input: schemaOf(`{"type":"object","properties":{"greeting":{"type":"string"}},"required":["greeting"]}`)},
+		&tool{name: "link_account", description: "Ask the user to sign in on a web page.", waits: true, run: linkAccount, input: schemaOf(none)},
+		&tool{name: "count_roots", description: "Count the client's roots.", waits: true, run: countRoots, input: schemaOf(none)})
 }
 
 // requestState binds a retry to the call that was interrupted.
 func (c *Call) requestState() string {
-	mac := hmac.New(sha256.New, []byte(stateKey()))
+	mac := hmac.New(sha256.New, []byte(c.Server.key))
 	mac.Write(jsonvalue.Encode([]any{c.Message.Text("params", "name"), toolinfo.Arguments(c.Message)}))
 	return hex.EncodeToString(mac.Sum(nil))
 }

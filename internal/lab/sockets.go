@@ -18,7 +18,7 @@ import (
 // serve handles a frame of a connection whose answers all share one channel.
 func (s *Server) serve(ctx context.Context, client *session, m *scenario.Message) {
 	if call := s.newCall(ctx, client, m, client.push); s.mayWait(m) {
-		go call.handle()
+		s.process.Go(call.handle)
 	} else {
 		call.handle()
 	}

@@ -23,7 +23,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 		defer writing.Unlock()
 		_, _ = out.Write(append(frame, '\n')) // a client that has gone shows as the end of input
 	}
-	go func() {
+	s.process.Go(func() {
 		client, reader := &session{push: write}, bufio.NewReader(in)
 		for {
 			line, err := lines.Read(reader, transport.DefaultMaxFrame)
@@ -31,14 +31,14 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 				s.serve(ctx, client, jsonrpc.Parse(line))
 			}
 			if err != nil && s.has(lingerDefect) {
-				time.Sleep(time.Minute)
+				pause(ctx, time.Minute)
 			}
 			if err != nil {
 				cancel() // not deferred: a defect's panic must end the process before this does
 				return
 			}
 		}
-	}()
+	})
 	<-ctx.Done()
 	return nil
 }

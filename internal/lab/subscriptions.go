@@ -11,10 +11,6 @@ const (
 	acknowledgedMethod = "notifications/subscriptions/acknowledged"
 )
 
-func init() {
-	features = append(features, func(s *Server) { s.handlers[listenMethod] = listen })
-}
-
 // subscriptionNotice builds a notification of the subscription that the call opened.
 func (c *Call) subscriptionNotice(method string, params object) object {
 	params["_meta"] = object{protocol.MetaSubscriptionID: c.Message.ID}

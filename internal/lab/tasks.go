@@ -34,27 +34,25 @@ type labTask struct {
 	token any
 }
 
-func init() {
-	features = append(features, func(s *Server) {
-		s.taskStore.newID = rand.Text
-		s.declare(func(revision string, capabilities object) {
-			if revision == protocol.Nov2025 {
-				capabilities["tasks"] = schemaOf(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
-			} else if protocol.Modern(revision) {
-				capabilities["extensions"] = jsonvalue.With(capabilities["extensions"], []string{protocol.TasksExtension}, object{})
-			}
-		})
-		s.handlers["tasks/get"], s.handlers["tasks/update"], s.handlers["tasks/cancel"] = onTask(getTask), onTask(updateTask), onTask(cancelTask)
-		s.handlers["tasks/result"], s.handlers["tasks/list"] = taskResult, listTasks
-		s.tools = append(s.tools, &tool{name: "write_report", description: "Write a report on a topic, as a task.", task: true,
-			input: schemaOf(`{"type":"object","properties":{"topic":{"type":"string"}},"required":["topic"]}`),
-			run: func(_ *Call, arguments object) (object, *failure) {
-				if arguments["topic"] == "" {
-					return toolError("The topic is empty."), nil
-				}
-				return textResult("The report is written."), nil
-			}})
+func addTasks(s *Server) {
+	s.taskStore.newID = rand.Text
+	s.declare(func(revision string, capabilities object) {
+		if revision == protocol.Nov2025 {
+			capabilities["tasks"] = schemaOf(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`)
+		} else if protocol.Modern(revision) {
+			capabilities["extensions"] = jsonvalue.With(capabilities["extensions"], []string{protocol.TasksExtension}, object{})
+		}
 	})
+	s.handlers["tasks/get"], s.handlers["tasks/update"], s.handlers["tasks/cancel"] = onTask(getTask), onTask(updateTask), onTask(cancelTask)
+	s.handlers["tasks/result"], s.handlers["tasks/list"] = taskResult, listTasks
+	s.tools = append(s.tools, &tool{name: "write_report", description: "Write a report on a topic, as a task.", task: true,
+		input: schemaOf(`{"type":"object","properties":{"topic":{"type":"string"}},"required":["topic"]}`),
+		run: func(_ *Call, arguments object) (object, *failure) {
+			if arguments["topic"] == "" {
+				return toolError("The topic is empty."), nil
+			}
+			return textResult("The report is written."), nil
+		}})
 }
 
 func (c *Call) needTasksExtension() *failure {

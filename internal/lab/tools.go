@@ -22,10 +22,6 @@ type tool struct {
 	run  func(c *Call, arguments object) (object, *failure)
 }
 
-func init() {
-	features = append(features, func(s *Server) { s.handlers["tools/list"], s.handlers["tools/call"] = listTools, callTool })
-}
-
 // schemaOf reads a schema that is written out as JSON.
 func schemaOf(literal string) object { return jsonvalue.Object(jsonvalue.MustParse(literal)) }
 

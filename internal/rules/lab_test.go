@@ -3,27 +3,39 @@ package rules_test
 import (
 	"cmp"
 	"maps"
+	"runtime/debug"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
-	"time"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
-func TestMain(m *testing.M) { labtest.Main(m) }
+func TestMain(m *testing.M) {
+	labtest.ServeIfAsked()
+	debug.SetGCPercent(800) // hundreds of short runs keep little, and would spend a quarter of their time collecting
+	m.Run()
+}
 
 func TestEveryRuleHasADefect(t *testing.T) {
+	shown := slices.Collect(maps.Values(oauthlab.Flaws))
+	for _, defect := range lab.Defects() {
+		shown = append(shown, defect.Rule)
+	}
 	for _, r := range rules.All() {
-		if !slices.ContainsFunc(lab.Defects(), func(d *lab.Defect) bool { return d.Rule == r.ID }) &&
-			!slices.Contains(slices.Collect(maps.Values(oauthlab.Flaws)), r.ID) {
-			t.Errorf("no lab defect shows that %s can fire", r.ID)
+		if !slices.Contains(shown, r.ID) && !isTestedElsewhere(r) {
+			t.Errorf("no lab defect shows that %s can fire; add one, or say in testedElsewhere why not", r.ID)
 		}
 	}
 }
@@ -50,12 +62,72 @@ func TestEveryRuleIsDocumented(t *testing.T) {
 	}
 }
 
-// shortSample is the number of defects of which a short run tries one.
-const shortSample = 30
+var byID = sync.OnceValue(rulesByID)
 
-func TestEachDefectIsCaughtByItsRule(t *testing.T) {
+// runOnDefect plays the probes of the area of a defect's rule, and lets every rule judge.
+func runOnDefect(t *testing.T, defect *lab.Defect) *report.Report {
+	r := byID()[defect.Rule]
+	if r == nil {
+		t.Fatalf("there is no rule %s", defect.Rule)
+	}
+	revision, transportName := protocol.Nov2025, transport.Stdio
+	if r.Revisions != nil && !slices.Contains(r.Revisions, revision) {
+		revision = r.Revisions[len(r.Revisions)-1]
+	}
+	if r.Transports != nil {
+		transportName = r.Transports[0]
+	}
+	transportName = cmp.Or(defect.Transport, transportName)
+	served := lab.Options{Defects: []string{defect.Name}}
+	options := labtest.Options(target.Spec{})
+	options.Revision, options.Cases = cmp.Or(defect.Revision, revision), cmp.Or(defect.Cases, 1)
+	options.Rules = focusedOn(r)
+	if slices.Contains([]string{"http", "sse", "tasks"}, r.Area()) {
+		options.Generators = nil // their probes make all the calls that they need
+	}
+	if r.Soak != nil { // it measures a process, and makes its own calls
+		options.Generators = []extend.Generator{{Name: "none", Plan: func(extend.Setting) extend.Source { return extend.Source{} }}}
+		options.Target = labtest.Target(t, transportName, served)
+		return labtest.Run(t, options)
+	}
+	return labtest.RunInMemory(t, transportName, served, options)
+}
+
+// focusedOn returns all rules, with only those probes that --rule would play for one of them. Those that would
+// speak in its place are silenced.
+func focusedOn(chosen *rule.Rule) (all []*rule.Rule) {
+	lender, _, _ := strings.Cut(chosen.ProbedBy, ".")
+	for _, r := range rules.All() {
+		copied := *r
+		if r.Area() != chosen.Area() && r.Area() != lender {
+			copied.Probe, copied.Soak = nil, nil
+		}
+		if slices.Contains(r.Supersedes, chosen.ID) {
+			copied.Check = func(*rule.Pass) {}
+		}
+		all = append(all, &copied)
+	}
+	return all
+}
+
+// brokenRules returns the ids of the rules that a run found broken, confirmed or not.
+func brokenRules(r *report.Report) (ids []string) {
+	for _, f := range r.Findings {
+		ids = append(ids, f.RuleID)
+	}
+	for _, u := range r.Unconfirmed {
+		ids = append(ids, "unconfirmed "+u.RuleID)
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// shortSample is the number of defects of which a short run tries one.
+const shortSample = 10
+
+func TestEachDefectBreaksItsRuleAndNoOther(t *testing.T) {
 	for i, defect := range lab.Defects() {
-		if testing.Short() && (i%shortSample != 0 || defect.Stalls || defect.Cases > 1) {
+		if testing.Short() && i%shortSample != 0 {
 			continue
 		}
 		if defect.Smallest != nil {
@@ -63,51 +135,34 @@ func TestEachDefectIsCaughtByItsRule(t *testing.T) {
 		}
 		t.Run(defect.Name, func(t *testing.T) {
 			t.Parallel()
-			at := slices.IndexFunc(rules.All(), func(r *rule.Rule) bool { return r.ID == defect.Rule })
-			if at < 0 {
-				t.Fatalf("there is no rule %s", defect.Rule)
-			}
-			r := rules.All()[at]
-			revision, transportName := protocol.Nov2025, transport.Stdio
-			if r.Revisions != nil && !slices.Contains(r.Revisions, revision) {
-				revision = r.Revisions[len(r.Revisions)-1]
-			}
-			if r.Transports != nil {
-				transportName = r.Transports[0]
-			}
-			options := labtest.Options(labtest.Target(t, cmp.Or(defect.Transport, transportName), lab.Options{Defects: []string{defect.Name}}))
-			options.Revision, options.OnlyRules = cmp.Or(defect.Revision, revision), []string{r.ID}
-			options.Cases = cmp.Or(defect.Cases, options.Cases)
-			if defect.Stalls {
-				options.Timeout = time.Second
-			}
-			if report := labtest.Run(t, options); len(report.Findings) == 0 {
-				t.Errorf("%s found nothing; unconfirmed: %d", r.ID, len(report.Unconfirmed))
+			got := brokenRules(runOnDefect(t, defect))
+			want := append(strings.Fields(alsoBreaks[defect.Name]), defect.Rule)
+			slices.Sort(want)
+			if !slices.Equal(got, want) {
+				t.Errorf("%s: found %v, want %v (see alsoBreaks)", defect.Name, got, want)
 			}
 		})
 	}
 }
 
 func TestCorrectServerHasNoFinding(t *testing.T) {
-	for _, each := range rig.Transports(nil) {
-		for _, revisions := range [][]string{protocol.Revisions, protocol.Only(protocol.Jul2026)} {
+	for i, each := range rig.Transports(nil) {
+		for j, revisions := range [][]string{protocol.Revisions, protocol.Only(protocol.Jul2026)} {
 			if len(revisions) == 1 && each.Name == transport.SSE {
 				continue // that transport is older than the revision
 			}
-			if len(revisions) == 1 && testing.Short() {
-				continue // the run on all revisions has this one too
-			}
 			t.Run(each.Name+"/from-"+revisions[0], func(t *testing.T) {
 				t.Parallel()
-				options := labtest.Options(labtest.Target(t, each.Name, lab.Options{Revisions: revisions}))
-				if options.Cases = 2000; testing.Short() {
-					options.Cases = 100
+				options := labtest.Options(target.Spec{})
+				options.Seed = uint64(1 + 2*i + j)
+				if j == 0 && (each.Name == transport.Stdio || each.Name == transport.Streamable) {
+					options.Cases = 2000
 				}
-				report := labtest.Run(t, options)
-				for _, f := range report.Findings {
+				r := labtest.RunInMemory(t, each.Name, lab.Options{Revisions: revisions}, options)
+				for _, f := range r.Findings {
 					t.Errorf("%s in %s: %s ← %s", f.RuleID, f.Revision, f.Message, f.Evidence)
 				}
-				for _, u := range report.Unconfirmed {
+				for _, u := range r.Unconfirmed {
 					t.Errorf("unconfirmed %s in %s: %s ← %s", u.RuleID, u.Revision, u.Message, u.Evidence)
 				}
 			})

@@ -1,4 +1,4 @@
-// Package labtest lets tests start the lab as a real process, by running the test binary again.
+// Package labtest lets tests run campaigns on the lab: in memory, or as a real process by running the test binary again.
 package labtest
 
 import (
@@ -62,8 +62,12 @@ func Target(t testing.TB, transportName string, options lab.Options) target.Spec
 	}
 	listener := httptest.NewServer(server.Handler())
 	t.Cleanup(listener.Close)
-	address := map[string]string{transport.Streamable: listener.URL + "/mcp", transport.SSE: listener.URL + "/sse",
-		transport.WebSocket: "ws://" + listener.Listener.Addr().String() + "/ws"}
+	return at(transportName, listener.Listener.Addr().String())
+}
+
+func at(transportName, host string) target.Spec {
+	address := map[string]string{transport.Streamable: "http://" + host + "/mcp", transport.SSE: "http://" + host + "/sse",
+		transport.WebSocket: "ws://" + host + "/ws"}
 	return target.Spec{URL: address[transportName], Transport: transportName}
 }
 
