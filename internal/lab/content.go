@@ -42,7 +42,8 @@ func Serving(content Content) http.Handler {
 	for _, method := range []string{"initialize", "server/discover", "ping", "tools/list", "tools/call", "subscriptions/listen"} {
 		kept[method] = s.handlers[method]
 	}
-	if s.handlers = kept; content.List != nil {
+	s.handlers = kept
+	if content.List != nil {
 		content.addResourcesAndPrompts(s)
 	}
 	return s.Handler()

@@ -69,7 +69,8 @@ func page(c *Call, listing protocol.Listing, items []any) (object, *failure) {
 	from := 0
 	if cursor, given := c.Message.Params()["cursor"].(string); given {
 		number, issued := strings.CutPrefix(cursor, "from-")
-		if from, _ = strconv.Atoi(number); !issued || from <= 0 || from >= len(items) {
+		from, _ = strconv.Atoi(number)
+		if !issued || from <= 0 || from >= len(items) {
 			return nil, invalidParams("Unknown cursor")
 		}
 	}

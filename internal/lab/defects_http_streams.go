@@ -107,7 +107,8 @@ func httpStreamDefects() []*Defect {
 			beginEvents(v.w)
 		})},
 		{Name: "stream-left-open", Rule: "http.sse-ends-after-response", Wrap: when(byMethod("tools/list"), func(v *visit) {
-			if v.pass(); scenario.MediaType(v.w.Header()) == eventstream.MediaType {
+			v.pass()
+			if scenario.MediaType(v.w.Header()) == eventstream.MediaType {
 				<-v.r.Context().Done()
 			}
 		})},

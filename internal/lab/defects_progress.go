@@ -103,7 +103,8 @@ func progressDefects() []*Defect {
 		{Name: "progress-after-result", Rule: "progress.stops-after-completion", Transport: transport.Stdio, Setup: func(s *Server) {
 			s.tool("reindex").waits = false
 			runningAs("reindex", func(c *Call) (object, *failure) {
-				if c.Reply(textResult("Indexed.")); c.progressToken() != nil {
+				c.Reply(textResult("Indexed."))
+				if c.progressToken() != nil {
 					c.Send(progressNotice(c.progressToken(), progressSteps))
 				}
 				return nil, nil

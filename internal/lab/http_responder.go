@@ -54,7 +54,8 @@ func (r *responder) write(frame []byte) {
 }
 
 func (r *responder) openStream() {
-	if r.stream = (&stream{}); r.client != nil {
+	r.stream = (&stream{})
+	if r.client != nil {
 		r.stream = r.client.newStream()
 	}
 	r.stream.attach(r.w, 0)
@@ -73,7 +74,8 @@ func (r *responder) finish() {
 	default:
 		r.w.WriteHeader(http.StatusAccepted)
 	}
-	if r.over = true; r.stream != nil {
+	r.over = true
+	if r.stream != nil {
 		r.stream.end()
 	}
 }

@@ -57,10 +57,12 @@ func (s *httpSession) listen(w http.ResponseWriter, r *http.Request) {
 	chosen, number, after := s.standalone, 0, undelivered
 	if last := r.Header.Get(protocol.HeaderLastEvent); last != "" {
 		_, err := fmt.Sscanf(last, "%d-%d", &number, &after)
-		if s.streamsMu.Lock(); number != 0 {
+		s.streamsMu.Lock()
+		if number != 0 {
 			chosen = s.streams[number]
 		}
-		if s.streamsMu.Unlock(); err != nil || chosen == nil || after < 0 {
+		s.streamsMu.Unlock()
+		if err != nil || chosen == nil || after < 0 {
 			http.Error(w, "unknown event id", http.StatusBadRequest)
 			return
 		}
@@ -142,7 +144,8 @@ func (s *stream) send(frame []byte) {
 func (s *stream) end() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.listeners = nil; s.ended != nil {
+	s.listeners = nil
+	if s.ended != nil {
 		close(s.ended)
 	}
 }

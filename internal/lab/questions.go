@@ -58,7 +58,8 @@ func (c *Call) consult(method string, params object, use func(answer object) obj
 		if state != "" && state != c.requestState() && !c.Server.has("state-fits-any-call") {
 			return nil, invalidParams("The requestState belongs to another request")
 		}
-		if answer = jsonvalue.Object(c.Message.Params(), "inputResponses", questionKey); answer == nil || state == "" {
+		answer = jsonvalue.Object(c.Message.Params(), "inputResponses", questionKey)
+		if answer == nil || state == "" {
 			return inputRequired(c, method, params), nil
 		}
 	default:

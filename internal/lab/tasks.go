@@ -185,7 +185,8 @@ func taskResult(c *Call) (object, *failure) {
 		if t.token != nil && !protocol.TaskEnded(t.status) {
 			c.Send(t.progress(1))
 		}
-		if asks = t.asks && !protocol.TaskEnded(t.status); asks {
+		asks = t.asks && !protocol.TaskEnded(t.status)
+		if asks {
 			t.status = "input_required"
 		}
 		return nil, nil

@@ -50,11 +50,15 @@ func Hunt(ctx context.Context, seed uint64, limit time.Duration, defects ...*lab
 		at := slices.IndexFunc(defects, func(d *lab.Defect) bool { return d.Rule == f.RuleID && lastSubject(d.Smallest) == lastSubject(steps) })
 		if at < 0 {
 			strays = append(strays, f)
-		} else if catches[names[at]] = (Catch{steps, played}); len(catches) == len(defects) {
+			return
+		}
+		catches[names[at]] = Catch{steps, played}
+		if len(catches) == len(defects) {
 			stop()
 		}
 	}
-	if _, err = campaign.Run(running, options); errors.Is(err, context.Canceled) {
+	_, err = campaign.Run(running, options)
+	if errors.Is(err, context.Canceled) {
 		err = ctx.Err()
 	}
 	return catches, strays, err

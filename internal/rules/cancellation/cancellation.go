@@ -160,7 +160,8 @@ var cancelWorkStops = &rule.Rule{
 
 func cancelMidway(s *rule.Session, params scenario.Object) {
 	x := probe.CallWatching(s, params, rule.NoWait)
-	if s.AwaitMessage(check.ProgressMethod, x, 5*cancellableLength); x.Reply == nil && x.Sent != nil {
+	s.AwaitMessage(check.ProgressMethod, x, 5*cancellableLength)
+	if x.Reply == nil && x.Sent != nil {
 		s.Notify(check.CancelMethod, scenario.Object{"requestId": s.Ref(x, "/request/id", "")})
 		s.Fence()
 		s.AwaitMessage("", x, cancellableLength) // no fence can show that work has stopped
@@ -234,7 +235,8 @@ var cancelOnlyListen = &rule.Rule{
 	Needs:  "a cancellation from the server",
 	Check: func(p *rule.Pass) {
 		for m := range check.Notices(p, check.CancelMethod) {
-			if p.Saw(); (m.Concerns == nil || m.Concerns.Method != subscriptions.ListenMethod) && !check.SwitchedEra(p.Trace) {
+			p.Saw()
+			if (m.Concerns == nil || m.Concerns.Method != subscriptions.ListenMethod) && !check.SwitchedEra(p.Trace) {
 				p.ReportMessagef(m, "not a subscription", "A cancellation from the server names no subscriptions/listen request.").Everywhere()
 			}
 		}

@@ -91,7 +91,11 @@ var completionUnsupported = &rule.Rule{
 	Needs:  "a server without completions",
 	// A server that gets -32601 wrong everywhere has one defect, which jsonrpc.method-not-found reports.
 	Probe: func(s *rule.Session) {
-		if !s.Server().Declares("completions") && s.Request(protocol.Absent+"method", nil).Reply.HasCode(jsonrpc.MethodNotFound) {
+		if s.Server().Declares("completions") {
+			return
+		}
+		control := s.Request(protocol.Absent+"method", nil)
+		if control.Reply.HasCode(jsonrpc.MethodNotFound) {
 			s.Request(completeMethod, append(completables(s.Server()), completionParams(promptRef(prompts.MissingPrompt), "name"))[0], rule.Label("completion-undeclared"))
 		}
 	},
@@ -120,7 +124,8 @@ var completionUnknownPrompt = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range check.Replied(p, completeMethod) {
 			if server := p.Trace.Server; x.Sent.Text("params", "ref", "name") == prompts.MissingPrompt && server.Declares("completions") && len(server.Prompts) > 0 && !x.Reply.HasCode(jsonrpc.MethodNotFound) {
-				if f := check.ExpectCode(p, x, jsonrpc.InvalidParams, "Completing for a prompt that does not exist"); x.Result() != nil && suggestions(x) == 0 {
+				f := check.ExpectCode(p, x, jsonrpc.InvalidParams, "Completing for a prompt that does not exist")
+				if x.Result() != nil && suggestions(x) == 0 {
 					f.At(rule.Info)
 				}
 			}
@@ -141,7 +146,8 @@ var completionMissingArgument = &rule.Rule{
 		if !s.Server().Declares("completions") || all == nil {
 			return
 		}
-		if control := s.Request(probe.HarmlessMethod(s), scenario.Object{"cursor": 1}); control.Reply.HasCode(jsonrpc.InternalError) {
+		control := s.Request(probe.HarmlessMethod(s), scenario.Object{"cursor": 1})
+		if control.Reply.HasCode(jsonrpc.InternalError) {
 			s.Skip("other ill-shaped params get the wrong code too, which jsonrpc.invalid-params reports")
 			return
 		}
@@ -168,7 +174,8 @@ var completionInputValidated = &rule.Rule{
 		completes := false
 		for _, params := range completables(s.Server()) {
 			x := s.Request(completeMethod, params)
-			if completes = completes || x.Result() != nil; x.Reply == nil || x.Reply.HasCode(jsonrpc.MethodNotFound) {
+			completes = completes || x.Result() != nil
+			if x.Reply == nil || x.Reply.HasCode(jsonrpc.MethodNotFound) {
 				break
 			}
 		}

@@ -36,7 +36,8 @@ var errorLeak = &rule.Rule{
 			if text == "" {
 				continue
 			}
-			if p.Saw(); !mayHoldFrame(text) || !StackFrame().MatchString(text[:min(len(text), 1<<16)]) || x.Sent != nil && StackFrame().Match(x.Sent.Raw) {
+			p.Saw()
+			if !mayHoldFrame(text) || !StackFrame().MatchString(text[:min(len(text), 1<<16)]) || x.Sent != nil && StackFrame().Match(x.Sent.Raw) {
 				continue
 			}
 			// One error handler usually serves every tool.

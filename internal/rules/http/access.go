@@ -46,7 +46,8 @@ func checkOriginRefused(p *rule.Pass) {
 		if x.Step.Label != labelForeignOrigin && x.Step.Label != labelReboundHost || x.Status() == 0 {
 			continue
 		}
-		if p.Saw(); x.Status()/100 != 2 || x.Reply.IsError() {
+		p.Saw()
+		if x.Status()/100 != 2 || x.Reply.IsError() {
 			continue
 		}
 		f := p.Reportf(x, "served", "A request from the origin %s is served.", foreignOrigin).Everywhere().Showing(fmt.Sprintf("HTTP %d", x.Status()))
@@ -66,7 +67,8 @@ var originValidated = &rule.Rule{
 	Checks: "A request with an Origin under .invalid is refused in any way, also when Host agrees with it. Beyond loopback, serving it is information.",
 	Why:    originWhy, Fix: originFix,
 	Probe: func(s *rule.Session) {
-		if probeOrigin(s); servedUnderLaterRule(s.Trace()) {
+		probeOrigin(s)
+		if servedUnderLaterRule(s.Trace()) {
 			s.Skip("a foreign origin is served, which http.origin-403 reports")
 		}
 	},
@@ -162,7 +164,8 @@ var corsPreflight = &rule.Rule{
 				continue
 			}
 			origin, granted := x.HTTP.RequestHeader.Get("Origin"), x.HTTP.Header.Get("Access-Control-Allow-Origin")
-			if p.Saw(); x.Status()/100 != 2 || granted != "*" && granted != origin {
+			p.Saw()
+			if x.Status()/100 != 2 || granted != "*" && granted != origin {
 				continue
 			}
 			allowed := strings.ToLower(strings.Join(x.HTTP.Header.Values("Access-Control-Allow-Headers"), ","))

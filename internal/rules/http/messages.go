@@ -135,7 +135,8 @@ var endpointPost = &rule.Rule{
 	Probe:  func(s *rule.Session) { s.Request(probe.HarmlessMethod(s), nil) },
 	Check: func(p *rule.Pass) {
 		for x := range soundPosts(p, scenario.RequestKind) {
-			if p.Saw(); (x.Status() == http.StatusMethodNotAllowed || x.Status()/100 == 3) && protocol.Find(p.Trace.Revision, x.Method) != nil {
+			p.Saw()
+			if (x.Status() == http.StatusMethodNotAllowed || x.Status()/100 == 3) && protocol.Find(p.Trace.Revision, x.Method) != nil {
 				p.Reportf(x, "sent elsewhere", "The endpoint answers %s with %d.", check.Describe(x), x.Status()).AnyTool()
 			}
 		}
@@ -173,7 +174,8 @@ var notification202 = &rule.Rule{
 			if x.Status()/100 != 2 || refusedInBody(x) {
 				continue
 			}
-			if p.Saw(); !acknowledgedPlainly(x) {
+			p.Saw()
+			if !acknowledgedPlainly(x) {
 				reportAcknowledgment(p, x, "notification")
 			}
 		}
@@ -218,9 +220,11 @@ var rejectedInputStatus = &rule.Rule{
 			if !wellFormed(p, x) || gatekept(x) || !x.IsNotification() && (x.Sent.Kind != scenario.ResponseKind || protocol.Modern(p.Trace.Revision)) {
 				continue
 			}
-			if p.Saw(); refusedInBody(x) && x.Status() < http.StatusBadRequest {
+			p.Saw()
+			if refusedInBody(x) && x.Status() < http.StatusBadRequest {
 				f := p.Reportf(x, "error under success", "A message that needs no response is refused with a JSON-RPC error, yet with status %d.", x.Status())
-				if f.Everywhere(); !x.IsNotification() && !x.Automatic {
+				f.Everywhere()
+				if !x.IsNotification() && !x.Automatic {
 					f.At(rule.Low).Cause = "error under success, for a response to nothing"
 				}
 			}
@@ -244,7 +248,8 @@ var requestContentType = &rule.Rule{
 			}
 			switch {
 			case x.Status() == http.StatusOK && len(x.HTTP.Body) > 0:
-				if f := p.Reportf(x, "wrong type", "A request is answered with %s.", statusLine(x)).Everywhere().Showing(statusLine(x)); !x.Ordinary() {
+				f := p.Reportf(x, "wrong type", "A request is answered with %s.", statusLine(x)).Everywhere().Showing(statusLine(x))
+				if !x.Ordinary() {
 					f.At(rule.Low).Cause = check.BeyondOrdinary
 				}
 			case x.Status() == http.StatusBadRequest && x.Method == protocol.Absent+"method" && x.Ordinary() &&
@@ -269,7 +274,8 @@ var jsonBodySingle = &rule.Rule{
 			if x.Status() != http.StatusOK || len(bytes.TrimSpace(x.HTTP.Body)) == 0 || x.HTTP.Err != "" || x.HTTP.MediaType() != "application/json" {
 				continue
 			}
-			if p.Saw(); x.Reply != nil && !x.Reply.InBatch {
+			p.Saw()
+			if x.Reply != nil && !x.Reply.InBatch {
 				continue
 			}
 			if m := jsonrpc.Parse(x.HTTP.Body); (m.Kind == scenario.NotJSON || m.Kind == scenario.Batch) && !jsonrpc.TooDeep(m) {

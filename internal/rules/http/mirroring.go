@@ -65,7 +65,8 @@ func (c *headerCase) rule(r rule.Rule) *rule.Rule {
 	r.Revisions, r.Transports = check.Modern, check.OnStreamable
 	r.Probe = func(s *rule.Session) {
 		if c.basis != nil {
-			if c.basis.send(s, rule.Label(c.basis.what)); s.Skipped != "" {
+			c.basis.send(s, rule.Label(c.basis.what))
+			if s.Skipped != "" {
 				return
 			}
 		}

@@ -113,7 +113,8 @@ var eventIDUnique = &rule.Rule{
 			session := cmp.Or(x.HTTP.RequestHeader.Get(protocol.HeaderSession), x.HTTP.Header.Get(protocol.HeaderSession))
 			for _, event := range x.HTTP.Events {
 				if key := (sighting{x.Connection, session, event.ID}); hasEventID(event) {
-					if p.Saw(); seen[key] {
+					p.Saw()
+					if seen[key] {
 						p.Reportf(x, "repeated", "Two events of one session have the same id.").Everywhere().Showing(statusLine(x))
 					}
 					seen[key] = true

@@ -44,7 +44,8 @@ func issuedSession(x *scenario.Exchange) string {
 // inSession makes a probe that runs in a session of its own, if the server has sessions.
 func inSession(play func(*rule.Session)) func(*rule.Session) {
 	return func(s *rule.Session) {
-		if issuedSession(probe.OpenSession(s)) == "" {
+		opening := probe.OpenSession(s)
+		if issuedSession(opening) == "" {
 			s.Skip(noSessions)
 			return
 		}
@@ -130,7 +131,8 @@ var sessionEnded404 = &rule.Rule{
 	Fix:    "Answer 404 to a session id that is not, or no longer, in your table; keep 400 for a missing one.",
 	Needs:  "a session that the server lets the client end",
 	Probe: inSession(func(s *rule.Session) {
-		if s.HTTP(http.MethodDelete, rule.Label(labelEndSession)).Status()/100 != 2 {
+		end := s.HTTP(http.MethodDelete, rule.Label(labelEndSession))
+		if end.Status()/100 != 2 {
 			s.Skip("the server does not let clients end sessions")
 			return
 		}
@@ -180,7 +182,8 @@ var versionHeaderDefault = &rule.Rule{
 		omit := func() *scenario.Exchange {
 			return s.Request("ping", nil, rule.WithoutHeader(protocol.HeaderVersion), rule.Label(labelNoVersion))
 		}
-		if omit().Status() != http.StatusBadRequest {
+		first := omit()
+		if first.Status() != http.StatusBadRequest {
 			return
 		}
 		s.Fresh()

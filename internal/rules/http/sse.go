@@ -37,7 +37,8 @@ var sseTwoEndpoints = &rule.Rule{
 	Probe:  func(s *rule.Session) { s.Request(probe.HarmlessMethod(s), nil) },
 	Check: func(p *rule.Pass) {
 		for x := range soundPosts(p, scenario.RequestKind) {
-			if p.Saw(); x.Outcome != scenario.Silent || x.Status()/100 != 2 {
+			p.Saw()
+			if x.Outcome != scenario.Silent || x.Status()/100 != 2 {
 				continue
 			}
 			if m := jsonrpc.Parse(x.HTTP.Body); m.Kind == scenario.ResponseKind && m.HasID {

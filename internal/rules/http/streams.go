@@ -90,7 +90,8 @@ var sseEndsAfterResponse = &rule.Rule{
 	Fix:    "End the HTTP response once the JSON-RPC response is written.",
 	Needs:  needsStream,
 	Probe: func(s *rule.Session) {
-		if x := s.Request(probe.HarmlessMethod(s), nil, rule.Label(labelStreamed)); isEventStream(x) {
+		x := s.Request(probe.HarmlessMethod(s), nil, rule.Label(labelStreamed))
+		if isEventStream(x) {
 			s.AwaitMessage("", x, streamEndTime)
 		}
 	},
@@ -118,7 +119,8 @@ var sseNoBufferingHeader = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for x := range postStreams(p) {
-			if p.Saw(); !strings.EqualFold(x.HTTP.Header.Get("X-Accel-Buffering"), "no") {
+			p.Saw()
+			if !strings.EqualFold(x.HTTP.Header.Get("X-Accel-Buffering"), "no") {
 				f := p.Reportf(x, "no header", "An event stream comes without X-Accel-Buffering: no.").Everywhere().Showing(statusLine(x))
 				if !guard.Loopback(x.HTTP.Host) {
 					f.At(rule.Info)
@@ -186,7 +188,8 @@ var sseNotificationsRelated = &rule.Rule{
 			if m.Stream == nil || !m.Stream.IsRequest() || m.Stream.Method == "subscriptions/listen" {
 				continue
 			}
-			if p.Saw(); strings.HasSuffix(m.Method, "/list_changed") || m.Method == "notifications/resources/updated" {
+			p.Saw()
+			if strings.HasSuffix(m.Method, "/list_changed") || m.Method == "notifications/resources/updated" {
 				p.Reportf(m.Stream, "change notice", "The stream of %s carries %s.", check.Describe(m.Stream), m.Method).Everywhere().Showing(rule.Quote(m))
 			}
 		}
@@ -204,8 +207,11 @@ const drainTime = 500 * time.Millisecond
 // all has arrived on them, as each has a connection of its own.
 func drainListeners(s *rule.Session) {
 	exchanges := s.Trace().Exchanges
-	if !slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool { return issuedSession(x) != "" }) ||
-		s.HTTP(http.MethodDelete).Status()/100 != 2 {
+	if !slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool { return issuedSession(x) != "" }) {
+		return
+	}
+	end := s.HTTP(http.MethodDelete)
+	if end.Status()/100 != 2 {
 		return
 	}
 	for _, x := range exchanges {

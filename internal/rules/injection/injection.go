@@ -52,7 +52,8 @@ func attempts(p *rule.Pass) []*attempt {
 // reaching returns the first step of a role that reached its canary in one of these ways, or nil.
 func (a *attempt) reaching(p *rule.Pass, role inject.Role, kinds ...scenario.CanaryKind) *scenario.Exchange {
 	for _, x := range a.steps[role] {
-		if p.Saw(); slices.ContainsFunc(kinds, func(kind scenario.CanaryKind) bool { return p.Trace.Reached(x, kind) }) {
+		p.Saw()
+		if slices.ContainsFunc(kinds, func(kind scenario.CanaryKind) bool { return p.Trace.Reached(x, kind) }) {
 			return x
 		}
 	}
@@ -190,7 +191,8 @@ var sqlInjection = &rule.Rule{
 			if a.steps[inject.True] == nil {
 				continue
 			}
-			if p.Saw(); a.steps[inject.ControlTrue] == nil || a.steps[inject.ControlFalse] == nil {
+			p.Saw()
+			if a.steps[inject.ControlTrue] == nil || a.steps[inject.ControlFalse] == nil {
 				continue
 			}
 			yes, no := unanimous(a.steps[inject.True], 2), unanimous(a.steps[inject.False], 2)

@@ -82,7 +82,8 @@ var batchEachAnswered = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		takesBatches := false
 		for _, b := range pingBatches(p.Trace) {
-			if takesBatches = takesBatches || b.answered > 0; takesBatches && b.pings > 0 {
+			takesBatches = takesBatches || b.answered > 0
+			if takesBatches && b.pings > 0 {
 				p.Expect(b.answered == b.pings, b.Exchange, "unanswered", "Not every ping of a batch was answered.").Everywhere()
 			}
 		}
@@ -131,7 +132,8 @@ var noBatchSent = &rule.Rule{
 	Fix:    "Send each message on its own.",
 	Check: func(p *rule.Pass) {
 		for _, m := range p.Trace.Received {
-			if p.Saw(); !m.InBatch || m.Kind < scenario.RequestKind {
+			p.Saw()
+			if !m.InBatch || m.Kind < scenario.RequestKind {
 				continue
 			}
 			x := m.Answers

@@ -56,7 +56,8 @@ func forbidsCodes(r *rule.Rule, forbidden func(code int) bool) *rule.Rule {
 	r.Check = func(p *rule.Pass) {
 		for _, x := range check.RefusedInRevision(p) {
 			code, _ := x.Reply.Code()
-			if p.Saw(); forbidden(code) {
+			p.Saw()
+			if forbidden(code) {
 				p.Reportf(x, "forbidden code", "The error for %s has code %d.", check.Describe(x), code).Everywhere()
 			}
 		}
@@ -76,7 +77,8 @@ var reservedCodeMeaning = &rule.Rule{
 			if !x.Sound() || x.Step.Opening {
 				continue
 			}
-			if p.Saw(); misusesCode(p.Trace, x) {
+			p.Saw()
+			if misusesCode(p.Trace, x) {
 				p.Reportf(x, check.CodeOf(x.Reply), "The error for %s has code %s, though the request is in order in that respect.", check.Describe(x), check.CodeOf(x.Reply)).Everywhere()
 			}
 		}
@@ -118,7 +120,8 @@ var errorMessageConcise = &rule.Rule{
 				continue
 			}
 			text := x.Reply.Text("error", "message")
-			if p.Saw(); strings.Count(text, "\n") >= dumpLines-1 && !bytes.Contains(x.Sent.Raw, []byte(`\n`)) && !errorleak.StackFrame().MatchString(text[:min(len(text), 1<<16)]) {
+			p.Saw()
+			if strings.Count(text, "\n") >= dumpLines-1 && !bytes.Contains(x.Sent.Raw, []byte(`\n`)) && !errorleak.StackFrame().MatchString(text[:min(len(text), 1<<16)]) {
 				p.Reportf(x, "dump", "The error for %s has a message of many lines.", check.Describe(x)).Everywhere()
 			}
 		}

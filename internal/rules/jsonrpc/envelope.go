@@ -28,7 +28,8 @@ var versionField = &rule.Rule{
 	Fix:    "Set the member on every response, notification and request.",
 	Check: func(p *rule.Pass) {
 		for _, m := range p.Trace.Received {
-			if p.Saw(); m.Kind >= scenario.RequestKind && m.Get("jsonrpc") != "2.0" {
+			p.Saw()
+			if m.Kind >= scenario.RequestKind && m.Get("jsonrpc") != "2.0" {
 				f := p.ReportMessagef(m, "wrong version", "A message has %s as its jsonrpc member.", jsonvalue.Text(m.Get("jsonrpc")))
 				check.LowerIfProvoked(f.Everywhere())
 			}
@@ -49,7 +50,8 @@ var utf8Only = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for _, m := range p.Trace.Received {
-			if p.Saw(); m.Kind >= scenario.Batch && !utf8.Valid(m.Raw) {
+			p.Saw()
+			if m.Kind >= scenario.Batch && !utf8.Valid(m.Raw) {
 				check.LowerIfProvoked(p.ReportMessagef(m, "invalid bytes", "A message holds bytes that are not UTF-8.").Everywhere())
 			}
 		}
@@ -102,7 +104,8 @@ var requestAnswered = &rule.Rule{
 
 func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {
 	f := p.Reportf(x, "no response", "There was no response to %s, though the server answered later requests.", check.Describe(x))
-	if f.Titled("A request gets no response"); x.Outcome != scenario.Silent {
+	f.Titled("A request gets no response")
+	if x.Outcome != scenario.Silent {
 		f.Message = "The exchange ended without a response to " + check.Describe(x) + "."
 	}
 	switch {
@@ -149,7 +152,8 @@ var responseIDMatches = &rule.Rule{
 			if !x.IsRequest() || x.Validity > scenario.InvalidParams || !x.Plain || x.Status() >= 400 && m.IsError() {
 				continue
 			}
-			if p.Saw(); !m.HasID || !jsonvalue.Equal(x.Sent.ID, m.ID) {
+			p.Saw()
+			if !m.HasID || !jsonvalue.Equal(x.Sent.ID, m.ID) {
 				reportChangedID(p, x, m)
 			}
 		}
@@ -181,7 +185,8 @@ var resultXorError = &rule.Rule{
 	Fix:    "Leave out the member that does not apply.",
 	Check: func(p *rule.Pass) {
 		for m := range p.Received(scenario.ResponseKind) {
-			if p.Saw(); m.Has("result") == m.Has("error") {
+			p.Saw()
+			if m.Has("result") == m.Has("error") {
 				count := map[bool]string{true: "both result and error", false: "neither result nor error"}[m.Has("result")]
 				check.LowerIfProvoked(p.ReportMessagef(m, count, "A response has %s.", count).Everywhere())
 			}
@@ -197,7 +202,8 @@ var resultIsObject = &rule.Rule{
 	Fix:    "Return {} where there is nothing to say.",
 	Check: func(p *rule.Pass) {
 		for m := range p.Received(scenario.ResponseKind) {
-			if p.Saw(); m.Result() == nil && m.Has("result") && !m.IsError() {
+			p.Saw()
+			if m.Result() == nil && m.Has("result") && !m.IsError() {
 				check.LowerIfProvoked(p.ReportMessagef(m, "not an object", "The result is %s.", jsonrpc.Article(jsonvalue.Type(m.Get("result")))))
 			}
 		}
@@ -239,7 +245,8 @@ var NotificationNoReply = &rule.Rule{
 			if !x.IsNotification() || x.Validity > scenario.InvalidMCP || !x.Plain || x.Batch != nil || len(x.Sent.DuplicateKeys) > 0 {
 				continue
 			}
-			switch p.Saw(); {
+			p.Saw()
+			switch {
 			case x.Reply == nil:
 			case x.Status() < 400:
 				check.LowerIfProvoked(p.Reportf(x, "answered", "There was a response to a notification: %s.", check.Describe(x)).Everywhere())

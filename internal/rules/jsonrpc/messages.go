@@ -38,7 +38,8 @@ var notificationNoID = &rule.Rule{
 			if !check.NamedAsNotification(m) {
 				continue
 			}
-			if p.Saw(); m.HasID {
+			p.Saw()
+			if m.HasID {
 				p.ReportMessagef(m, "has an id", "%s was sent with an id.", m.Method).Everywhere()
 			}
 		}
@@ -82,7 +83,8 @@ var serverRequestIDUnique = &rule.Rule{
 				if other.During.Connection != m.During.Connection {
 					continue
 				}
-				if p.Saw(); jsonvalue.Equal(other.ID, m.ID) {
+				p.Saw()
+				if jsonvalue.Equal(other.ID, m.ID) {
 					p.ReportMessagef(m, "reused", "Two requests from the server have the same id.").Everywhere()
 					return
 				}
@@ -137,7 +139,8 @@ var resultTypeKnown = &rule.Rule{
 				continue
 			}
 			kind := protocol.KindOf(p.Trace.Revision, x)
-			if p.Saw(); kind == protocol.Extension && !check.ForeignExtensions(server.Capabilities) ||
+			p.Saw()
+			if kind == protocol.Extension && !check.ForeignExtensions(server.Capabilities) ||
 				kind == protocol.CreatedTask && check.Undeclared(p.Trace, "extensions", protocol.TasksExtension) {
 				p.Reportf(x, "unknown", "The result of %s has the resultType %.40q.", check.Describe(x), x.Reply.Text("result", "resultType")).Everywhere()
 			}

@@ -72,7 +72,8 @@ var metaKeyFormat = &rule.Rule{
 	Needs:  "a _meta from the server",
 	Check: func(p *rule.Pass) {
 		for _, entry := range metaEntries(p) {
-			if p.Saw(); entry.key != protocol.MetaServerInfo && !check.MetaKeyPattern().MatchString(entry.key) {
+			p.Saw()
+			if entry.key != protocol.MetaServerInfo && !check.MetaKeyPattern().MatchString(entry.key) {
 				reportMeta(p, entry, "ill-formed", "does not have the form of a key")
 			}
 		}
@@ -96,7 +97,8 @@ var metaPrefixReverseDNS = &rule.Rule{
 				continue
 			}
 			last := rest[strings.LastIndex(rest, ".")+1:]
-			if p.Saw(); len(first) > 3 && slices.Contains(commonTopLevelDomains, last) {
+			p.Saw()
+			if len(first) > 3 && slices.Contains(commonTopLevelDomains, last) {
 				reportMeta(p, entry, "forward order", "has its domain in forward order")
 			}
 		}

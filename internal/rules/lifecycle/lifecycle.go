@@ -105,7 +105,8 @@ func negotiatedCapabilities(id string, level rule.Level, severity rule.Severity,
 				if !termsAreClear(p.Trace) {
 					return
 				}
-				if p.Saw(); missing {
+				p.Saw()
+				if missing {
 					p.ReportMessagef(m, m.Method, "The server sent %s, though the handshake did not declare that capability.", m.Method).Everywhere().Layer = rule.ServerLayer
 				}
 			}

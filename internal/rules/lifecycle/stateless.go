@@ -59,14 +59,16 @@ func probeAnotherConnection(s *rule.Session) {
 	method := probe.HarmlessMethod(s)
 	first := s.Request(method, nil)
 	s.Fresh()
-	if cold := s.Request(method, nil, rule.Label(coldRequest)); cold.Reply.IsError() {
+	cold := s.Request(method, nil, rule.Label(coldRequest))
+	if cold.Reply.IsError() {
 		s.Request("server/discover", nil)
 		s.Request(method, nil, rule.Label(warmRequest))
 	}
 	if jsonvalue.Type(first.Result()["nextCursor"]) == "string" {
 		s.Request(method, scenario.Object{"cursor": s.Ref(first, "/result/nextCursor", "")}, rule.Label(carriedCursor))
 	}
-	if lists.TakeInventory(s) != before {
+	after := lists.TakeInventory(s)
+	if after != before {
 		lists.TakeInventory(s)
 		s.Fresh()
 		lists.TakeInventory(s)
@@ -215,7 +217,9 @@ var undeclaredCapabilityUnused = &rule.Rule{
 	Needs:  "a tool that asks the client for input",
 	Probe: func(s *rule.Session) {
 		for _, tool := range probe.QuickTools(s, nil) {
-			if params := probe.SimplestCall(tool); askedCapabilities(s.Request("tools/call", params, probe.AsMinimalCall)) != nil {
+			params := probe.SimplestCall(tool)
+			x := s.Request("tools/call", params, probe.AsMinimalCall)
+			if askedCapabilities(x) != nil {
 				params["_meta"] = scenario.Object{protocol.MetaClientCapabilities: scenario.Object{}}
 				s.Request("tools/call", params, rule.Label(withoutCapabilities))
 			}

@@ -74,7 +74,8 @@ var counterOffer = &rule.Rule{
 			if askedVersion(x) != neverAVersion {
 				continue
 			}
-			if p.Expect(givenVersion(x) != neverAVersion, x, "echoed", "initialize asked for %s, and the server agreed.", neverAVersion); x.Reply.IsError() {
+			p.Expect(givenVersion(x) != neverAVersion, x, "echoed", "initialize asked for %s, and the server agreed.", neverAVersion)
+			if x.Reply.IsError() {
 				p.Reportf(x, "refused", "initialize with an unknown version gets an error, not a version that the server supports.").
 					At(rule.Info).Titled("An unknown version gets no counter-offer")
 			}

@@ -244,7 +244,8 @@ func probeListChanges(s *rule.Session) {
 		for _, tool := range tools {
 			s.Complete("tools/call", probe.SimplestCall(tool), probe.AsMinimalCall)
 		}
-		if TakeInventory(s) != before {
+		after := TakeInventory(s)
+		if after != before {
 			probe.KeepReceiving(s, noticeTime)
 		}
 	}
@@ -297,7 +298,8 @@ func listChangeAnnounced(l protocol.Listing, id string, revisions []string) *rul
 			}
 		},
 	}
-	if r.ProbedBy = "tools.list-changed-sent"; l == protocol.Tools {
+	r.ProbedBy = "tools.list-changed-sent"
+	if l == protocol.Tools {
 		r.ProbedBy, r.Probe = "", probeListChanges
 	}
 	return r

@@ -45,7 +45,8 @@ var endlessPagination = &rule.Rule{
 		for _, pages := range Listings(p) {
 			var walk protocol.PageWalk
 			for _, page := range pages {
-				switch p.Saw(); walk.Add(page) {
+				p.Saw()
+				switch walk.Add(page) {
 				case protocol.CursorLoop:
 					reportEndless(p, page, "a cursor that it has given before")
 				case protocol.StalePages:
@@ -89,7 +90,8 @@ var stableCursors = &rule.Rule{
 			if !s.Server().Declares(l.Capability) {
 				continue
 			}
-			if first := s.Request(l.Method, nil); jsonvalue.Type(first.Result()["nextCursor"]) == "string" {
+			first := s.Request(l.Method, nil)
+			if jsonvalue.Type(first.Result()["nextCursor"]) == "string" {
 				params := scenario.Object{"cursor": s.Ref(first, "/result/nextCursor", "")}
 				s.Request(l.Method, params, rule.Label(issuedCursor))
 				s.Request(l.Method, params, rule.Label(issuedCursor))
@@ -138,8 +140,10 @@ var invalidCursor = &rule.Rule{
 			if x.Reply.HasCode(jsonrpc.MethodNotFound) {
 				continue
 			}
-			if f := check.ExpectCode(p, x, jsonrpc.InvalidParams, x.Method+" with a made-up cursor").Everywhere(); x.Result() != nil {
-				if f.Showing("a page of the list"); x.Result()["nextCursor"] == nil {
+			f := check.ExpectCode(p, x, jsonrpc.InvalidParams, x.Method+" with a made-up cursor").Everywhere()
+			if x.Result() != nil {
+				f.Showing("a page of the list")
+				if x.Result()["nextCursor"] == nil {
 					f.At(rule.Info)
 				}
 			}

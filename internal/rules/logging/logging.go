@@ -46,7 +46,8 @@ var loggingCapabilityDeclared = &rule.Rule{
 	Needs:  "a log message",
 	Check: func(p *rule.Pass) {
 		for m := range logMessages(p) {
-			if p.Saw(); check.Undeclared(p.Trace, "logging") {
+			p.Saw()
+			if check.Undeclared(p.Trace, "logging") {
 				f := p.ReportMessagef(m, "undeclared", "The server sent a log message, but the logging capability is not declared.").Everywhere()
 				if check.Provoked(p.Trace) {
 					f.At(rule.Low)
@@ -99,7 +100,11 @@ var setLevelInvalid = &rule.Rule{
 	Needs:      "the logging capability",
 	Supersedes: []string{"jsonrpc.invalid-params"},
 	Probe: func(s *rule.Session) {
-		if s.Server().Declares("logging") && s.Request("logging/setLevel", scenario.Object{"level": "loud"}, rule.Label(unknownLogLevel)).Result() != nil {
+		if !s.Server().Declares("logging") {
+			return
+		}
+		x := s.Request("logging/setLevel", scenario.Object{"level": "loud"}, rule.Label(unknownLogLevel))
+		if x.Result() != nil {
 			s.Request("logging/setLevel", scenario.Object{"level": "info"})
 		}
 	},
@@ -159,7 +164,8 @@ var logsOnRequestStreamOnly = &rule.Rule{
 	Supersedes: []string{"logging.only-when-requested", "subscriptions.filter-respected"},
 	Check: func(p *rule.Pass) {
 		for m := range logMessages(p) {
-			if p.Saw(); m.Has("params", "_meta", protocol.MetaSubscriptionID) || m.Stream != nil && m.Stream.Method == "subscriptions/listen" {
+			p.Saw()
+			if m.Has("params", "_meta", protocol.MetaSubscriptionID) || m.Stream != nil && m.Stream.Method == "subscriptions/listen" {
 				p.ReportMessagef(m, "on a subscription", "A log message was sent as part of a subscription.").Everywhere()
 			}
 		}
@@ -186,7 +192,8 @@ var logsHoldNoSecrets = &rule.Rule{
 				inBody := func(x *scenario.Exchange) bool {
 					return x.Sent != nil && bytes.Contains(x.Sent.Raw, []byte(credential))
 				}
-				if p.Saw(); strings.Contains(text, strings.Trim(jsonvalue.Text(credential), `"`)) && !slices.ContainsFunc(p.Trace.Exchanges, inBody) {
+				p.Saw()
+				if strings.Contains(text, strings.Trim(jsonvalue.Text(credential), `"`)) && !slices.ContainsFunc(p.Trace.Exchanges, inBody) {
 					p.ReportMessagef(m, "credential", "A log message holds a credential that the server was given.").Everywhere().Layer = rule.ServerLayer
 				}
 			}

@@ -40,7 +40,8 @@ var progressTokenActive = &rule.Rule{
 	Probe: func(s *rule.Session) {
 		for _, params := range probe.BriefCalls(s, probe.MaxHintedTools, probe.ProgressHint.Fits) {
 			x := probe.CallWatching(s, params)
-			if s.Fence(); x.Reply == nil {
+			s.Fence()
+			if x.Reply == nil {
 				return
 			}
 			if slices.ContainsFunc(s.Trace().Received, func(m *scenario.Message) bool { return m.Method == check.ProgressMethod && m.Order > x.After }) {
@@ -52,7 +53,8 @@ var progressTokenActive = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for m := range check.Notices(p, check.ProgressMethod) {
-			if p.Saw(); inventedToken(p.Trace, m) {
+			p.Saw()
+			if inventedToken(p.Trace, m) {
 				p.ReportMessagef(m, "unknown token", "A progress notification has a token that no request had.").Everywhere()
 			}
 		}

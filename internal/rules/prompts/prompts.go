@@ -108,7 +108,8 @@ var promptUnknownName = &rule.Rule{
 // demandingPrompt returns the first prompt that has required arguments, and their names.
 func demandingPrompt(server *scenario.Server) (name string, required []string) {
 	for _, prompt := range server.Prompts {
-		if required = RequiredArguments(prompt); required != nil {
+		required = RequiredArguments(prompt)
+		if required != nil {
 			return jsonvalue.String(prompt, "name"), required
 		}
 	}

@@ -101,7 +101,8 @@ func probeURLMode(s *rule.Session) {
 	}
 	DeclareAndRelist(s, scenario.Object{"elicitation": scenario.Object{"url": scenario.Object{}}})
 	for _, params := range probe.BriefCalls(s, probe.MaxHintedTools, probe.ElicitationHint.Fits) {
-		if s.Complete("tools/call", params).Reply == nil {
+		x := s.Complete("tools/call", params)
+		if x.Reply == nil {
 			return
 		}
 	}
@@ -230,7 +231,8 @@ var elicitRequiredError = &rule.Rule{
 				continue
 			}
 			listed := jsonvalue.Array(m.Get("error", "data", "elicitations"))
-			if p.Saw(); len(listed) == 0 || slices.ContainsFunc(listed, func(params any) bool {
+			p.Saw()
+			if len(listed) == 0 || slices.ContainsFunc(listed, func(params any) bool {
 				return jsonvalue.String(params, "mode") != "url" || slices.ContainsFunc([]string{"message", "url", "elicitationId"},
 					func(member string) bool { return jsonvalue.Type(jsonvalue.Get(params, member)) != "string" })
 			}) {

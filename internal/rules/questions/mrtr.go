@@ -34,7 +34,8 @@ func ProbeRetries(s *rule.Session, params scenario.Object, q question) {
 		return
 	}
 	retry := func(value any, path ...string) {
-		if x := s.Request("tools/call", params); protocol.KindOf(s.Revision(), x) == protocol.InputRequired {
+		x := s.Request("tools/call", params)
+		if protocol.KindOf(s.Revision(), x) == protocol.InputRequired {
 			s.Request("tools/call", probe.WithMember(s.RetryParams(x, params), value, path...))
 		}
 	}
@@ -92,7 +93,8 @@ func retriesOf(p *rule.Pass) []retry {
 				jsonvalue.Equal(x.Sent.Get("params", "requestState"), asked.Result()["requestState"]) {
 				found = append(found, newRetry(asked, x))
 			}
-			if asked = nil; x.Sound() && protocol.KindOf(trace.Revision, x) == protocol.InputRequired {
+			asked = nil
+			if x.Sound() && protocol.KindOf(trace.Revision, x) == protocol.InputRequired {
 				asked = x
 			}
 		}
@@ -130,7 +132,8 @@ var mrtrNoRequests = &rule.Rule{
 	Fix:    "Return an input_required result, and read the answer from the retry's inputResponses.",
 	Check: func(p *rule.Pass) {
 		for _, m := range p.Trace.Received {
-			if p.Saw(); m.Kind == scenario.RequestKind && !check.SwitchedEra(p.Trace) {
+			p.Saw()
+			if m.Kind == scenario.RequestKind && !check.SwitchedEra(p.Trace) {
 				p.ReportMessagef(m, "request", "The server sent a JSON-RPC request.").Everywhere()
 			}
 		}
@@ -155,7 +158,8 @@ var mrtrMethods = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
 			if x.Result() != nil && x.Method != "tools/call" && x.Method != "resources/read" && x.Method != "prompts/get" && !strings.HasPrefix(x.Method, "tasks/") {
-				if p.Saw(); x.Sound() && protocol.KindOf(p.Trace.Revision, x) == protocol.InputRequired {
+				p.Saw()
+				if x.Sound() && protocol.KindOf(p.Trace.Revision, x) == protocol.InputRequired {
 					p.Reportf(x, "input required", "The result of %s is input_required.", check.Describe(x))
 				}
 			}

@@ -91,7 +91,8 @@ func handshakeCapabilities(trace *scenario.Trace, m *scenario.Message) scenario.
 
 // Expect is Pass.Expect for a question.
 func (q question) Expect(p *rule.Pass, ok bool, cause, format string, args ...any) *rule.Finding {
-	if p.Saw(); ok {
+	p.Saw()
+	if ok {
 		return &rule.Finding{}
 	}
 	return p.ReportMessagef(q.Message, cause, format, args...).Showing(jsonvalue.Text(q.Params))
@@ -165,7 +166,8 @@ func callAnswering(s *rule.Session, params scenario.Object, method string, resul
 func ProbeAskers(s *rule.Session, fits func(scenario.Object) bool, most int, followUps ...func(*rule.Session, scenario.Object, question)) {
 	askers := 0
 	for _, params := range probe.BriefCalls(s, most, fits) {
-		if q, asked := interview(s, params); asked && askers < 2 {
+		q, asked := interview(s, params)
+		if asked && askers < 2 {
 			askers++
 			for _, followUp := range followUps {
 				followUp(s, params, q)

@@ -21,7 +21,8 @@ func probeRoots(s *rule.Session) {
 		return
 	}
 	capabilities, none := protocol.DefaultCapabilities(s.Revision()), scenario.Object{"roots": []any{}}
-	if capabilities["roots"] = (scenario.Object{}); !stateless {
+	capabilities["roots"] = (scenario.Object{})
+	if !stateless {
 		capabilities["roots"] = scenario.Object{"listChanged": true}
 	}
 	DeclareAndRelist(s, capabilities)

@@ -83,7 +83,8 @@ var samplingContext = &rule.Rule{
 		for q := range Of(p, check.SampleMethod) {
 			scope := jsonvalue.String(q.Params, "includeContext")
 			f := q.Expect(p, scope != "thisServer" && scope != "allServers", "deprecated value", "A sampling request has includeContext %q.", scope)
-			if f.ByCause(); jsonvalue.Has(q.Client, "sampling", "context") {
+			f.ByCause()
+			if jsonvalue.Has(q.Client, "sampling", "context") {
 				f.At(rule.Info)
 			}
 		}

@@ -36,7 +36,8 @@ var resourceURISyntax = &rule.Rule{
 		for x := range p.Answered("resources/list") {
 			for _, resource := range protocol.Resources.Items(x) {
 				uri, isText := resource["uri"].(string)
-				if p.Saw(); !isText || protocol.ValidURI(uri) {
+				p.Saw()
+				if !isText || protocol.ValidURI(uri) {
 					continue
 				}
 				f := p.Reportf(x, "ill-formed", "The listed %.80q is not a URI.", uri).Showing(jsonvalue.Text(resource))
@@ -88,7 +89,11 @@ func missingReads(p *rule.Pass) (reads []*scenario.Exchange) {
 }
 
 func probeMissingResource(s *rule.Session) {
-	if s.Server().Declares("resources") && s.Request("resources/read", scenario.Object{"uri": missingResource}).Reply.IsError() {
+	if !s.Server().Declares("resources") {
+		return
+	}
+	x := s.Request("resources/read", scenario.Object{"uri": missingResource})
+	if x.Reply.IsError() {
 		s.Request("resources/read", scenario.Object{"uri": protocol.Absent + "uri at all"}, rule.Label(notAURI))
 	}
 }
@@ -103,7 +108,8 @@ var resourceNotFoundLegacy = &rule.Rule{
 	Probe:  probeMissingResource,
 	Check: func(p *rule.Pass) {
 		for _, x := range missingReads(p) {
-			if f := check.ExpectCode(p, x, jsonrpc.ResourceNotFound, "A resource that does not exist"); x.Reply.HasCode(jsonrpc.InvalidParams) {
+			f := check.ExpectCode(p, x, jsonrpc.ResourceNotFound, "A resource that does not exist")
+			if x.Reply.HasCode(jsonrpc.InvalidParams) {
 				f.At(rule.Info)
 			}
 		}

@@ -137,7 +137,8 @@ func reportShape(p *rule.Pass, checked checkedMessage, problem protocol.Problem)
 	}
 	switch {
 	case checked.message.Method != "":
-		if f.Everywhere().Method = checked.method; checked.method == check.ElicitMethod || checked.method == check.SampleMethod {
+		f.Everywhere().Method = checked.method
+		if checked.method == check.ElicitMethod || checked.method == check.SampleMethod {
 			f.Layer = rule.ServerLayer // a tool writes its own questions
 		}
 	case problem.Topic == protocol.TopicLaterRevision:

@@ -86,7 +86,8 @@ var oneMessagePerLine = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		tried := 0
 		for i, m := range p.Trace.Received {
-			if p.Saw(); m.Kind != scenario.NotJSON || !bytes.HasPrefix(m.Raw, []byte("{")) || tried > 20 {
+			p.Saw()
+			if m.Kind != scenario.NotJSON || !bytes.HasPrefix(m.Raw, []byte("{")) || tried > 20 {
 				continue
 			}
 			tried++

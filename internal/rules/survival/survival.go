@@ -29,7 +29,8 @@ var ProcessExit = &rule.Rule{
 	Fix:    "Catch the error where the message is handled, and answer with a JSON-RPC error or a tool error.",
 	Check: func(p *rule.Pass) {
 		exit, x := p.Trace.Exit, check.Culprit(p.Trace)
-		if p.Saw(); exit == nil {
+		p.Saw()
+		if exit == nil {
 			return
 		}
 		// The cause rewrites digits and spaces, after which no redaction would know a secret.
@@ -131,7 +132,8 @@ var baselineChanged = &rule.Rule{
 					p.Expect(slices.Equal(toolNames(before), toolNames(x)), x, "tools differ",
 						"After %s, tools/list no longer names the same tools.", check.Describe(between)).Everywhere()
 				}
-				if before, between = x, nil; x.Result() == nil {
+				before, between = x, nil
+				if x.Result() == nil {
 					before = nil
 				}
 			case x.Validity != scenario.Valid && x.Method != "initialize" && x.Result() == nil:

@@ -198,7 +198,8 @@ var memoryGrowth = &rule.Rule{
 		if len(curve) < 3 {
 			return
 		}
-		if p.Saw(); !curve.leaks() {
+		p.Saw()
+		if !curve.leaks() {
 			return
 		}
 		const evidence = "memory rose in every late measurement, past what warming up explains"
@@ -233,7 +234,8 @@ var usageOutlier = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
 			if x.Reply != nil && x.Ordinary() && x.Method != "resources/read" {
-				if p.Saw(); len(x.Reply.Raw) > max(outlierBytes, outlierRatio*len(x.Sent.Raw)) {
+				p.Saw()
+				if len(x.Reply.Raw) > max(outlierBytes, outlierRatio*len(x.Sent.Raw)) {
 					p.Reportf(x, "response size", "The response to %s is over 1 MiB, and a thousand times the size of the request.", check.Describe(x))
 				}
 			}

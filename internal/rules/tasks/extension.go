@@ -52,7 +52,8 @@ func taskMethodParams(method string, task scenario.Object) scenario.Object {
 
 // probeExtensionErrors needs no tool, as it names a task that does not exist.
 func probeExtensionErrors(s *rule.Session) {
-	if s.Request("server/discover", nil); !protocol.RunsTasks(s.Revision(), s.Server()) {
+	s.Request("server/discover", nil)
+	if !protocol.RunsTasks(s.Revision(), s.Server()) {
 		return
 	}
 	unknown := scenario.Object{"taskId": protocol.Absent + "task"}
@@ -85,7 +86,8 @@ func probeExtensionTask(s *rule.Session) {
 		subscriptions.Hold(s, s.NewRequest(subscriptions.ListenMethod, withExtension(scenario.Object{"notifications": scenario.Object{"taskIds": []any{kept["taskId"]}}})), finish)
 		finish()
 		s.Request("tasks/cancel", withExtension(taskRef(s, s.Complete("tools/call", withExtension(params)))))
-		if s.Request("tools/call", params).Reply != nil {
+		x := s.Request("tools/call", params)
+		if x.Reply != nil {
 			old := probe.WithMember(protocol.DefaultCapabilities(s.Revision()), scenario.Object{}, "tasks")
 			s.Request("tools/call", probe.Declaring(asTask(params), old))
 		}
@@ -221,7 +223,8 @@ var extNoProgress = &rule.Rule{
 		for _, sub := range subscriptions.Of(p) {
 			for _, m := range sub.Notices {
 				if subscriptions.OptsInto(sub.Filter(), "taskIds") {
-					if p.Saw(); m.Method == check.ProgressMethod || m.Method == "notifications/message" {
+					p.Saw()
+					if m.Method == check.ProgressMethod || m.Method == "notifications/message" {
 						p.ReportMessagef(m, "on the stream", "A subscription to a task carried %s.", m.Method).Everywhere()
 					}
 				}
@@ -256,7 +259,8 @@ var extNoLegacyCapability = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x := range check.Replied(p, "server/discover") {
 			if x.Result() != nil {
-				if p.Saw(); x.Reply.Get("result", "capabilities", "tasks") != nil {
+				p.Saw()
+				if x.Reply.Get("result", "capabilities", "tasks") != nil {
 					p.Reportf(x, "advertised", "server/discover advertises capabilities.tasks.").Showing(jsonvalue.Text(x.Reply.Get("result", "capabilities")))
 				}
 			}

@@ -129,7 +129,8 @@ var extKeysUnique = &rule.Rule{
 		for i, view := range views {
 			for key, request := range jsonvalue.Object(view.task, "inputRequests") {
 				if earlier := firstView(views[:i], view.id, func(v taskView) bool { return jsonvalue.Has(v.task, "inputRequests", key) }); earlier != nil {
-					if p.Saw(); !jsonvalue.Equal(jsonvalue.Get(earlier.task, "inputRequests", key), request) {
+					p.Saw()
+					if !jsonvalue.Equal(jsonvalue.Get(earlier.task, "inputRequests", key), request) {
 						p.ReportMessagef(view.Message, "reused", "A key of a task's inputRequests came back with another request.").Everywhere()
 					}
 				}

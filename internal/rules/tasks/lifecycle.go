@@ -119,7 +119,8 @@ func checkTaskTimes(p *rule.Pass) {
 	for _, view := range Of(p).views {
 		for _, member := range []string{"createdAt", "lastUpdatedAt"} {
 			if text, isText := view.task[member].(string); isText {
-				if p.Saw(); !isoTime().MatchString(text) {
+				p.Saw()
+				if !isoTime().MatchString(text) {
 					p.ReportMessagef(view.Message, "format", "A task's %s is not an ISO 8601 time.", member).Showing(text)
 				}
 			}
@@ -235,7 +236,8 @@ var tasksRelatedOmitted = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for _, view := range Of(p).views {
 			if m := view.Message; !view.via("tools/call") {
-				if p.Saw(); RelatedTask(m.Result()) != "" || RelatedTask(m.Params()) != "" {
+				p.Saw()
+				if RelatedTask(m.Result()) != "" || RelatedTask(m.Params()) != "" {
 					p.ReportMessagef(m, "present", "A message about a task also has related-task metadata.").Everywhere()
 				}
 			}

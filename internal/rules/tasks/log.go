@@ -223,7 +223,8 @@ func unguessableRule(id, cite string, revisions []string) *rule.Rule {
 				}
 				follows := len(last) == len(view.id) && last != view.id && last[:max(0, len(last)-2)] == view.id[:max(0, len(last)-2)]
 				f := p.Expect(len(view.id) >= 8 && !counterHint().MatchString(view.id) && !follows, view.x, "guessable", "A task's id is very short, or a counter.").Everywhere()
-				if last = view.id; p.Trace.Transport == transport.Stdio {
+				last = view.id
+				if p.Trace.Transport == transport.Stdio {
 					f.At(rule.Info)
 				}
 			}

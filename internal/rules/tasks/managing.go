@@ -33,7 +33,8 @@ var tasksListComplete = shape.Also(&rule.Rule{
 			} else if previous == nil || page.Sent.Text("params", "cursor") != previous.Reply.Text("result", "nextCursor") {
 				first = nil
 			}
-			if previous = page; first == nil || jsonvalue.Array(page.Result(), "tasks") == nil || page.Result()["nextCursor"] != nil {
+			previous = page
+			if first == nil || jsonvalue.Array(page.Result(), "tasks") == nil || page.Result()["nextCursor"] != nil {
 				continue
 			}
 			log := Of(p)

@@ -97,7 +97,11 @@ var tasksParamIgnored = &rule.Rule{
 	Needs:  "a list method that works",
 	Probe: func(s *rule.Session) {
 		for _, listing := range protocol.Listings {
-			if s.Server().Declares(listing.Capability) && s.Request(listing.Method, nil).Result() != nil {
+			if !s.Server().Declares(listing.Capability) {
+				continue
+			}
+			control := s.Request(listing.Method, nil)
+			if control.Result() != nil {
 				s.Request(listing.Method, asTask(nil))
 				return
 			}
@@ -153,7 +157,8 @@ var tasksRequired = &rule.Rule{
 			if protocol.KindOf(p.Trace.Revision, x) == protocol.CreatedTask {
 				continue
 			}
-			if f := expectTaskError(p, x, jsonrpc.MethodNotFound, "A plain call of a tool that requires a task").AnyTool(); x.Reply.HasCode(jsonrpc.InvalidRequest) {
+			f := expectTaskError(p, x, jsonrpc.MethodNotFound, "A plain call of a tool that requires a task").AnyTool()
+			if x.Reply.HasCode(jsonrpc.InvalidRequest) {
 				f.At(rule.Info)
 			}
 		}
@@ -287,7 +292,8 @@ func probeTaskHost(s *rule.Session) {
 		}
 	}
 	for _, params := range calls {
-		if s.Request("tools/call", params).Reply == nil {
+		x := s.Request("tools/call", params)
+		if x.Reply == nil {
 			return
 		}
 	}

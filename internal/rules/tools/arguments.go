@@ -23,8 +23,10 @@ const (
 // omitArguments asks without the member, and if that is refused, with an empty one as the
 // control. It then asks again, since a first call may fail only because the server is warming up.
 func omitArguments(s *rule.Session, method, name string) {
-	if x := s.Request(method, scenario.Object{"name": name}, rule.Label(noArguments)); x.Reply != nil && !x.Succeeded() {
-		if s.Request(method, scenario.Object{"name": name, "arguments": scenario.Object{}}, rule.Label(emptyArguments)).Succeeded() {
+	x := s.Request(method, scenario.Object{"name": name}, rule.Label(noArguments))
+	if x.Reply != nil && !x.Succeeded() {
+		control := s.Request(method, scenario.Object{"name": name, "arguments": scenario.Object{}}, rule.Label(emptyArguments))
+		if control.Succeeded() {
 			s.Request(method, scenario.Object{"name": name}, rule.Label(noArguments))
 		}
 	}

@@ -81,7 +81,8 @@ func onHeaderMarks(r *rule.Rule, flaw string, flawed func(mark headerMark, earli
 			return tools
 		}) {
 			for i, mark := range tool.marks {
-				if p.Saw(); flawed(mark, tool.marks[:i]) {
+				p.Saw()
+				if flawed(mark, tool.marks[:i]) {
 					p.Reportf(tool.listing, flaw, "In %s, the %s at %q %s.", tool.name, headerKeyword, jsonvalue.Pointer(mark.path), flaw).
 						InTool(tool.name).Showing(jsonvalue.Text(mark.schema))
 				}

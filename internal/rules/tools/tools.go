@@ -35,7 +35,8 @@ func checkToolNames(flaw string, fits func(name string) bool) func(*rule.Pass) {
 		for x := range p.Answered("tools/list") {
 			for _, tool := range protocol.Tools.Items(x) {
 				name, isText := tool["name"].(string)
-				if p.Saw(); isText && !fits(name) {
+				p.Saw()
+				if isText && !fits(name) {
 					p.Reportf(x, flaw, "The name %.60q %s.", name, flaw).Showing(jsonvalue.Text(name))
 				}
 			}
@@ -82,7 +83,8 @@ var toolNameUnique = &rule.Rule{
 			}
 			seen := map[string]bool{}
 			for _, name := range check.ItemKeys(protocol.Tools, pages...) {
-				if p.Saw(); seen[name] && name != "" {
+				p.Saw()
+				if seen[name] && name != "" {
 					p.Reportf(last, "duplicate", "More than one tool is named %.60q.", name).Showing(jsonvalue.Text(name))
 				}
 				seen[name] = true
@@ -107,7 +109,8 @@ var toolNameCaseSensitive = &rule.Rule{
 	Probe: func(s *rule.Session) {
 		for _, tool := range probe.QuickTools(s, probe.MarkedReadOnly) {
 			params, name := probe.SimplestCall(tool), strings.ToUpper(toolinfo.Name(tool))
-			if params["name"] = name; s.Server().Tool(name) == nil && s.Allowed(name) {
+			params["name"] = name
+			if s.Server().Tool(name) == nil && s.Allowed(name) {
 				s.Call(protocol.Absent+"tool", scenario.Object{}, rule.Label(unknownToolCall))
 				s.Request("tools/call", params, rule.Label(nameInOtherCase))
 				return
@@ -298,10 +301,12 @@ var neverSucceeds = &rule.Rule{
 			if x.Step.Label != toolinfo.MinimalCall && x.Step.Label != variedCall {
 				continue
 			}
-			if p.Saw(); len(streak) > 0 && (streak[0].Tool != x.Tool || brokenBy(streak[0]) != brokenBy(x)) {
+			p.Saw()
+			if len(streak) > 0 && (streak[0].Tool != x.Tool || brokenBy(streak[0]) != brokenBy(x)) {
 				streak = nil
 			}
-			if streak = append(streak, x); len(streak) == callsToGiveUp && brokenBy(x) != "" {
+			streak = append(streak, x)
+			if len(streak) == callsToGiveUp && brokenBy(x) != "" {
 				p.Reportf(x, "always fails", "Every valid call of %s failed with the same programming error.", x.Tool)
 			}
 		}
