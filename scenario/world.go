@@ -56,6 +56,8 @@ type UpstreamCall struct {
 	Status       int
 	Fault        UpstreamFault
 	AnswerHeader http.Header
+	// AnswerBody is the start of the response's body.
+	AnswerBody []byte
 	// MadeUp is true if the answer's shape was a guess, so that a tool may rightly choke on it.
 	MadeUp bool
 	// Described is true if the API's description has the request's method and path.

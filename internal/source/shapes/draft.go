@@ -48,7 +48,11 @@ func (d draft) seeing(x *scenario.Exchange, arguments scenario.Object) draft {
 			e = d[at]
 			d = append(slices.Delete(d, at, at+1), e)
 		case len(d) < maxEndpoints:
-			e.body, e.format = fake.Value(call), fake.Format(scenario.MediaType(call.AnswerHeader))
+			e.format = cmp.Or(fake.FormatOf(scenario.MediaType(call.AnswerHeader)), fake.JSON)
+			e.body, _ = jsonvalue.Parse(call.AnswerBody)
+			if e.body == nil {
+				e.body = fake.Value(call)
+			}
 			d = append(d, e)
 		}
 	}

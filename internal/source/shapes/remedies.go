@@ -124,7 +124,8 @@ func (m mismatch) remedies(e endpoint) (changed []endpoint) {
 // followOutputSchema serves a tool that passes on the body, or a part of it, as its structured result.
 func followOutputSchema(l *learner, e endpoint, _ string) (changed []endpoint) {
 	schema := jsonvalue.Object(l.tool, "outputSchema")
-	wanted, _ := fake.FromSchema(schema, schema).(map[string]any)
+	sample, _ := fake.FromSchema(schema, schema)
+	wanted := jsonvalue.Object(sample)
 	if len(wanted) == 0 {
 		return nil
 	}

@@ -26,18 +26,18 @@ func (s *StandIn) handle(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(io.LimitReader(r.Body, s.source.bodyLimit()))
 	dropped, _ := io.Copy(io.Discard, r.Body)
 	call := &scenario.UpstreamCall{Method: r.Method, URL: absoluteURL(r), Header: r.Header, Body: body, At: time.Now()}
-	call.Violations = s.source.check(call, dropped == 0)
+	if s.source.description != nil {
+		call.Described, call.Violations = s.source.description.Check(call, dropped == 0)
+	}
 
 	chosen, replaced := s.choose(call)
 	answer, fault := shape(chosen, func() reply.Reply { return s.source.answer(r.Context(), call, dropped == 0) }, call)
 	if fault != scenario.UpstreamReset && fault != scenario.UpstreamSilence {
-		call.Status, call.AnswerHeader = answer.Status, answer.Header
+		call.Status, call.AnswerHeader, call.AnswerBody = answer.Status, answer.Header, start(answer.Body)
 	}
 	call.Fault = fault
 	call.MadeUp = answer.MadeUp && !call.Failed()
-	if len(body) > maxKeptBody {
-		call.Body = bytes.Clone(body[:maxKeptBody])
-	}
+	call.Body = start(body)
 	s.note(call)
 
 	for _, a := range chosen {
@@ -55,6 +55,14 @@ func (s *StandIn) handle(w http.ResponseWriter, r *http.Request) {
 	default:
 		send(w, answer, fault == scenario.UpstreamCut)
 	}
+}
+
+// start returns as much of a body as a call keeps.
+func start(body []byte) []byte {
+	if len(body) > maxKeptBody {
+		return bytes.Clone(body[:maxKeptBody])
+	}
+	return body
 }
 
 // absoluteURL keeps the path and the query as they travelled.

@@ -131,7 +131,7 @@ func (s *StandIn) adopt(socket io.Closer) bool {
 
 // note keeps a call for Take, within the bounds.
 func (s *StandIn) note(call *scenario.UpstreamCall) {
-	size := len(call.URL) + len(call.Body)
+	size := len(call.URL) + len(call.Body) + len(call.AnswerBody)
 	for name, values := range call.Header {
 		for _, value := range values {
 			size += len(name) + len(value) + 64 // a map entry costs more than its text

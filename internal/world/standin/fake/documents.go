@@ -63,6 +63,9 @@ func (r *request) format() Format {
 	return JSON
 }
 
+// FormatOf returns the format that is nearest to a media type, or "".
+func FormatOf(mediaType string) Format { return byName[subtype(strings.ToLower(mediaType))] }
+
 // subtype returns what tells the format in the first of some media types: "xml" for "application/atom+xml".
 func subtype(mediaTypes string) string {
 	first := mediaTypes[:strings.IndexAny(mediaTypes+",", ",;")]

@@ -9,8 +9,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// Paged returns a made-up JSON body as it is for a first page, and with its outermost lists emptied for
-// a later one, so that a client which reads until it gets nothing comes to an end.
+// Paged returns a JSON body as it is for a first page. For a later one it empties the outermost lists and
+// removes the signs of more, so that a client which reads all pages comes to an end.
 func Paged(call *scenario.UpstreamCall, body []byte) []byte {
 	if !read(call).laterPage() {
 		return body
@@ -48,7 +48,14 @@ func emptied(value any) any {
 		return []any{}
 	case map[string]any:
 		for name, member := range value {
-			value[name] = emptied(member)
+			switch leadsOn := LeadsOn(name) || lastWord(name) == "more"; {
+			case leadsOn && member == true:
+				value[name] = false
+			case LeadsOn(name) && jsonvalue.Type(member) == "string":
+				value[name] = nil
+			default:
+				value[name] = emptied(member)
+			}
 		}
 	}
 	return value

@@ -22,22 +22,29 @@ const (
 )
 
 // FromSchema returns a value for a part of a JSON Schema, with every member that it names, and its
-// examples where it has some. Only a validator can tell whether the value fits.
-func FromSchema(root, node any) any { return (&sampler{root: root}).value(node, "", nil, 0) }
+// examples where it has some. The value is not exact if the schema leaves a part open, or asks for
+// what is not made here, such as a text that fits a pattern.
+func FromSchema(root, node any) (value any, exact bool) {
+	s := &sampler{root: root}
+	value = s.value(node, "", nil, 0)
+	return value, !s.guessed
+}
 
 type sampler struct {
-	root  any
-	steps int
+	root    any
+	steps   int
+	guessed bool
 }
 
 // value makes the value of a member. The references that led to it tell a cycle.
 func (s *sampler) value(node any, name string, refs []string, depth int) any {
 	s.steps++
-	if s.steps > maxSteps || depth > maxDepth {
-		return nil
+	var forms []schema.Alternative
+	if s.steps <= maxSteps && depth <= maxDepth {
+		forms = schema.Alternatives(s.root, node)
 	}
-	forms := schema.Alternatives(s.root, node)
 	if len(forms) == 0 {
+		s.guessed = true
 		return nil
 	}
 	isNull := func(form schema.Alternative) bool { return form.Type() == "null" }
@@ -64,8 +71,11 @@ func (s *sampler) value(node any, name string, refs []string, depth int) any {
 	case "boolean":
 		return Scalar(name) == true
 	case "string":
+		format := jsonvalue.String(form.Keywords, "format")
+		s.guessed = s.guessed || form.Keywords["pattern"] != nil || format != "" && InFormat(format) == ""
 		return text(form, name)
 	}
+	s.guessed = true
 	return Scalar(name)
 }
 
@@ -102,6 +112,7 @@ func (s *sampler) object(form schema.Alternative, refs []string, depth int) any 
 		}
 		object[name] = s.value(properties[name], name, refs, depth+1)
 	}
+	s.guessed = s.guessed || len(properties) == 0 || depth >= optionalDepth || s.steps > optionalSteps
 	return object
 }
 
