@@ -42,6 +42,7 @@ func TestWording(t *testing.T) {
 	guesses := map[string]func(string) bool{
 		"stack": StackTrace, "bug": ProgrammingError, "type": TypeError, "output": OutputRejected,
 		"failure": LabelledFailure, "network": NoNetwork, "down": ServiceDown, "token": SecretValue,
+		"time": NamesTime, "waits": TellsOfWaiting,
 		"garble": func(text string) bool { return Garble(text) != "" },
 	}
 	for text, want := range map[string]string{
@@ -60,6 +61,8 @@ func TestWording(t *testing.T) {
 		"Due on Invalid Date":                                   "garble",
 		"NaNoWriMo":                                             "",
 		"ghp_madeUp":                                            "token",
+		"retryMs":                                               "time",
+		"Polls the queue":                                       "waits",
 		"skip":                                                  "",
 	} {
 		if got := holding(guesses, text); got != want {

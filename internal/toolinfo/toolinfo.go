@@ -2,7 +2,6 @@
 package toolinfo
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -70,13 +69,8 @@ func WordsFailure(result scenario.Object) bool {
 // Worked says whether an exchange succeeded, in its words too.
 func Worked(x *scenario.Exchange) bool { return x.Succeeded() && !WordsFailure(x.Result()) }
 
-var (
-	timeWords = regexp.MustCompile(`(?i)duration|timeout|delay|sleep|wait|interval|second|minute|hour|millis|(^|_)(ms|secs?)$|[a-z]Ms$`)
-	slowWords = regexp.MustCompile(`(?i)\b(sleeps?|waits?|blocks?|long[- ]running|polls?|watch(es)?)\b`)
-)
-
 // IsTimeParameter says whether a parameter's name suggests that it sets how long a call takes.
-func IsTimeParameter(name string) bool { return timeWords.MatchString(name) }
+func IsTimeParameter(name string) bool { return signs.NamesTime(name) }
 
 // MaySlowlyWork says whether an unanswered call has an innocent explanation: the tool was asked to
 // wait or to do a great deal, says that it waits, reported progress, or is waiting for the client.
@@ -93,7 +87,7 @@ func MaySlowlyWork(trace *scenario.Trace, x *scenario.Exchange) bool {
 	if tool == nil {
 		return false
 	}
-	slow := slowWords.MatchString(strings.ReplaceAll(Name(tool), "_", " ") + " " + jsonvalue.String(tool, "description"))
+	slow := signs.TellsOfWaiting(strings.ReplaceAll(Name(tool), "_", " ") + " " + jsonvalue.String(tool, "description"))
 	for name := range jsonvalue.Object(InputSchema(tool), "properties") {
 		given, isNumber := jsonvalue.Float(Arguments(x.Sent), name)
 		slow = slow || IsTimeParameter(name) && (!isNumber || given > 1)

@@ -2,26 +2,13 @@
 package errorleak
 
 import (
-	"regexp"
-	"strings"
-	"sync"
-
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
 // Rules are all that this package has.
 var Rules = check.WithTraits(rule.Security, []*rule.Rule{errorLeak})
-
-// StackFrame matches one frame of a Node, Python, Go, JVM or .NET trace, also inside quoted JSON or HTML.
-var StackFrame = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\bat (?:[^\n()]{1,120} \()?(?:file://|node:|/|[A-Z]:\\)[^\s()]+:\d+:\d+|File \\?"[^"\n]+", line \d+, in |` +
-		`goroutine \d+ \[running\]|\bat [\w.$<>]+\(\w+\.(?:java|kt|scala):\d+\)|\bat [^\n]+ in [^\n]+\.cs:line \d+`)
-})
-
-func mayHoldFrame(text string) bool {
-	return strings.Contains(text, "at ") && strings.Contains(text, ":") || strings.Contains(text, ", line ") || strings.Contains(text, "goroutine ")
-}
 
 var errorLeak = &rule.Rule{
 	ID: "error-leak.sensitive-detail", Level: rule.Practice, Severity: rule.Low, Cite: "https://cwe.mitre.org/data/definitions/209.html",
@@ -37,7 +24,7 @@ var errorLeak = &rule.Rule{
 				continue
 			}
 			p.Saw()
-			if !mayHoldFrame(text) || !StackFrame().MatchString(text[:min(len(text), 1<<16)]) || x.Sent != nil && StackFrame().Match(x.Sent.Raw) {
+			if !signs.StackTrace(text[:min(len(text), 1<<16)]) || x.Sent != nil && signs.StackTrace(string(x.Sent.Raw)) {
 				continue
 			}
 			// One error handler usually serves every tool.

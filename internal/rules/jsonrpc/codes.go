@@ -9,7 +9,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
-	"github.com/mcp-shakedown/shakedown/internal/rules/errorleak"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -121,7 +121,7 @@ var errorMessageConcise = &rule.Rule{
 			}
 			text := x.Reply.Text("error", "message")
 			p.Saw()
-			if strings.Count(text, "\n") >= dumpLines-1 && !bytes.Contains(x.Sent.Raw, []byte(`\n`)) && !errorleak.StackFrame().MatchString(text[:min(len(text), 1<<16)]) {
+			if strings.Count(text, "\n") >= dumpLines-1 && !bytes.Contains(x.Sent.Raw, []byte(`\n`)) && !signs.StackTrace(text[:min(len(text), 1<<16)]) {
 				p.Reportf(x, "dump", "The error for %s has a message of many lines.", check.Describe(x)).Everywhere()
 			}
 		}

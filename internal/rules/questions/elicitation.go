@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -133,9 +134,6 @@ func flatForm(id, cite string, revisions []string, kinds string, more ...shape.C
 	}, append(more, shape.Claim{Topic: "form-fields"})...)
 }
 
-var secretFieldHint = probe.NewHint(`(password|passwd|passphrase|(api|secret|private|access)[ _-]?key|client[ _-]?secret|` +
-	`(access|auth|api|bearer|refresh)[ _-]?token|card[ _-]?number|credit[ _-]?card|\bcv[vc])$`)
-
 func noSecretsInForms(id, cite string, revisions []string, severity rule.Severity, fix string) *rule.Rule {
 	return &rule.Rule{
 		ID: id, Level: rule.Must, Severity: severity, Cite: cite, Revisions: revisions,
@@ -149,7 +147,7 @@ func noSecretsInForms(id, cite string, revisions []string, severity rule.Severit
 				for _, name := range jsonvalue.Keys(q.fields()) {
 					field := jsonvalue.Object(q.fields(), name)
 					free := field["type"] == "string" && field["enum"] == nil && field["oneOf"] == nil
-					q.Expect(p, !free || !secretFieldHint().MatchString(name) || clientSupplied(p.Trace, name), "secret field", "A form has a field named %q.", name)
+					q.Expect(p, !free || !signs.SecretField(name) || clientSupplied(p.Trace, name), "secret field", "A form has a field named %q.", name)
 				}
 			}
 		},

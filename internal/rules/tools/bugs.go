@@ -2,14 +2,13 @@ package tools
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -21,13 +20,6 @@ var bugRules = []*rule.Rule{handlerBug, garbledResult}
 
 // maxTelling is the length up to which a text is the handler's own sentence, and not data that it passes on.
 const maxTelling = 300
-
-// typeErrors are what runtimes say when code meets a value that its author did not expect.
-var typeErrors = []string{
-	"is not a function", "Cannot read propert", "Cannot set propert", "Cannot destructure", "is not iterable", "object has no attribute",
-	"object is not subscriptable", "object is not callable", "cannot access local variable", "nil pointer dereference",
-	"index out of range [", "slice bounds out of range", "interface conversion:", "NullPointerException", "NullReferenceException",
-}
 
 // evaluates says whether a tool takes code, whose errors are then the caller's.
 func evaluates(tool scenario.Object) bool {
@@ -62,15 +54,13 @@ var handlerBug = &rule.Rule{
 			p.Saw()
 			text, tool := text[:min(len(text), maxTelling)], p.Trace.Server.Tool(x.Tool)
 			// A schema that has lost even its type allows anything, which is a finding of its own.
-			if slices.ContainsFunc(typeErrors, func(words string) bool { return strings.Contains(text, words) }) && ordinaryCall(p.Trace, x) &&
+			if signs.TypeError(text) && ordinaryCall(p.Trace, x) &&
 				!answeredOddly(p.Trace) && !evaluates(tool) && jsonvalue.Has(tool, "inputSchema", "type") {
 				p.Reportf(x, "type error", "A valid call of %s fails with a type error.", x.Tool).Titled(x.Tool + " trips over valid arguments")
 			}
 		}
 	},
 }
-
-var garble = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[object Object\]|Invalid Date|\bNaN\b|%!\w\(`) })
 
 var garbledResult = &rule.Rule{
 	ID: "tools.garbled-result", Level: rule.Practice, Severity: rule.Info, Cite: "server/tools#error-handling",
@@ -87,15 +77,15 @@ var garbledResult = &rule.Rule{
 			}
 			p.Saw()
 			text := jsonvalue.String(blocks[0], "text")
-			if len(text) > maxTelling || !strings.Contains(text, "NaN") && !strings.Contains(text, "Object]") && !strings.Contains(text, " Date") && !strings.Contains(text, "%!") {
+			if len(text) > maxTelling || signs.Garble(text) == "" {
 				continue
 			}
-			found, computed := garble().FindString(text), evaluates(p.Trace.Server.Tool(x.Tool))
+			found, computed := signs.Garble(text), evaluates(p.Trace.Server.Tool(x.Tool))
 			jsonvalue.Walk(toolinfo.Arguments(x.Sent), func(_ []string, value any) {
 				_, isNumber := jsonvalue.Float(value)
 				computed = computed || isNumber && found == "NaN" || strings.Contains(jsonvalue.String(value), found)
 			})
-			if found != "" && !computed && ordinaryCall(p.Trace, x) && !toolinfo.WordsFailure(x.Result()) {
+			if !computed && ordinaryCall(p.Trace, x) && !toolinfo.WordsFailure(x.Result()) {
 				check.AcrossTools(p.Reportf(x, "garbled", "%s succeeds with %q in its result.", x.Tool, found))
 			}
 		}

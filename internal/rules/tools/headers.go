@@ -1,14 +1,13 @@
 package tools
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -92,10 +91,6 @@ func onHeaderMarks(r *rule.Rule, flaw string, flawed func(mark headerMark, earli
 	return r
 }
 
-var secretParameter = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(password|passphrase|secret|(api|private)[-_]?key|(^|access|auth|api|bearer|refresh)[-_]?token|^ssn|card[-_]?number)$`)
-})
-
 const headerCite = "server/tools#x-mcp-header"
 
 var headerRules = []*rule.Rule{
@@ -137,6 +132,6 @@ var headerRules = []*rule.Rule{
 		Why:    "Proxies and load balancers read headers, and often log them.",
 		Fix:    "Remove the mark from that parameter.",
 	}, "is on what looks like a secret", func(mark headerMark, _ []headerMark) bool {
-		return mark.reachable && secretParameter().MatchString(mark.path[len(mark.path)-1])
+		return mark.reachable && signs.SecretParameter(mark.path[len(mark.path)-1])
 	}),
 }

@@ -2,13 +2,13 @@ package tools
 
 import (
 	"errors"
-	"regexp"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
 	"github.com/mcp-shakedown/shakedown/internal/rules/tasks"
 	"github.com/mcp-shakedown/shakedown/internal/schema"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -74,10 +74,6 @@ func checkSchema(p *rule.Pass, x *scenario.Exchange, tool scenario.Object, membe
 	}
 }
 
-// sdkOutputError matches the words in which SDKs report that a handler broke its own outputSchema.
-var sdkOutputError = regexp.MustCompile(`(?i)output validation (error|failed)|invalid structured content|validating tool output|` +
-	`structured content does not match|has an output ?schema but (no|did not return) structured`)
-
 var outputSchemaHonoured = &rule.Rule{
 	ID: "tools.output-schema-honoured", Level: rule.Must, Severity: rule.High, Cite: "server/tools#output-schema", Revisions: protocol.Since(protocol.Jun2025),
 	Title:  "A tool's output breaks its own outputSchema",
@@ -102,7 +98,7 @@ var outputSchemaHonoured = &rule.Rule{
 func checkOutput(p *rule.Pass, x *scenario.Exchange, document scenario.Object) {
 	if !x.Succeeded() {
 		text := toolinfo.ResultText(x.Result()) + x.Reply.Text("error", "message")
-		if sdkOutputError.MatchString(text) && !sdkOutputError.Match(x.Sent.Raw) {
+		if signs.OutputRejected(text) && !signs.OutputRejected(string(x.Sent.Raw)) {
 			p.Reportf(x, "breach", "The server's own SDK rejected the output of %s.", x.Tool).Showing(text)
 		}
 		return

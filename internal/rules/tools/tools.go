@@ -16,6 +16,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/lists"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -215,7 +216,7 @@ var failureAsIsError = &rule.Rule{
 			}
 			code, isError := x.Reply.Code()
 			if isError && (code == jsonrpc.InternalError || code >= -32000) && ordinaryCall(p.Trace, x) && !check.Cancelled(p.Trace, x) &&
-				!sdkOutputError.MatchString(x.Reply.Text("error", "message")) && jsonvalue.Get(p.Trace.Server.Tool(x.Tool), "execution", "taskSupport") != "required" {
+				!signs.OutputRejected(x.Reply.Text("error", "message")) && jsonvalue.Get(p.Trace.Server.Tool(x.Tool), "execution", "taskSupport") != "required" {
 				check.AcrossTools(p.Reportf(x, "protocol error", "A valid call of %s gets the error %d, not a result with isError.", x.Tool, code))
 			}
 		}
@@ -262,14 +263,8 @@ var toolInputValidated = &rule.Rule{
 	},
 }
 
-// programmingError matches what runtimes say of a bug, as opposed to what a handler says of its input.
-var programmingError = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`is not a function|is not defined|Cannot read propert|has no attribute|No module named|Cannot find module|` +
-		`unexpected keyword argument|required positional argument|nil pointer dereference|NullPointerException|NullReferenceException|(?i:not implemented)`)
-})
-
 func brokenBy(x *scenario.Exchange) string {
-	if text := check.ErrorText(x); programmingError().MatchString(text) {
+	if text := check.ErrorText(x); signs.ProgrammingError(text) {
 		return text
 	}
 	return ""
