@@ -13,7 +13,8 @@ const maxIgnored = 16
 // setPolicy changes the policy, and applies it to the requests that were ignored. A scenario cannot
 // answer those itself, as it does not know the ids that the server will choose.
 func (p *Player) setPolicy(policy scenario.Policy) {
-	if p.policy = policy; p.link == nil || p.link.closed {
+	p.current.policy = policy
+	if p.link == nil || p.link.closed {
 		return
 	}
 	ignored := p.link.ignored
@@ -23,30 +24,30 @@ func (p *Player) setPolicy(policy scenario.Policy) {
 	}
 }
 
-// answer replies to a request of the server, by the policy in force.
+// answer replies to a message if it is a request of the server, by the policy in force.
 func (p *Player) answer(request *scenario.Message) {
-	fixed, hasPolicy := p.policy[request.Method]
-	if p.link.inputClosed || !jsonrpc.PlainID(request.ID) {
+	if request.Kind != scenario.RequestKind || p.link.inputClosed || !jsonrpc.PlainID(request.ID) {
 		return
 	}
+	fixed := p.current.policy[request.Method]
 	if fixed.Ignore {
 		p.link.ignored = append(p.link.ignored[max(0, len(p.link.ignored)+1-maxIgnored):], request)
 		return
 	}
 	response := jsonrpc.NewError(request.ID, jsonrpc.MethodNotFound, "Method not found")
 	switch result := answer.As(p.Trace().Client, request.Method, request.Params()); {
-	case hasPolicy && fixed.Error != nil:
+	case fixed.Error != nil:
 		response["error"] = fixed.Error
-	case hasPolicy && fixed.Result != nil:
+	case fixed.Result != nil:
 		response = jsonrpc.NewResult(request.ID, fixed.Result)
 	case result != nil:
 		response = jsonrpc.NewResult(request.ID, result)
 	}
-	step := scenario.Step{Type: scenario.Send, Message: jsonvalue.Encode(response), Actor: p.lastActor()}
-	data, _, _ := p.resolve(step)
+	step := scenario.Step{Type: scenario.Send, Message: jsonvalue.Encode(response), Actor: lastActor(p.Trace())}
+	data, _, _ := p.current.names.resolve(step, p.config, nil)
 	message := jsonrpc.Parse(data)
 	if err := p.link.frames.Check(message, nil); err != nil {
-		p.err = err
+		p.current.err = err
 		return
 	}
 	p.transmit(p.recorder.Sent(step, message, true), data, nil)

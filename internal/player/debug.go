@@ -9,41 +9,36 @@ import (
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
-func (p *Player) debugf(format string, args ...any) {
-	if p.config.Debug != nil {
-		p.config.Debug(fmt.Sprintf(format, args...))
-	}
-}
-
 // debugSent leaves out the request's headers, as they hold credentials.
-func (p *Player) debugSent(frame transport.Frame) {
+func (c *Config) debugSent(link *link, frame transport.Frame) {
 	switch {
-	case p.config.Debug == nil:
-	case p.link.http == nil:
-		p.debugf("→ %s", bytes.TrimSuffix(frame.Data, []byte("\n")))
+	case c.Debug == nil:
+	case link.http == nil:
+		c.debugf("→ %s", bytes.TrimSuffix(frame.Data, []byte("\n")))
 	case frame.HTTP != nil:
-		p.debugf("→ #%d %s %s", frame.Seq, cmp.Or(frame.HTTP.Method, http.MethodPost), frame.Data)
+		c.debugf("→ #%d %s %s", frame.Seq, cmp.Or(frame.HTTP.Method, http.MethodPost), frame.Data)
 	default:
-		p.debugf("→ #%d POST %s", frame.Seq, frame.Data)
+		c.debugf("→ #%d POST %s", frame.Seq, frame.Data)
 	}
 }
 
-func (p *Player) debugReceived(event transport.Event) {
-	if p.config.Debug == nil {
+func (c *Config) debugReceived(event transport.Event, stream *outgoing) {
+	if c.Debug == nil {
 		return
 	}
 	arrow := "←"
 	if event.Seq != 0 {
 		arrow = fmt.Sprintf("← #%d", event.Seq)
 	}
+	failed := stream != nil && stream.Status() >= http.StatusMultipleChoices
 	switch {
 	case event.Err != nil:
-		p.debugf("%s %v", arrow, event.Err)
+		c.debugf("%s %v", arrow, event.Err)
 	case event.Kind == transport.Head:
-		p.debugf("%s HTTP %d %s", arrow, event.HTTP.Status, event.HTTP.MediaType())
+		c.debugf("%s HTTP %d %s", arrow, event.HTTP.Status, event.HTTP.MediaType())
 	case event.Kind == transport.Closed:
-		p.debugf("· the connection ended")
-	case event.Kind == transport.Message, event.Kind == transport.Body && len(event.Data) > 0 && p.link.streams[event.Seq] != nil && p.link.streams[event.Seq].Status() >= 300:
-		p.debugf("%s %s", arrow, event.Data)
+		c.debugf("· the connection ended")
+	case event.Kind == transport.Message, event.Kind == transport.Body && len(event.Data) > 0 && failed:
+		c.debugf("%s %s", arrow, event.Data)
 	}
 }

@@ -2,6 +2,8 @@ package player
 
 import (
 	"github.com/mcp-shakedown/shakedown/internal/offline"
+	"github.com/mcp-shakedown/shakedown/internal/play/health"
+	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
@@ -12,49 +14,44 @@ import (
 // much as a call, so later ones are watched only if the tool has stalled.
 const watchedCalls = 4
 
-// outreach is what is known of the tools' need for a network that is not there.
-type outreach struct {
-	calls  map[string]int
-	cutOff map[string]bool
+// networkWatch finds the tools that wait for a network that is not there.
+type networkWatch struct {
 	// watched is the last call watched, with the counts from before it.
 	watched          *scenario.Exchange
 	attempts, logged int
 }
 
-// NeedsNetwork says whether a tool was seen to try a network that is not there.
-func (p *Player) NeedsNetwork(tool string) bool { return p.outreach.cutOff["tools/call "+tool] }
-
-func (p *Player) outreachCounts() (attempts, logged int) {
-	if p.process == nil {
+// networkCounts returns the attempts that found no route, and the length of the server's log.
+func (h *host) networkCounts() (attempts, logged int) {
+	if h.process == nil {
 		return offline.FailedAttempts(0), 0
 	}
-	return offline.FailedAttempts(p.process.PID()), p.process.Logged()
+	return offline.FailedAttempts(h.process.PID()), h.process.Logged()
 }
 
-func (p *Player) watchOutreach(x *scenario.Exchange) {
+func (w *networkWatch) begin(x *scenario.Exchange, h *host, records health.Records, mode patience.Mode) {
 	if !x.Sound() || !protocol.RunsHandler(x.Method) {
 		return
 	}
-	o, subject := &p.outreach, stallSubject(x)
-	if o.calls == nil {
-		o.calls, o.cutOff = map[string]int{}, map[string]bool{}
-	}
-	if o.calls[subject]++; !o.cutOff[subject] && (o.calls[subject] <= watchedCalls || !p.exploring() || p.stalls[subject].met) {
-		o.watched = x
-		o.attempts, o.logged = p.outreachCounts()
+	record := records.Of(x)
+	record.Calls++
+	worthWatching := record.Calls <= watchedCalls || !mode.Exploring() || record.Stall >= health.Met
+	if worthWatching && !record.Offline {
+		w.watched = x
+		w.attempts, w.logged = h.networkCounts()
 	}
 }
 
-// excuseOutreach gives up an unanswered call that was waiting for the network, as it proves nothing.
-func (p *Player) excuseOutreach(x *scenario.Exchange) {
-	o, unanswered := &p.outreach, x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled
-	if o.watched == x && !toolinfo.Worked(x) {
-		attempts, _ := p.outreachCounts()
+// end abandons an unanswered call that was waiting for the network, as it proves nothing.
+func (w *networkWatch) end(x *scenario.Exchange, h *host, records health.Records) {
+	unanswered := x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled
+	if w.watched == x && !toolinfo.Worked(x) {
+		attempts, _ := h.networkCounts()
 		// The log trails the responses, so only a long wait shows whose lines it holds.
-		o.cutOff[stallSubject(x)] = attempts > o.attempts || unanswered && p.process != nil && signs.NoNetwork(p.process.StderrSince(o.logged))
+		complained := unanswered && signs.NoNetwork(h.stderr(w.logged))
+		records.Of(x).Offline = attempts > w.attempts || complained
 	}
-	p.health.Of(x).Offline = o.cutOff[stallSubject(x)]
-	if unanswered && o.cutOff[stallSubject(x)] {
+	if unanswered && records.Known(x).Offline {
 		x.Outcome = scenario.Abandoned
 	}
 }

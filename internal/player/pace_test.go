@@ -24,7 +24,8 @@ func TestRetryAfterHoldsTheNextFrameBack(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var pace Pace
 			pause, _ := retryAfter(&scenario.HTTPExchange{Status: c.status, Header: http.Header{"Retry-After": {c.header}}}, 0)
-			if pace.holdFor(pause); pace.reserve() != c.want {
+			pace.holdFor(pause)
+			if pace.reserve() != c.want {
 				t.Errorf("%d with %q: the pause is %s, want %s", c.status, c.header, pause, c.want)
 			}
 		})

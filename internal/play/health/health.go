@@ -24,6 +24,8 @@ const (
 
 // Record is what is known of one tool, or of a method that names none.
 type Record struct {
+	// Calls counts the correct calls.
+	Calls int
 	// Worked is true once a call has succeeded, and Quick once one did so without being slow.
 	Worked, Quick bool
 	// Waited is the time spent on its slow calls.
@@ -65,11 +67,31 @@ type Records map[Subject]*Record
 func (rs Records) Tool(name string) *Record { return rs.of(Subject{"tools/call", name}) }
 
 // Of returns the record of what an exchange asked for.
-func (rs Records) Of(x *scenario.Exchange) *Record {
-	if x.Validity >= scenario.InvalidMCP || !x.Plain {
-		return rs.of(Subject{})
+func (rs Records) Of(x *scenario.Exchange) *Record { return rs.of(subjectOf(x)) }
+
+// Known is Of for reading. It makes no record, since a run makes up methods without end.
+func (rs Records) Known(x *scenario.Exchange) Record {
+	if record := rs[subjectOf(x)]; record != nil {
+		return *record
 	}
-	return rs.of(Subject{x.Method, x.Tool})
+	return Record{}
+}
+
+// NoteCostly marks the tools whose simplest call in a trace was slow or unanswered.
+func (rs Records) NoteCostly(trace *scenario.Trace) {
+	for _, x := range trace.Exchanges {
+		simplest := x.Step.Label == toolinfo.MinimalCall && x.Tool != ""
+		if simplest && (x.Outcome != scenario.Answered || x.Latency >= SlowCall) {
+			rs.Tool(x.Tool).Costly = true
+		}
+	}
+}
+
+func subjectOf(x *scenario.Exchange) Subject {
+	if x.Validity >= scenario.InvalidMCP || !x.Plain {
+		return Subject{}
+	}
+	return Subject{x.Method, x.Tool}
 }
 
 func (rs Records) of(subject Subject) *Record {
