@@ -5,6 +5,10 @@ linters:
   settings:
     misspell:
       ignore-rules: [cancelled, cancelling]
+  exclusions:
+    rules:
+      - linters: [staticcheck]
+        text: it is for Shakedown's own use
 formatters:
   enable: [gofmt]
 issues:

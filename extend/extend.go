@@ -78,6 +78,8 @@ type Case struct {
 	Tool, Type string
 	Play       func(*rule.Session)
 	// Worth is how many cases it counts as, if it holds several independent inputs.
+	//
+	// Deprecated: it is for Shakedown's own use. Make a case of each input.
 	Worth int
 	// Note is the source's own, for Learn to read.
 	Note any

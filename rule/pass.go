@@ -3,6 +3,7 @@ package rule
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
@@ -17,6 +18,8 @@ type Pass struct {
 	// Findings are those of all rules so far.
 	Findings []*Finding
 	// Seen is true once the current rule has met its situation. A rule that never does has not passed.
+	//
+	// Deprecated: it is for Shakedown's own use. Call Saw.
 	Seen bool
 
 	shared map[any]any
@@ -39,7 +42,9 @@ func (p *Pass) Reportf(x *scenario.Exchange, cause, format string, args ...any) 
 		if p.Trace.Server.Tool(x.Tool) != nil {
 			f.Tool = x.Tool
 		}
-		if area, _, _ := strings.Cut(x.Method, "/"); x.Sound() && (f.Tool != "" || x.Result() != nil && (area == "tools" || area == "resources" || area == "prompts")) {
+		area, _, _ := strings.Cut(x.Method, "/")
+		ownResult := x.Result() != nil && slices.Contains([]string{"tools", "resources", "prompts"}, area)
+		if x.Sound() && (f.Tool != "" || ownResult) {
 			f.Layer = ServerLayer
 		}
 	}
@@ -59,7 +64,8 @@ func (p *Pass) ReportMessagef(m *scenario.Message, cause, format string, args ..
 // Expect notes that the situation came up, and reports it unless ok. The finding that it returns
 // may be adjusted either way.
 func (p *Pass) Expect(ok bool, x *scenario.Exchange, cause, format string, args ...any) *Finding {
-	if p.Seen = true; ok {
+	p.Saw()
+	if ok {
 		return &Finding{}
 	}
 	return p.Reportf(x, cause, format, args...)
@@ -93,7 +99,10 @@ func (p *Pass) Sent() iter.Seq[*scenario.Exchange] {
 func (p *Pass) Answered(method string) iter.Seq[*scenario.Exchange] {
 	return func(yield func(*scenario.Exchange) bool) {
 		for _, x := range p.Trace.Exchanges {
-			if x.Method == method && x.Reply != nil && !x.Automatic && x.Sound() && x.IsRequest() && !yield(x) {
+			if x.Method != method || x.Reply == nil || x.Automatic {
+				continue
+			}
+			if x.Sound() && x.IsRequest() && !yield(x) {
 				return
 			}
 		}
@@ -104,7 +113,8 @@ func (p *Pass) Answered(method string) iter.Seq[*scenario.Exchange] {
 func (p *Pass) Labelled(label string) iter.Seq[*scenario.Exchange] {
 	return func(yield func(*scenario.Exchange) bool) {
 		for _, x := range p.Trace.Exchanges {
-			if x.Step.Label == label && x.Batch == nil && x.Outcome != scenario.Refused && !yield(x) {
+			labelled := x.Step.Label == label && x.Batch == nil
+			if labelled && x.Outcome != scenario.Refused && !yield(x) {
 				return
 			}
 		}
@@ -148,7 +158,8 @@ func Quote(m *scenario.Message) string {
 	if m.Get("jsonrpc") == "2.0" {
 		value = jsonvalue.With(value, []string{"jsonrpc"}, jsonvalue.Remove)
 	}
-	if m.ID != nil && (m.Kind == scenario.RequestKind || m.Answers != nil && m.Answers.Sent != nil && jsonvalue.Equal(m.Answers.Sent.ID, m.ID)) {
+	echoed := m.Answers != nil && m.Answers.Sent != nil && jsonvalue.Equal(m.Answers.Sent.ID, m.ID)
+	if m.ID != nil && (m.Kind == scenario.RequestKind || echoed) {
 		value = jsonvalue.With(value, []string{"id"}, jsonvalue.Remove)
 	}
 	return jsonvalue.Text(value)

@@ -21,6 +21,8 @@ import (
 // returns a nil exchange: after a crash they return ones with the outcome Refused.
 type Session struct {
 	// Skipped is the reason given to Skip.
+	//
+	// Deprecated: it is for Shakedown's own use. Call Skip.
 	Skipped string
 
 	driver       driving.Driver
@@ -29,7 +31,9 @@ type Session struct {
 	refs         []scenario.Reference
 }
 
-// NewSession returns a session for one case. Only Shakedown has a driver to call it with.
+// NewSession returns a session for one case.
+//
+// Deprecated: it is for Shakedown's own use. Probes and cases are given their session.
 func NewSession(driver driving.Driver) *Session {
 	return &Session{driver: driver, capabilities: protocol.DefaultCapabilities(driver.Trace().Revision)}
 }
@@ -103,8 +107,9 @@ func (s *Session) Do(step scenario.Step, options ...Option) *scenario.Exchange {
 }
 
 func usesPlaceholder(step scenario.Step, placeholder string) bool {
-	return bytes.Contains(step.Message, []byte(placeholder)) || bytes.Contains(step.Bytes, []byte(placeholder)) ||
-		step.HTTP != nil && bytes.Contains(jsonvalue.Encode(step.HTTP), []byte(placeholder))
+	holds := func(data []byte) bool { return bytes.Contains(data, []byte(placeholder)) }
+	inHTTP := step.HTTP != nil && holds(jsonvalue.Encode(step.HTTP))
+	return inHTTP || holds(step.Message) || holds(step.Bytes)
 }
 
 func (s *Session) ensureOpen() {

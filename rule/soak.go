@@ -3,6 +3,8 @@ package rule
 import "time"
 
 // Soak is the budget of a probe that repeats something until a slow effect shows.
+//
+// Deprecated: it is for Shakedown's own use. Write a Probe with a Repeat step.
 type Soak struct {
 	// Revisions are those that the server agrees to, newest first.
 	Revisions []string

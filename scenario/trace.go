@@ -3,6 +3,7 @@ package scenario
 import (
 	"mime"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,8 +42,11 @@ type Trace struct {
 	World World
 	// Vars are the values of the run's variables.
 	Vars map[string]string
-	// Credentials are the secrets that the client supplied.
+	// Credentials are the secrets that the client supplied. An extension from Version 2 gets them only if it
+	// asks; see HoldsCredential.
 	Credentials []string
+
+	withheld []string
 }
 
 // Validity grades what was sent, from the point of view of the revision in force.
@@ -105,6 +109,8 @@ type Exchange struct {
 	SentAt  time.Time
 	Latency time.Duration
 	// Hasty is true while Silent rests on a fence alone, without the wait that confirms it.
+	//
+	// Deprecated: it is for Shakedown's own use. A trace is judged only after that wait.
 	Hasty bool
 }
 
@@ -120,8 +126,11 @@ func (x *Exchange) Sound() bool { return x.Validity == Valid && x.Plain && x.Sen
 // Ordinary says whether an ordinary client could have sent this: a correct envelope in plain
 // framing, under 1 MiB and under 64 deep.
 func (x *Exchange) Ordinary() bool {
-	return x.Sent != nil && x.Validity <= InvalidParams && x.Plain && x.Batch == nil &&
-		x.Sent.Kind != Batch && len(x.Sent.Raw) < 1<<20 && x.Sent.Depth < 64
+	if x.Sent == nil || x.Sent.Kind == Batch || x.Batch != nil {
+		return false
+	}
+	modest := len(x.Sent.Raw) < 1<<20 && x.Sent.Depth < 64
+	return x.Validity <= InvalidParams && x.Plain && modest
 }
 
 // Result returns the reply's result, or nil.
@@ -207,6 +216,21 @@ type MemorySample struct {
 	Garbage int64
 	// Repeats is how many rounds of Repeat steps came before it.
 	Repeats int
+}
+
+// HoldsCredential says whether a text holds a secret that the client supplied, even one that is withheld.
+func (t *Trace) HoldsCredential(text string) bool {
+	holds := func(secret string) bool { return strings.Contains(text, secret) }
+	return slices.ContainsFunc(t.Credentials, holds) || slices.ContainsFunc(t.withheld, holds)
+}
+
+// WithoutCredentials calls a function, and keeps Credentials empty meanwhile.
+func (t *Trace) WithoutCredentials(call func()) {
+	if len(t.Credentials) > 0 {
+		t.Credentials, t.withheld = nil, t.Credentials
+		defer func() { t.Credentials, t.withheld = t.withheld, nil }()
+	}
+	call()
 }
 
 // Labelled returns the last exchange whose step has this label, or nil.

@@ -34,6 +34,9 @@ var ownFiles = []string{"findings.json", "run.json", "server.log", "reproducers"
 
 // Add registers an extension, unless a part of it is incomplete or its name is taken.
 func (r *Registry) Add(e extend.Extension) error {
+	if e.Version >= 2 && !e.NeedsCredentials {
+		e = withoutCredentials(e)
+	}
 	all := extend.Extension{Transports: slices.Concat(r.Transports, e.Transports), Generators: slices.Concat(r.Generators, e.Generators),
 		Rules: slices.Concat(r.Rules, withTraits(e.Rules)), Reporters: slices.Concat(r.Reporters, e.Reporters), Coverage: slices.Concat(r.Coverage, e.Coverage)}
 	err := cmp.Or(

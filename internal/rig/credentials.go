@@ -66,7 +66,8 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 			return &LoginError{&target.UnavailableError{Reason: err.Error()}}
 		}
 	}
-	if (set != nil || CarriesSecret(r.Secrets, r.Target.URL, given)) && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
+	confidential := set != nil || CarriesSecret(r.Secrets, r.Target.URL, given)
+	if confidential && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
 		return oauth.CheckPrivate(r.Target.URL)
 	}
 	return nil

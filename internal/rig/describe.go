@@ -33,6 +33,11 @@ type RejectedError struct {
 
 func (e *RejectedError) Unwrap() error { return e.UnavailableError }
 
+// saysMoreThan prefers the server's own words to a mere HTTP status.
+func (e *RejectedError) saysMoreThan(other *RejectedError) bool {
+	return other.Status != 0 && e.Status == 0 && !e.Lifeless
+}
+
 // Describe opens a connection in a revision and lists all that the server declares. It calls
 // nothing. The connection stays open, and the player's trace shows what happened. A list that fails
 // is no error, since the rules judge it; Tools is then nil, which a report tells from empty.
@@ -47,12 +52,14 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 	if p.Err() != nil {
 		return nil, p.Err()
 	}
-	if switched, err := r.FallBack(p, opening); err != nil {
+	switched, err := r.FallBack(p, opening)
+	switch {
+	case err != nil:
 		return nil, err
-	} else if switched && protocol.Modern(revision) {
+	case switched && protocol.Modern(revision):
 		return nil, &target.UnavailableError{Reason: fmt.Sprintf(
 			"%s speaks HTTP+SSE, which revision %s does not have; leave out --spec, or pass a Streamable HTTP URL", r.Target.URL, revision)}
-	} else if switched {
+	case switched:
 		return r.Describe(p, revision)
 	}
 	server := *p.Trace().Server
@@ -97,7 +104,8 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 		return &target.UnavailableError{Reason: fmt.Sprintf(
 			"%s redirects to %q, and redirects are not followed; pass that address as --url", r.Target.URL, x.HTTP.Header.Get("Location"))}
 	case x.Result() != nil && protocol.Modern(revision):
-		if x.Result()["capabilities"] == nil && supported == nil || supported != nil && !slices.Contains(supported, any(revision)) {
+		implied := supported == nil && x.Result()["capabilities"] != nil
+		if !implied && !slices.Contains(supported, any(revision)) {
 			return reject("the server does not list revision %s as supported", revision)
 		}
 		return nil
@@ -148,13 +156,15 @@ func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Serv
 		}
 		server, err := r.Describe(p, revision)
 		var rejected *RejectedError
-		if errors.As(err, &rejected) && rejected.Status == http.StatusInternalServerError && (first != nil || agreed != nil) && !p.Attached() {
+		failed := errors.As(err, &rejected) && rejected.Status == http.StatusInternalServerError
+		triedBefore := first != nil || agreed != nil
+		if failed && triedBefore && !p.Attached() {
 			p.Stop() // an earlier attempt may have broken it
 			server, err = r.Describe(p, revision)
 		}
 		switch {
 		case errors.As(err, &rejected):
-			if first == nil || first.Offered == revision || first.Status != 0 && rejected.Status == 0 && !rejected.Lifeless {
+			if first == nil || first.Offered == revision || rejected.saysMoreThan(first) {
 				first = rejected
 			}
 			if agreed == nil && rejected.Lifeless {
@@ -167,7 +177,9 @@ func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Serv
 			return err
 		default:
 			agreed = append(agreed, revision)
-			if server.Revisions = slices.Clone(agreed); !visit(server) {
+			server.Revisions = slices.Clone(agreed)
+			wantsMore := visit(server)
+			if !wantsMore {
 				return nil
 			}
 		}

@@ -44,8 +44,9 @@ func (r *Rig) FallBack(p *player.Player, opening *scenario.Exchange) (switched b
 	r.detection.Do(func() {
 		code, _ := opening.Reply.Code()
 		modern := slices.Contains([]int{jsonrpc.HeaderMismatch, jsonrpc.MissingCapability, jsonrpc.UnsupportedVersion}, code)
-		if r.Target.Transport != "" || r.Transport.Name != transport.Streamable || modern ||
-			!slices.Contains([]int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}, opening.Status()) {
+		guessed := r.Target.Transport == "" && r.Transport.Name == transport.Streamable
+		refusals := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}
+		if !guessed || modern || !slices.Contains(refusals, opening.Status()) {
 			return
 		}
 		ctx, cancel := context.WithTimeout(p.Context(), r.Timeout)

@@ -93,7 +93,8 @@ func Open(options Options) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.TLS, err = TrustCA(options.CACert); err != nil {
+	r.TLS, err = TrustCA(options.CACert)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.useCredentials(options.Credentials, header); err != nil {
@@ -105,11 +106,13 @@ func Open(options Options) (*Rig, error) {
 			return nil, err
 		}
 	}
-	if r.Transport, err = ChooseTransport(spec, Transports(options.Transports)); err != nil {
+	r.Transport, err = ChooseTransport(spec, Transports(options.Transports))
+	if err != nil {
 		return nil, err
 	}
 	if r.Scratch == nil {
-		if r.Scratch, err = scratch.New(); err != nil {
+		r.Scratch, err = scratch.New()
+		if err != nil {
 			return nil, err
 		}
 		r.ownsScratch = true
@@ -136,8 +139,9 @@ func ChooseTransport(spec target.Spec, transports []transport.Transport) (transp
 	var names []string
 	for _, t := range transports {
 		names = append(names, t.Name)
+		implied := name == "" && slices.Contains(t.Schemes, scheme)
 		switch {
-		case t.Name != name && (name != "" || !slices.Contains(t.Schemes, scheme)):
+		case t.Name != name && !implied:
 		case t.Name == transport.Stdio && spec.URL != "":
 			return t, errors.New("the stdio transport takes no --url; leave out one of the two")
 		case t.Name != transport.Stdio && spec.URL == "":
