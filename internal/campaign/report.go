@@ -143,5 +143,5 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 }
 
 func (c *campaign) needsNetwork(tool string) bool {
-	return slices.ContainsFunc(c.workers, func(w *worker) bool { return w.player.NeedsNetwork(tool) })
+	return slices.ContainsFunc(c.workers, func(w *worker) bool { return w.player.Health().Tool(tool).Offline })
 }

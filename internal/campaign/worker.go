@@ -51,7 +51,7 @@ type result struct {
 
 func newWorker(c *campaign) *worker {
 	w := &worker{campaign: c, player: c.rig.Player(c.ctx), judge: judge.New(c.selectedRules(), c.Severities)}
-	w.player.Hasty, w.player.Impatient, w.player.Idle = true, c.Restart != Never, w.catchUp
+	w.player.Explore(c.Restart != Never, w.catchUp)
 	return w
 }
 
@@ -103,7 +103,7 @@ func (w *worker) play(j job, derived *extend.Case) {
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
 	r := w.perform(j, played)
-	if waited := w.player.Impatience(); waited > 0 {
+	if waited := w.player.GaveUpAfter(); waited > 0 {
 		r = w.performAgain(r, waited)
 	}
 	w.toll.clock(played.Tool, r.trace)
@@ -127,7 +127,7 @@ func (w *worker) perform(j job, played extend.Case) result {
 // the first one's history may be to blame, which is left to triage.
 func (w *worker) performAgain(first result, waited time.Duration) result {
 	w.settleAll()
-	w.player.BeginAgain()
+	w.player.Retry()
 	began := time.Now()
 	second := w.perform(first.job, first.derive(w.Seed))
 	if time.Since(began) < waited {
@@ -155,7 +155,7 @@ func (w *worker) conclude(j job) result {
 
 // review judges a result, or sets it aside if it has silences to confirm.
 func (w *worker) review(r result) {
-	if w.player.Ripen(r.trace, false) {
+	if w.player.ConfirmSilences(r.trace, false) {
 		w.check(&r)
 	} else {
 		later := r
@@ -172,7 +172,7 @@ func (w *worker) check(r *result) {
 }
 
 func (w *worker) ripen(wait bool) {
-	for len(w.unripe) > 0 && w.player.Ripen(w.unripe[0].trace, wait) {
+	for len(w.unripe) > 0 && w.player.ConfirmSilences(w.unripe[0].trace, wait) {
 		r := w.unripe[0]
 		w.check(&r)
 		w.unripe[0] = result{}
