@@ -57,6 +57,9 @@ func ParseTree(path string, data []byte) (*Node, error) {
 	if err := checkUTF8(path, data); err != nil {
 		return nil, err
 	}
+	if err := checkDepth(path, data); err != nil {
+		return nil, err
+	}
 	extension, start := strings.ToLower(filepath.Ext(path)), bytes.TrimSpace(data)
 	looksLikeJSON := len(start) > 0 && strings.IndexByte("{[/", start[0]) >= 0
 	if extension != ".json" && extension != ".jsonc" && !looksLikeJSON {

@@ -46,7 +46,9 @@ func (r *request) looksLikeGraphQL() bool {
 
 type selector struct {
 	fragments ast.FragmentDefinitionList
-	steps     int
+	// within holds the fragments being spread, one of which may name itself.
+	within []string
+	steps  int
 }
 
 func (s *selector) fill(object map[string]any, selections ast.SelectionSet) {
@@ -61,8 +63,11 @@ func (s *selector) fill(object map[string]any, selections ast.SelectionSet) {
 		case *ast.InlineFragment:
 			s.fillAs(object, selection.TypeCondition, selection.SelectionSet)
 		case *ast.FragmentSpread:
-			if fragment := s.fragments.ForName(selection.Name); fragment != nil {
+			fragment := s.fragments.ForName(selection.Name)
+			if fragment != nil && !slices.Contains(s.within, fragment.Name) {
+				s.within = append(s.within, fragment.Name)
 				s.fillAs(object, fragment.TypeCondition, fragment.SelectionSet)
+				s.within = s.within[:len(s.within)-1]
 			}
 		}
 	}

@@ -39,9 +39,9 @@ func (t template) fits(path string, loosely bool) bool {
 		return false
 	}
 	if loosely {
-		return t.loose().MatchString(path) || t.loose().MatchString(path+"/")
+		return t.loose().MatchString(path)
 	}
-	return t.strict().MatchString(path)
+	return t.strict().MatchString(strings.TrimSuffix(path, "/"))
 }
 
 // server is where an API lives.
@@ -103,7 +103,7 @@ func (s server) rest(host, path string) (string, bool) {
 			return "", false
 		}
 	}
-	return strings.Trim(path, "/"), true
+	return strings.TrimLeft(path, "/"), true
 }
 
 // route is what a description says of a request's method and address.
@@ -135,9 +135,6 @@ func (d *Description) route(method, address string) (found route) {
 					found.allowed = append(found.allowed, o.method)
 				}
 			}
-		}
-		if found.allowed != nil {
-			break
 		}
 	}
 	isLogin := slices.ContainsFunc(d.logins, func(login string) bool { return strings.HasSuffix(login, "/"+path) })
