@@ -151,7 +151,8 @@ func ReadPlan() (Plan, error) {
 		plan.Scan = slices.Concat([]string{"scan", "--json"}, gates, target)
 	}
 	named := slices.ContainsFunc(strings.Fields("mode command server url config_path mcp_config mcp_server"), func(name string) bool { return in.get(name) != "" })
-	if mode != "scan" && mode != "auth" && (named || plan.Contract == nil) {
+	runsCampaign := mode != "scan" && mode != "auth"
+	if runsCampaign && (named || plan.Contract == nil) {
 		plan.Campaign = slices.Concat([]string{mode},
 			in.flags("profile", "profile", "seed", "seed", "fail_on", "fail-on", "report_directory", "report-dir", "baseline", "baseline"), target)
 	}

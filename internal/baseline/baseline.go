@@ -147,7 +147,10 @@ func lookedFor(r *report.Report, entry report.BaselineEntry) bool {
 	flaky := slices.ContainsFunc(r.Unconfirmed, func(u report.Unconfirmed) bool { return u.ID == entry.ID })
 	listed := slices.ContainsFunc(r.Server.Tools, func(tool map[string]any) bool { return tool["name"] == entry.Tool })
 	called := slices.ContainsFunc(r.Tools, func(s report.Statistics) bool { return s.Name == entry.Tool })
-	return !ruleSkipped && !flaky && (called || !listed) && !r.BrokenOff() && r.Shard == nil
+	wholeRun := !r.BrokenOff() && r.Shard == nil
+	toolTested := called || !listed
+	missed := ruleSkipped || flaky
+	return wholeRun && toolTested && !missed
 }
 
 // Update accepts the run's findings and drops the stale entries. It keeps reasons, and the entries

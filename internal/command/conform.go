@@ -97,7 +97,9 @@ func (v *validatorFlags) translate(into *targetFlags) error {
 	if v.retries < 0 {
 		return fmt.Errorf("--max-retries is %d; it must be 0 or more", v.retries)
 	}
-	if address, err := url.Parse(v.serverURL); err == nil && address.Host != "" && (address.Path == "" || address.Path == "/") {
+	address, err := url.Parse(v.serverURL)
+	parsed := err == nil && address.Host != ""
+	if parsed && (address.Path == "" || address.Path == "/") {
 		address.Path = "/mcp"
 		v.serverURL = address.String()
 	}

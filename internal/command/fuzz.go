@@ -96,6 +96,7 @@ func (a *app) fuzz(cmd *cobra.Command, args []string, flags *fuzzFlags) error {
 func (f *fuzzFlags) selection(cmd *cobra.Command) (s fuzz.Selection, err error) {
 	mode, knownMode := fuzzModes[strings.ToLower(f.mode)]
 	phase, knownPhase := fuzzPhases[strings.ToLower(f.phase)]
+	sendsTypes := mode == fuzz.All || mode == fuzz.Protocol
 	switch {
 	case !knownMode:
 		return s, fmt.Errorf("unknown --mode %q; use tools, protocol, resources, prompts or all", f.mode)
@@ -103,7 +104,7 @@ func (f *fuzzFlags) selection(cmd *cobra.Command) (s fuzz.Selection, err error) 
 		return s, fmt.Errorf("unknown --phase %q; use realistic, aggressive or both", f.phase)
 	case min(f.runs, f.runsPerType) < 1 || max(f.runs, f.runsPerType) > 1e9:
 		return s, errors.New("--runs and --runs-per-type take a number from 1 to a billion")
-	case f.protocolType != "" && (f.tools != nil || mode != fuzz.All && mode != fuzz.Protocol):
+	case f.protocolType != "" && (f.tools != nil || !sendsTypes):
 		return s, errors.New("--protocol-type goes with --mode protocol, and not with --tool")
 	case f.tools != nil && mode != fuzz.All && mode != fuzz.Tools:
 		return s, errors.New("--tool goes with --mode tools")

@@ -138,7 +138,8 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 	missing = slices.DeleteFunc(missing, func(flag string) bool {
 		name := strings.TrimPrefix(flag, "--env ")
 		_, set := given.Env[name]
-		return set || strings.HasPrefix(flag, "--header ") && (len(given.Headers) > 0 || options.Credentials.Given())
+		hasHeaders := len(given.Headers) > 0 || options.Credentials.Given()
+		return set || strings.HasPrefix(flag, "--header ") && hasHeaders
 	})
 	if len(missing) > 0 {
 		return fmt.Errorf("the run gave the server values that a reproducer does not store; pass them again: %s", strings.Join(missing, ", "))
@@ -155,7 +156,8 @@ func (r *replaying) shown() *rule.Finding {
 		if r.file.Finding != nil && (f.ID == r.file.Finding.ID || triage.SameDefect(f, r.file.Finding.Finding())) {
 			return f
 		}
-		if r.file.Finding == nil && f.Severity != rule.Info && (worst == nil || !worst.Severity.AtLeast(f.Severity)) {
+		worse := worst == nil || !worst.Severity.AtLeast(f.Severity)
+		if r.file.Finding == nil && f.Severity != rule.Info && worse {
 			worst = f
 		}
 	}

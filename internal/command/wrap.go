@@ -118,7 +118,8 @@ func (a *app) wrapEndpoint(f *wrapFlags) (via transport.Transport, endpoint tran
 	endpoint.Header, headerErr = spec.Resolve(a.secrets)
 	endpoint.TLS, trustErr = rig.TrustCA(f.cert)
 	via, err = rig.ChooseTransport(spec, rig.Transports(a.transports))
-	if err == nil && f.listen != "" && via.Name != transport.Stdio && via.Name != transport.Streamable {
+	relayable := via.Name == transport.Stdio || via.Name == transport.Streamable
+	if err == nil && f.listen != "" && !relayable {
 		err = fmt.Errorf("--listen relays to stdio and Streamable HTTP; for %s, put `shakedown wrap --transport %[1]s --url URL` after --", via.Name)
 	}
 	journal.RegisterSecrets(a.secrets, spec)

@@ -229,7 +229,8 @@ func (c *Config) replaceServer(sameFile bool, url string) {
 
 func (c *Config) dropGrants() (dropped []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.settings)) {
-		if name == "headers" || name == "allowNonLoopback" || strings.HasPrefix(name, "auth") || strings.HasPrefix(name, "oauth") {
+		credential := name == "headers" || strings.HasPrefix(name, "auth") || strings.HasPrefix(name, "oauth")
+		if credential || name == "allowNonLoopback" {
 			dropped = append(dropped, name)
 		}
 	}
@@ -255,7 +256,10 @@ func (c *Config) setFlags(request Request) error {
 	for _, key := range c.keys {
 		flag := request.Flags.Lookup(key.Flag)
 		s, set := c.settings[key.Name]
-		if flag == nil || slices.Contains(request.Except, key.Flag) || key.kind == structured && (flag.Changed || s.values == nil) {
+		if flag == nil || slices.Contains(request.Except, key.Flag) {
+			continue
+		}
+		if key.kind == structured && (flag.Changed || s.values == nil) {
 			continue
 		}
 		given := setting{values: flagValues(flag), origin: "--" + flag.Name}

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -33,17 +34,19 @@ func (c *Config) shown(key Key, request Request) (value, origin string) {
 	s, set := c.settings[key.Name]
 	flag := request.Flags.Lookup(key.Flag)
 	budget, _ := campaign.FindProfile(c.budget)
+	alsoFlag := key.kind == structured && flag != nil
+	shownElsewhere := key.Name == "args" || key.Name == "profiles"
 	switch {
 	case key.Name == "command" && len(request.Command) > 0:
 		return jsonvalue.Text(request.Command), "the command line"
 	case key.Name == "command" && set:
 		return jsonvalue.Text(c.Command), s.origin
-	case key.kind == structured && flag != nil && (flag.Changed || !set):
+	case alsoFlag && (flag.Changed || !set):
 		if flag.Changed && (s.values == nil || s.values[0] != flag.Value.String()) {
 			return flag.Value.String(), "--" + flag.Name
 		}
 		return flag.Value.String(), cmp.Or(s.origin, "default")
-	case key.kind == structured && set && key.Name != "args" && key.Name != "profiles":
+	case key.kind == structured && set && !shownElsewhere:
 		return jsonvalue.Text(s.node.Value()), s.origin
 	case flag == nil || key.hidden && !set:
 		return "", ""
@@ -53,7 +56,7 @@ func (c *Config) shown(key Key, request Request) (value, origin string) {
 		return fmt.Sprint(budget.Cases), "profile " + budget.Name
 	case key.Flag == "duration-ms" && !set:
 		return fmt.Sprint(budget.Duration.Milliseconds()), "profile " + budget.Name
-	case !set && key.kind != boolean && (flag.DefValue == "" || flag.DefValue == "0" || flag.DefValue == "[]"):
+	case !set && key.kind != boolean && slices.Contains([]string{"", "0", "[]"}, flag.DefValue):
 		return "null", "default"
 	}
 	return key.format(flagValues(flag)), cmp.Or(s.origin, "default")

@@ -138,7 +138,8 @@ func parseRange(text string) (first, last int, err error) {
 	case to != "":
 		last, err = strconv.Atoi(to)
 	}
-	if err != nil || first < 1 || to != "" && last < first {
+	backwards := to != "" && last < first
+	if err != nil || first < 1 || backwards {
 		return 0, 0, errors.New("count calls from 1, and write one (2), a range (2-4) or an open range (2-)")
 	}
 	return first, last, nil

@@ -181,7 +181,8 @@ func (r *reader) harvest(e Entry) {
 	}
 	delete(r.calls, entryKey{e.Run, e.Of})
 	tool, arguments := toolOf(call), jsonvalue.Object(call.Params(), "arguments")
-	if tool == "" || arguments == nil || len(r.Examples[tool]) == maxExamplesPerTool || strings.Contains(jsonvalue.Text(arguments), secret.Mask) {
+	wanted := tool != "" && arguments != nil && len(r.Examples[tool]) < maxExamplesPerTool
+	if !wanted || strings.Contains(jsonvalue.Text(arguments), secret.Mask) {
 		return
 	}
 	result := jsonrpc.Parse(e.Message).Result()

@@ -36,8 +36,8 @@ func (s *scrubber) learn(value any) {
 		for key, member := range v {
 			s.learn(member)
 			text, isText := member.(string)
-			hasRoom := s.learned < maxLearned && len(text) <= 4*maxText
-			if isText && hasRoom && signs.SecretMember(key) && s.secrets.Redact(text) != secret.Mask {
+			fits := isText && s.learned < maxLearned && len(text) <= 4*maxText
+			if fits && signs.SecretMember(key) && s.secrets.Redact(text) != secret.Mask {
 				s.learned++
 				s.secrets.Add(text)
 			}

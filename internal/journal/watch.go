@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -86,7 +87,8 @@ func (i *Incident) unanswered() bool {
 
 func (w *watcher) saw(connection int, only *Incident, reaction, detail string) (entries []Entry) {
 	for _, i := range w.incidents {
-		if i == only || only == nil && i.Connection == connection && i.unanswered() {
+		waiting := i.Connection == connection && i.unanswered()
+		if i == only || only == nil && waiting {
 			entries = i.note(entries, Entry{Reaction: reaction, Detail: detail})
 		}
 	}
@@ -115,8 +117,9 @@ func (w *watcher) requested(m *scenario.Message) []Entry {
 	entries, asked, retried := w.passed(m), digest(m), false
 	for _, i := range slices.Backward(w.incidents) {
 		e := Entry{Reaction: CarriedOn, Method: m.Method, Tool: toolOf(m)}
+		awaitsRetry := !i.delivered && i.others < retryWindow && !slices.Contains(i.reactions, Retried)
 		switch {
-		case i.digest == asked && !i.delivered && !retried && i.others < retryWindow && !slices.Contains(i.reactions, Retried):
+		case i.digest == asked && awaitsRetry && !retried:
 			retried, e.Reaction, e.NotIdempotent = true, Retried, i.NotIdempotent
 		case m.Method == "ping":
 			continue
@@ -172,7 +175,7 @@ func holds(value, planted any) bool {
 		if number, isNumber := value.(json.Number); isNumber {
 			a, _ := jsonvalue.Float(number)
 			b, _ := jsonvalue.Float(p)
-			return number == p || a == b && a < 1<<53 && a > -1<<53
+			return number == p || a == b && math.Abs(a) < 1<<53
 		}
 		return isText && containsNumber(text, string(p))
 	}

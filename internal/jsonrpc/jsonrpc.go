@@ -4,6 +4,7 @@ package jsonrpc
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -129,7 +130,7 @@ func gradeResponse(m *scenario.Message) (scenario.Validity, string) {
 
 func hasForeignMember(m *scenario.Message) bool {
 	for key := range jsonvalue.Object(m.Value) {
-		if key != "jsonrpc" && key != "id" && key != "method" && key != "params" {
+		if !slices.Contains([]string{"jsonrpc", "id", "method", "params"}, key) {
 			return true
 		}
 	}

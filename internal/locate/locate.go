@@ -137,8 +137,9 @@ func (r *repository) resolve(name string) string {
 	if file, inside := r.relative(filepath.FromSlash(name)); inside {
 		return file
 	}
-	if _, err := os.Stat(name); err == nil && path.IsAbs(name) || strings.Contains(name, "@") ||
-		slices.ContainsFunc(strings.Split(name, "/"), foreign) {
+	_, err := os.Stat(name)
+	outside := err == nil && path.IsAbs(name)
+	if outside || strings.Contains(name, "@") || slices.ContainsFunc(strings.Split(name, "/"), foreign) {
 		return "" // someone else's file, which may share its name with one of ours
 	}
 	var best string

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/store"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
@@ -21,7 +22,7 @@ type Files map[string][]byte
 // and the reproducers of the merged findings, whose targets must keep their own signatures.
 func Collect(whole *report.Report, shards []*report.Report) (Files, error) {
 	kept := map[*rule.Finding]bool{}
-	for _, f := range all(whole) {
+	for _, f := range store.AllFindings(whole) {
 		kept[f] = true
 	}
 	files := Files{}
@@ -31,7 +32,7 @@ func Collect(whole *report.Report, shards []*report.Report) (Files, error) {
 		files[name], problems = data, append(problems, err)
 	}
 	for _, shard := range shards {
-		for _, f := range all(shard) {
+		for _, f := range store.AllFindings(shard) {
 			if kept[f] && f.Reproducer != "" {
 				read(shard.Dir, f.Reproducer)
 			}
@@ -44,14 +45,6 @@ func Collect(whole *report.Report, shards []*report.Report) (Files, error) {
 		})
 	}
 	return files, errors.Join(problems...)
-}
-
-func all(r *report.Report) []*rule.Finding {
-	findings := append([]*rule.Finding{}, r.Findings...)
-	for _, u := range r.Unconfirmed {
-		findings = append(findings, u.Finding)
-	}
-	return findings
 }
 
 // Write stores the files under a folder.

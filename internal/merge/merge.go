@@ -91,7 +91,8 @@ func add(whole, shard *report.Report) {
 
 // firmer picks failed over passed over not tested.
 func firmer(a, b report.Status) report.Status {
-	if a == report.Failed || b == report.NotTested && a != "" || b == "" {
+	weakestFirst := []report.Status{report.NotTested, report.Passed, report.Failed}
+	if slices.Index(weakestFirst, a) > slices.Index(weakestFirst, b) {
 		return a
 	}
 	return b

@@ -162,8 +162,10 @@ func (p *Plugin) decode(method string, line []byte, result any) error {
 		Result json.RawMessage
 		Error  string
 	}
-	switch err := json.Unmarshal(line, &response); {
-	case err != nil || response.ID != p.lastID || response.Result == nil && response.Error == "":
+	err := json.Unmarshal(line, &response)
+	empty := response.Result == nil && response.Error == ""
+	switch {
+	case err != nil || response.ID != p.lastID || empty:
 		return fmt.Errorf(`it answered %s with %q; write {"id":%d,"result":…} on one line, and logs to stderr`, method, jsonvalue.Clip(string(line), 200), p.lastID)
 	case response.Error != "":
 		return fmt.Errorf("%s failed: %s", method, response.Error)

@@ -103,7 +103,9 @@ func RunsHandler(method string) bool {
 
 // FailsHandshake says whether a server that has agreed to the trace's revision answered a correct handshake with a bare HTTP 500.
 func FailsHandshake(trace *scenario.Trace, x *scenario.Exchange) bool {
-	if !x.Step.Opening || x.Status() != http.StatusInternalServerError || x.Reply != nil || !x.Sound() || trace.Server.Capabilities == nil {
+	bare500 := x.Status() == http.StatusInternalServerError && x.Reply == nil
+	rightHandshake := x.Step.Opening && x.Sound()
+	if !bare500 || !rightHandshake || trace.Server.Capabilities == nil {
 		return false
 	}
 	if Modern(trace.Revision) {

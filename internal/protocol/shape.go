@@ -140,14 +140,17 @@ func (c *checker) check(s *Shape, value any, topic string) {
 	case map[string]any:
 		c.checkObject(s, v, topic)
 	default:
-		if number, ok := jsonvalue.Float(v); ok && (s.min != nil && number < *s.min || s.max != nil && number > *s.max) {
+		number, ok := jsonvalue.Float(v)
+		below, above := s.min != nil && number < *s.min, s.max != nil && number > *s.max
+		if ok && (below || above) {
 			c.fail(topic, "is out of range")
 		}
 	}
 }
 
 func (s *Shape) admits(typeName string) bool {
-	return s.types == nil || slices.Contains(s.types, typeName) || typeName == "integer" && slices.Contains(s.types, "number")
+	asNumber := typeName == "integer" && slices.Contains(s.types, "number")
+	return s.types == nil || slices.Contains(s.types, typeName) || asNumber
 }
 
 func (c *checker) checkObject(s *Shape, members map[string]any, topic string) {

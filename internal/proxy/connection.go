@@ -173,7 +173,7 @@ func (l *lane) receive(m *scenario.Message) delivery {
 	}
 	if c == nil {
 		l.Journal.Message(journal.Server, l.id, m, 0)
-		l.umpire.submit(nil, m, known)
+		l.checker.submit(nil, m, known)
 		return delivery{}
 	}
 	if synthetic(m) {
@@ -181,7 +181,7 @@ func (l *lane) receive(m *scenario.Message) delivery {
 		return delivery{response: true}
 	}
 	l.Journal.Message(journal.Server, l.id, m, c.seq)
-	l.umpire.submit(c.request, m, known)
+	l.checker.submit(c.request, m, known)
 	return l.inject(c, m, known)
 }
 

@@ -126,7 +126,8 @@ func (x *exchange) admit(body []byte, whole bool) bool {
 	r, id := x.request, x.request.Header.Get(protocol.HeaderSession)
 	r.Header.Del("Accept-Encoding") // the response has to be read
 	for name, values := range r.Header {
-		if x.relay.Journal != nil && !strings.HasPrefix(name, "Mcp-") && !strings.HasPrefix(name, "Idempotency") && !strings.Contains(x.relay.Secrets.Redact(values[0]), secret.Mask) {
+		public := strings.HasPrefix(name, "Mcp-") || strings.HasPrefix(name, "Idempotency")
+		if x.relay.Journal != nil && !public && !strings.Contains(x.relay.Secrets.Redact(values[0]), secret.Mask) {
 			x.relay.Secrets.AddHeader(name, values[0])
 		}
 	}
@@ -135,12 +136,13 @@ func (x *exchange) admit(body []byte, whole bool) bool {
 		c = x.relay.newConnection()
 	}
 	x.lane = c.newLane()
+	forMCP := r.URL.Path == Path || r.URL.Path == "/" || bytes.Contains(body, []byte(`"jsonrpc"`))
 	switch {
 	case r.Method == http.MethodDelete:
 		x.Journal.Saw(x.id, nil, journal.Disconnected, "ended the session")
 	case r.Method == http.MethodGet && r.Header.Get("Last-Event-ID") != "":
 		x.Journal.Saw(x.id, nil, journal.Reconnected, "asked to resume a stream")
-	case r.Method == http.MethodPost && whole && (r.URL.Path == Path || r.URL.Path == "/" || bytes.Contains(body, []byte(`"jsonrpc"`))):
+	case r.Method == http.MethodPost && whole && forMCP:
 		x.calls = x.fromClient(body)
 	}
 	refusal := x.refusal(id != "")

@@ -34,7 +34,7 @@ type Options struct {
 // Proxy is one run of wrap.
 type Proxy struct {
 	Options
-	umpire      *umpire
+	checker     *checker
 	connections atomic.Int64
 }
 
@@ -42,7 +42,7 @@ type Proxy struct {
 func New(options Options) *Proxy {
 	p := &Proxy{Options: options}
 	if options.Journal != nil {
-		p.umpire = newUmpire(options)
+		p.checker = newChecker(options)
 	}
 	return p
 }
@@ -50,7 +50,7 @@ func New(options Options) *Proxy {
 // Close judges what is left, and ends the journal with a note on how the run ended.
 func (p *Proxy) Close(how string) {
 	if p.Journal != nil {
-		p.Journal.Close(journal.Entry{Detail: how, Unjudged: p.umpire.stop()})
+		p.Journal.Close(journal.Entry{Detail: how, Unjudged: p.checker.stop()})
 	}
 }
 

@@ -115,7 +115,8 @@ type stream struct {
 
 func (r *remote) run(ctx context.Context, frames <-chan []byte) error {
 	var overdue <-chan time.Time
-	for r.err == nil && (frames != nil || len(r.awaited) > 0 || r.posting()) {
+	busy := func() bool { return frames != nil || len(r.awaited) > 0 || r.posting() }
+	for r.err == nil && busy() {
 		next, gateEnds := frames, (<-chan time.Time)(nil)
 		if r.gate != nil {
 			next, gateEnds = nil, r.gateEnds
@@ -237,7 +238,8 @@ func (r *remote) handle(ctx context.Context, event transport.Event) {
 func (r *remote) receive(s *stream, data []byte) {
 	m := jsonrpc.Parse(data)
 	// The body of a refusal, or of a mere acknowledgment, is no message unless it answers its own request; end deals with the rest.
-	if s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] != s || r.relist(m) {
+	stray := s != nil && s.status != http.StatusOK && r.awaited[jsonrpc.Key(m.ID)] != s
+	if stray || r.relist(m) {
 		return
 	}
 	for _, each := range append([]*scenario.Message{m}, m.Members...) {
@@ -270,13 +272,14 @@ func (r *remote) end(ctx context.Context, s *stream, err error) {
 			}
 		}
 	}
+	resumable := s.sent == nil || unanswered != nil && s.lastEventID != ""
 	switch streamed := s.status == http.StatusOK && s.body == nil; {
 	case !r.streamable && s.status/100 == 2:
 		if s.sent == nil || s.sent.Method == "initialize" {
 			return // the response comes on the shared stream
 		}
 		unanswered = nil
-	case streamed && (s.sent == nil || unanswered != nil && s.lastEventID != ""):
+	case streamed && resumable:
 		time.AfterFunc(s.retry, func() {
 			select {
 			case r.reopen <- s:

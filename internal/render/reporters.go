@@ -76,11 +76,7 @@ func (d *document) entry(f *rule.Finding) entry {
 	}
 	e := entry{Finding: f, Title: line(f.Title), Message: line(f.Message), Evidence: line(f.Evidence), Replay: Inert(ReplayCommand(d.Report, f)),
 		Rule: d.rules[f.RuleID], Location: d.Locations[f.ID], Known: d.Known(f), Fails: d.Fails(f)}
-	steps := Steps(f)
-	if n := len(steps); n > maxReportSteps {
-		steps = slices.Concat(steps[:maxReportSteps/2], []string{"… " + Count(n-maxReportSteps, "more step")}, steps[n-maxReportSteps/2:])
-	}
-	for _, step := range steps {
+	for _, step := range fewSteps(f, maxReportSteps) {
 		e.Steps = append(e.Steps, line(step))
 	}
 	return e

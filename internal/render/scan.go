@@ -14,10 +14,10 @@ func Scan(card *report.Scorecard, colour bool) string {
 	p := &page{colour: colour}
 	name := strings.TrimSpace(cmp.Or(card.Name, "unnamed server"))
 	p.linef("%s", p.styled(bold, Inert(strings.Join([]string{name, card.Transport, *card.ProtocolVersion, Count(card.Tools, "tool")}, " · "))))
-	p.heading("Error handling: " + sharePercent(card.ErrorHandlingScore))
+	p.heading("Error handling: " + percent(card.ErrorHandlingScore))
 	p.linef("  unknown method     %s\n  unknown tool       %s\n  missing arguments  %s",
 		card.Probes.UnknownMethod, card.Probes.UnknownTool, card.Probes.MissingRequiredArgs)
-	p.heading(fmt.Sprintf("Output schemas: %s of tools have one, %s an enforceable one", sharePercent(card.OutputSchemaCoverage), sharePercent(card.EnforceableRate)))
+	p.heading(fmt.Sprintf("Output schemas: %s of tools have one, %s an enforceable one", percent(card.OutputSchemaCoverage), percent(card.EnforceableRate)))
 	var without []string
 	for _, output := range card.Outputs {
 		if !output.HasSchema && output.Suggested == nil {
@@ -69,7 +69,7 @@ func (p *page) scorecardBrief(card *report.Scorecard) {
 		return
 	}
 	p.heading("Scorecard (no verdict; details with shakedown scan)")
-	line := "error handling " + sharePercent(card.ErrorHandlingScore)
+	line := "error handling " + percent(card.ErrorHandlingScore)
 	if card.Tools > 0 {
 		line += fmt.Sprintf(" · output schemas on %d of %s, %d enforceable", card.ToolsWithOutputSchema, Count(card.Tools, "tool"), card.Enforceable)
 	}
@@ -81,13 +81,6 @@ func (p *page) scorecardBrief(card *report.Scorecard) {
 		line += " · advice: " + strings.Join(ids, ", ")
 	}
 	p.linef("  %s", Inert(line))
-}
-
-func sharePercent(share *float64) string {
-	if share == nil {
-		return "n/a"
-	}
-	return fmt.Sprintf("%.0f%%", 100**share)
 }
 
 func firstNames(names []string) string {

@@ -105,11 +105,7 @@ func FindingLine(f *rule.Finding, colour bool) string {
 func (p *page) finding(r *report.Report, f *rule.Finding) {
 	p.linef("%s", FindingLine(f, p.colour))
 	p.linef("%s%s", indent, Inert(f.Message))
-	steps := Steps(f)
-	if len(steps) > maxSteps {
-		steps = slices.Concat(steps[:maxSteps/2], []string{"… " + Count(len(steps)-maxSteps, "more step")}, steps[len(steps)-maxSteps/2:])
-	}
-	for _, step := range steps {
+	for _, step := range fewSteps(f, maxSteps) {
 		p.linef("%s→ %s", indent, jsonvalue.Clip(Inert(step), maxLine))
 	}
 	if f.Evidence != "" {
@@ -170,7 +166,8 @@ func (p *page) gaps(gaps []report.Gap) {
 // Headline says what was tested.
 func Headline(r *report.Report) string {
 	server := r.Server
-	if server.Name == "" && server.Capabilities == nil && server.Tools == nil && r.Target != "" {
+	unknown := server.Name == "" && server.Capabilities == nil && server.Tools == nil
+	if unknown && r.Target != "" {
 		return r.Target + " · " + r.Transport + " · no handshake, so judged as " + server.Revision
 	}
 	parts := []string{strings.TrimSpace(cmp.Or(server.Name, "unnamed server") + " " + server.Version), r.Transport, server.Revision}

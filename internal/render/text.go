@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -77,13 +78,14 @@ func visible(r rune) bool { return unicode.IsGraphic(r) && !unicode.Is(unicode.C
 // IsTerminal says whether output goes to a person, who has not asked for it plain.
 func IsTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	plain := os.Getenv("NO_COLOR") != "" || os.Getenv("TERM") == "dumb"
+	return ok && !plain && term.IsTerminal(int(file.Fd()))
 }
 
 // colourForced says whether FORCE_COLOR asks for colour in a pipe, as CI logs can show it.
 func colourForced() bool {
-	force := os.Getenv("FORCE_COLOR")
-	return force != "" && force != "0" && force != "false" && os.Getenv("NO_COLOR") == ""
+	forced := !slices.Contains([]string{"", "0", "false"}, os.Getenv("FORCE_COLOR"))
+	return forced && os.Getenv("NO_COLOR") == ""
 }
 
 // Count writes a number with thousands separators and its noun.
@@ -126,6 +128,16 @@ func Steps(f *rule.Finding) (lines []string) {
 		numbers[step.Name] = len(lines)
 	}
 	return lines
+}
+
+// fewSteps leaves out the middle of a long scenario.
+func fewSteps(f *rule.Finding, most int) []string {
+	steps := Steps(f)
+	if len(steps) <= most {
+		return steps
+	}
+	gap := "… " + Count(len(steps)-most, "more step")
+	return slices.Replace(steps, most/2, len(steps)-most/2, gap)
 }
 
 // patternLabel finds the word that a pattern looks for before its value, as in "note_id": or cursor.
@@ -184,7 +196,8 @@ func stepLine(step scenario.Step) string {
 func messageLine(data []byte) string {
 	m := jsonrpc.Parse(data)
 	id, _ := jsonvalue.Int(m.ID)
-	if validity, _ := jsonrpc.Grade(m); validity != scenario.Valid || m.Method == "" || m.HasID && (id <= 0 || id > 1<<30) {
+	oddID := m.HasID && (id <= 0 || id > 1<<30)
+	if validity, _ := jsonrpc.Grade(m); validity != scenario.Valid || m.Method == "" || oddID {
 		return string(data)
 	}
 	params := m.Get("params")
@@ -192,10 +205,12 @@ func messageLine(data []byte) string {
 		protocol.Known(jsonvalue.String(meta, protocol.MetaProtocolVersion)) {
 		params = jsonvalue.With(params, []string{"_meta"}, jsonvalue.Remove)
 	}
-	switch members := jsonvalue.Object(params); {
+	members := jsonvalue.Object(params)
+	plainCall := len(members) == 2 && m.Text("params", "name") != "" && jsonvalue.Object(members, "arguments") != nil
+	switch {
 	case !m.Has("params") || len(members) == 0 && m.Has("params", "_meta"):
 		return m.Method
-	case m.Method == "tools/call" && len(members) == 2 && m.Text("params", "name") != "" && jsonvalue.Object(members, "arguments") != nil:
+	case m.Method == "tools/call" && plainCall:
 		return m.Text("params", "name") + " " + jsonvalue.Text(members["arguments"])
 	}
 	return m.Method + " " + jsonvalue.Text(params)

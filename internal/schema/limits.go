@@ -51,7 +51,8 @@ func expansion(root, node any, sizes map[string]int) int {
 func Resolve(root any, ref string) any {
 	fragment, local := strings.CutPrefix(ref, "#")
 	pointer, err := url.PathUnescape(fragment)
-	if !local || err != nil || pointer != "" && pointer[0] != '/' {
+	anchor := pointer != "" && pointer[0] != '/'
+	if !local || err != nil || anchor {
 		return nil
 	}
 	return jsonvalue.Get(root, jsonvalue.Path(pointer)...)

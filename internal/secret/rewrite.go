@@ -14,7 +14,9 @@ import (
 // hides a secret, and no replacement breaks the syntax.
 func rewrite(text string, replacer *strings.Replacer) string {
 	replaced, start := replacer.Replace(text), strings.TrimLeft(text, " \t\r\n")
-	if replaced == text && !strings.Contains(text, `\`) || start == "" || start[0] != '{' && start[0] != '[' || !json.Valid([]byte(text)) {
+	clean := replaced == text && !strings.Contains(text, `\`)
+	structured := strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
+	if clean || !structured || !json.Valid([]byte(text)) {
 		return replaced
 	}
 	var out strings.Builder

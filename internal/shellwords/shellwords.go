@@ -50,7 +50,10 @@ func Split(line string) (words []string, err error) {
 }
 
 func escapes(quote, next rune) bool {
-	return quote == 0 && strings.ContainsRune(" '\"\n", next) || quote == '"' && next == '"'
+	if quote == 0 {
+		return strings.ContainsRune(" '\"\n", next)
+	}
+	return quote == '"' && next == '"'
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -29,13 +29,13 @@ func Read(dir string) (*report.Report, error) {
 		return nil, err
 	}
 	r.Findings = append([]*rule.Finding{}, findings.Findings...)
-	if r.Server == nil || len(r.Revisions) == 0 || slices.Contains(allFindings(r), nil) {
+	if r.Server == nil || len(r.Revisions) == 0 || slices.Contains(AllFindings(r), nil) {
 		return nil, fmt.Errorf("%s does not describe a run; run again to write it anew", filepath.Join(dir, runFile))
 	}
 	if log, err := os.ReadFile(filepath.Join(dir, logFile)); err == nil {
 		r.ServerLog = string(log)
 	}
-	for _, f := range allFindings(r) {
+	for _, f := range AllFindings(r) {
 		var err error
 		if f.Severity, err = rule.ParseSeverity(strings.TrimSpace(string(f.Severity))); err != nil {
 			return nil, fmt.Errorf("%s: the finding %q: %w", dir, f.ID, err)
@@ -85,8 +85,8 @@ func readScenario(dir string, f *rule.Finding) error {
 	return err
 }
 
-// allFindings lists the confirmed findings, then the unconfirmed ones.
-func allFindings(r *report.Report) []*rule.Finding {
+// AllFindings lists the confirmed findings, then the unconfirmed ones.
+func AllFindings(r *report.Report) []*rule.Finding {
 	findings := slices.Clone(r.Findings)
 	for _, u := range r.Unconfirmed {
 		findings = append(findings, u.Finding)

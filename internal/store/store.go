@@ -111,7 +111,7 @@ var ownReproducer = regexp.MustCompile(`^[0-9a-f]{12}\.repro\.json$`)
 // writeReproducers also removes those of earlier runs, but no file that the user named.
 func writeReproducers(r *report.Report, target reproducer.Target) error {
 	current := map[string]bool{}
-	for _, f := range allFindings(r) {
+	for _, f := range AllFindings(r) {
 		name := f.ID + reproducer.Suffix
 		current[name] = true
 		if f.Scenario == nil {

@@ -49,7 +49,7 @@ func editDistance(a, b []rune) int {
 				row[j] = i + j
 			case a[i-1] == b[j-1]:
 				row[j] = previous[j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+			case min(i, j) > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
 				row[j] = 1 + min(older[j-2], previous[j], row[j-1])
 			default:
 				row[j] = 1 + min(previous[j-1], previous[j], row[j-1])

@@ -79,7 +79,8 @@ func MaySlowlyWork(trace *scenario.Trace, x *scenario.Exchange) bool {
 		return true
 	}
 	if slices.ContainsFunc(trace.Received, func(m *scenario.Message) bool {
-		return m.Order > x.After && (m.Method == "notifications/progress" || m.Kind == scenario.RequestKind && m.Method != "ping")
+		asks := m.Kind == scenario.RequestKind && m.Method != "ping"
+		return m.Order > x.After && (m.Method == "notifications/progress" || asks)
 	}) {
 		return true
 	}

@@ -21,10 +21,10 @@ const (
 	maxFindings    = 200
 )
 
-// umpire applies the rules to the server's true traffic, off the relay's path. Each request is judged
+// checker applies the rules to the server's true traffic, off the relay's path. Each request is judged
 // with its response alone, so one that is skipped to keep up cannot make another look wrong, and a
 // request without a response is never judged at all.
-type umpire struct {
+type checker struct {
 	Options
 	queue       chan sighting
 	quit, done  chan struct{}
@@ -41,46 +41,47 @@ type sighting struct {
 	size             int64
 }
 
-func newUmpire(options Options) *umpire {
+func newChecker(options Options) *checker {
 	among := func(keep func(*rule.Rule) bool) *judge.Judge {
 		return judge.New(slices.DeleteFunc(slices.Clone(options.Rules), func(r *rule.Rule) bool { return !keep(r) }), nil)
 	}
-	u := &umpire{Options: options, queue: make(chan sighting, maxQueued), quit: make(chan struct{}), done: make(chan struct{}), reported: map[string]bool{},
+	c := &checker{Options: options, queue: make(chan sighting, maxQueued), quit: make(chan struct{}), done: make(chan struct{}), reported: map[string]bool{},
 		full:  among(func(r *rule.Rule) bool { return !r.Is(rule.OwnClient) }),
 		basic: among(func(r *rule.Rule) bool { return r.Is(rule.ContextFree) })}
-	go u.run()
-	return u
+	go c.run()
+	return c
 }
 
 // submit never waits. The request is nil for a message that answers none.
-func (u *umpire) submit(request, m *scenario.Message, known knowledge) {
-	if u == nil || request == nil && m.Kind == scenario.ResponseKind || jsonrpc.TooDeep(m) {
+func (c *checker) submit(request, m *scenario.Message, known knowledge) {
+	stray := request == nil && m.Kind == scenario.ResponseKind
+	if c == nil || stray || jsonrpc.TooDeep(m) {
 		return
 	}
 	s := sighting{request, m, known, int64(len(m.Raw))}
 	if request != nil {
 		s.size += int64(len(request.Raw))
 	}
-	if u.queuedBytes.Load() < maxQueuedBytes {
+	if c.queuedBytes.Load() < maxQueuedBytes {
 		select {
-		case u.queue <- s:
-			u.queuedBytes.Add(s.size)
+		case c.queue <- s:
+			c.queuedBytes.Add(s.size)
 			return
 		default:
 		}
 	}
-	u.skipped.Add(1)
+	c.skipped.Add(1)
 }
 
-func (u *umpire) run() {
-	defer close(u.done)
+func (c *checker) run() {
+	defer close(c.done)
 	for {
 		select {
-		case s := <-u.queue:
-			u.judge(s)
-		case <-u.quit:
-			for range len(u.queue) {
-				u.judge(<-u.queue)
+		case s := <-c.queue:
+			c.judge(s)
+		case <-c.quit:
+			for range len(c.queue) {
+				c.judge(<-c.queue)
 			}
 			return
 		}
@@ -88,33 +89,33 @@ func (u *umpire) run() {
 }
 
 // stop judges what is queued, and returns how many messages were skipped.
-func (u *umpire) stop() int {
-	close(u.quit)
-	<-u.done
-	return int(u.skipped.Load())
+func (c *checker) stop() int {
+	close(c.quit)
+	<-c.done
+	return int(c.skipped.Load())
 }
 
-func (u *umpire) judge(s sighting) {
-	defer u.queuedBytes.Add(-s.size)
+func (c *checker) judge(s sighting) {
+	defer c.queuedBytes.Add(-s.size)
 	defer func() {
 		if recover() != nil {
-			u.skipped.Add(1) // a faulty rule must not end someone's session
+			c.skipped.Add(1) // a faulty rule must not end someone's session
 		}
 	}()
 	revision := cmp.Or(s.known.revisionOf(s.request), protocol.Nov2025)
 	if !protocol.Known(revision) {
-		u.skipped.Add(1)
+		c.skipped.Add(1)
 		return
 	}
-	bench := u.basic
+	judging := c.basic
 	if s.hasContext() {
-		bench = u.full
+		judging = c.full
 	}
-	for _, f := range bench.Check(s.trace(revision, u.Transport)) {
-		if !u.reported[f.ID] && len(u.reported) < maxFindings {
-			judge.Steady(f, nil, u.Secrets)
-			u.reported[f.ID], f.Occurrences = true, 1
-			u.Journal.Write(journal.Entry{Type: journal.TypeFinding, Finding: f})
+	for _, f := range judging.Check(s.trace(revision, c.Transport)) {
+		if !c.reported[f.ID] && len(c.reported) < maxFindings {
+			judge.Steady(f, nil, c.Secrets)
+			c.reported[f.ID], f.Occurrences = true, 1
+			c.Journal.Write(journal.Entry{Type: journal.TypeFinding, Finding: f})
 		}
 	}
 }
