@@ -14,11 +14,12 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
+	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/target"
 )
 
-// Every `shakedown ...` in the docs must name a real command and real flags. One in a code block is also
+// Every `shakedown ...` in the docs must name a real command and real flags. With -long, one in a code block is also
 // run, on the lab in place of its server, unless it needs files or credentials or holds a PLACEHOLDER.
 // A block fenced as "text" is left alone.
 const convention = "mend the line, or fence its block as ```text if it is not meant to be run"
@@ -222,6 +223,7 @@ func TestCommandsInTheDocs(t *testing.T) {
 		}
 		ran[fmt.Sprint(words)] = true
 		t.Run(shown.place, func(t *testing.T) {
+			labtest.SkipUnlessLong(t)
 			p := newProject(t)
 			p.home, p.env = fixture.home, []string{"SHAKEDOWN_CASES=10", "SHAKEDOWN_RUNS=1", "SHAKEDOWN_RUNS_PER_TYPE=1", "SHAKEDOWN_CONFIRMATIONS=1", "SHAKEDOWN_RULES=crash.*"}
 			p.write("known.json", "{}")

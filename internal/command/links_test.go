@@ -10,9 +10,6 @@ import (
 )
 
 func TestLinksInTheDocs(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes many runs")
-	}
 	link, heading := regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`), regexp.MustCompile(`(?m)^#+ (.*)$`)
 	for _, page := range docPages() {
 		text, _ := os.ReadFile(page)
@@ -22,16 +19,18 @@ func TestLinksInTheDocs(t *testing.T) {
 				path = filepath.Join(filepath.Dir(page), match[1])
 			}
 			_, err := os.Stat(path)
+			named := func(heading []string) bool { return anchor(heading[1]) == match[2] }
 			target, _ := os.ReadFile(path)
-			found := slices.ContainsFunc(heading.FindAllStringSubmatch(string(target), -1), func(h []string) bool { return anchor(h[1]) == match[2] })
-			if err != nil || match[2] != "" && !found {
+			if err != nil || match[2] != "" && !slices.ContainsFunc(heading.FindAllStringSubmatch(string(target), -1), named) {
 				t.Errorf("%s: the link %s leads nowhere", filepath.Base(page), match[0][1:])
 			}
 		}
 	}
 }
 
+var punctuation = regexp.MustCompile(`[^\pL\d _-]`)
+
 // anchor is the name that GitHub gives a heading.
 func anchor(heading string) string {
-	return strings.ReplaceAll(regexp.MustCompile(`[^\pL\d _-]`).ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
+	return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading), ""), " ", "-")
 }

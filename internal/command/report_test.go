@@ -24,7 +24,11 @@ const (
 var onlyTheirRules = []string{"--rule", "crash.*", "--rule", "tools.output-schema-honoured", "--rule", "jsonrpc.method-not-found"}
 
 func labRun(defects []string, flags ...string) []string {
-	return append(smallRun(slices.Concat(onlyTheirRules, []string{"--cases", "300"}, flags)...), labWords(defects...)...)
+	cases := "20"
+	if slices.Contains(defects, crashDefect) {
+		cases = "300" // no probe finds it
+	}
+	return append(smallRun(slices.Concat(onlyTheirRules, []string{"--cases", cases}, flags)...), labWords(defects...)...)
 }
 
 func validate(schemaText, text string) error {

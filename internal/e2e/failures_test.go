@@ -136,7 +136,7 @@ func TestFullDiskIsSaidAndTheVerdictStillShown(t *testing.T) {
 	}
 	w := newWorkdir(t)
 	// A limit on file size fails a write as a full disk does, and needs no privilege.
-	command := w.command(onLab("run --spec 2025-11-25 --cases 20", "unknown-method-code-zero")...)
+	command := w.command(onLab("run --spec 2025-11-25 --cases 20 --rule jsonrpc.method*", "unknown-method-code-zero")...)
 	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' XFSZ; ulimit -f 8; exec "$@"`, "sh"}, command.Args...)
 	output, _ := command.CombinedOutput()
 	if text := string(output); command.ProcessState.ExitCode() != 2 || !strings.Contains(text, "cannot write") || !strings.Contains(text, "jsonrpc.method-not-found") {
@@ -152,7 +152,7 @@ func TestTwoRunsInOneFolderLeaveOneWholeReport(t *testing.T) {
 	var running sync.WaitGroup
 	for seed, defect := range []string{"unknown-method-code-zero", "resources-null"} {
 		running.Go(func() {
-			w.expect(0, "seed", onLab("run --spec 2025-11-25 --cases 20 --seed "+strconv.Itoa(seed), defect)...)
+			w.expect(0, "seed", onLab("run --spec 2025-11-25 --cases 20 --rule jsonrpc.method* --rule resources.list* --seed "+strconv.Itoa(seed), defect)...)
 		})
 	}
 	running.Wait()

@@ -34,6 +34,9 @@ func TestSeedFixesTheRunAndIDsSurviveSeedsWorkersAndShards(t *testing.T) {
 	}
 	w := newWorkdir(t)
 	run := func(dir, flags string) {
+		if !*labtest.Long {
+			flags += " --cases 300 --rule crash.* --rule tools.output* --rule jsonrpc.method* --rule jsonrpc.notif* --rule resources.list*"
+		}
 		w.run(onLab("run --spec 2025-11-25 --cases 600 --confirmations 1 --report-dir "+dir+" "+flags, historyless...)...)
 	}
 	run("first", "--seed 1")
@@ -134,9 +137,7 @@ func TestServerGetsOnlyWhatItIsGiven(t *testing.T) {
 }
 
 func TestRestartPolicies(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes many runs")
-	}
+	labtest.SkipUnlessLong(t)
 	w := newWorkdir(t)
 	starts := func(flags string, defects ...string) (int, string) {
 		w.run(onLab("run --spec 2025-11-25 --rule crash.* --confirmations 1 "+flags, defects...)...)
@@ -167,8 +168,6 @@ func TestNoCallableToolIsSaidFirst(t *testing.T) {
 }
 
 func TestDemoShowsFindingsAndSucceeds(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes thousands of cases")
-	}
+	labtest.SkipUnlessLong(t)
 	newWorkdir(t).expect(0, `get_note {"note_id":‹note_id from step 1›}`, "demo", "--seed", "1", "--duration-ms", "300000")
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
+	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 )
 
 const hostileFlags = "run --spec 2025-11-25 --cases 12 --confirmations 1 --rule crash.* --rule hang.* --rule tools.output-schema-honoured --rule pagination.endless"
@@ -45,6 +46,7 @@ func (w workdir) expectSurvival(code int, says string, args ...string) {
 }
 
 func TestHostileServerOnStdio(t *testing.T) {
+	floods := []string{"notification-flood", "many-small-objects", "large-results", "stderr-flood", "branching-recursion"}
 	for kind, want := range map[string]struct {
 		code int
 		says string
@@ -68,10 +70,10 @@ func TestHostileServerOnStdio(t *testing.T) {
 		"enormous-value":      {0, "No findings"},
 	} {
 		t.Run(kind, func(t *testing.T) {
-			if testing.Short() && kind != "nesting-past-limit" {
-				t.Skip("floods and stalls take long")
-			}
 			stalls := want.says == "hang.request-timeout" || kind == "needs-network"
+			if stalls || slices.Contains(floods, kind) {
+				labtest.SkipUnlessLong(t)
+			}
 			newWorkdir(t).expectSurvival(want.code, want.says, hostileRun(stalls, "--", os.Args[0], "hostile", kind)...)
 		})
 	}
@@ -88,9 +90,7 @@ func TestAnEarlyRestartChangesNoVerdict(t *testing.T) {
 		"stall-later": {1, "hang.request-timeout"},
 	} {
 		t.Run(kind, func(t *testing.T) {
-			if testing.Short() {
-				t.Skip("stalls take long")
-			}
+			labtest.SkipUnlessLong(t)
 			w := newWorkdir(t)
 			e := w.expect(want.code, want.says, append(strings.Fields("fuzz --mode tools --phase realistic --runs 3 --timeout 4 --rule hang.* --"), os.Args[0], "hostile", kind)...)
 			if strings.Contains(e.stdout, "no call") {
@@ -103,9 +103,7 @@ func TestAnEarlyRestartChangesNoVerdict(t *testing.T) {
 const burstFlags = "fuzz --mode tools --phase realistic --runs 30 --timeout 1 --confirmations 1 --limit retry-seconds=4 --rule hang.* --rule jsonrpc.request-answered"
 
 func TestSleepingToKeepARateIsNoHang(t *testing.T) {
-	if testing.Short() {
-		t.Skip("stalls take long")
-	}
+	labtest.SkipUnlessLong(t)
 	for kind, want := range map[string]struct {
 		code int
 		says string

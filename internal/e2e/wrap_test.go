@@ -117,7 +117,7 @@ func TestTheLabStaysCorrectThroughEveryRouteOfWrap(t *testing.T) {
 				target = []string{"--url", strings.TrimPrefix(w.started(command, command.StderrPipe), "shakedown wrap listens at ")}
 			}
 			flags := "run --seed 1 --cases 60 --fail-on low --report-dir out"
-			if testing.Short() {
+			if !*labtest.Long {
 				flags += " --spec 2024-11-05"
 			}
 			w.expect(0, "2024-11-05", append(strings.Fields(flags), target...)...)
