@@ -79,7 +79,7 @@ type Case struct {
 	Play       func(*rule.Session)
 	// Worth is how many cases it counts as, if it holds several independent inputs.
 	//
-	// Deprecated: it is for Shakedown's own use. Make a case of each input.
+	// Deprecated: Return a case for each input.
 	Worth int
 	// Note is the source's own, for Learn to read.
 	Note any

@@ -13,16 +13,17 @@ import (
 
 const lockedOut = "the server refused the handshake, so only its authorization was checked"
 
-func needsHandshake(r *rule.Rule) bool { return r.Area() != rig.OutsideArea }
+func needsHandshake(r *rule.Rule) bool { return !r.Is(rule.BeforeLogin) }
 
 // playLockedOut checks what can be seen of a server that wants other credentials. It returns the
 // error to end with: the refusal, unless nothing else was asked for.
 func (c *campaign) playLockedOut(refusal error) error {
 	outside := slices.DeleteFunc(c.selectedRules(), needsHandshake)
-	if !errors.As(refusal, new(*rig.ChallengedError)) || len(c.plans) > 0 || !c.Probes || len(outside) == 0 {
+	challengedAtOnce := errors.As(refusal, new(*rig.ChallengedError)) && len(c.plans) == 0
+	if !challengedAtOnce || !c.Probes || len(outside) == 0 {
 		return refusal
 	}
-	c.lockedOut, c.Generators = true, nil
+	c.lockedOut = true
 	for _, w := range c.workers {
 		w.judge = judge.New(outside, c.Severities)
 	}
@@ -31,6 +32,6 @@ func (c *campaign) playLockedOut(refusal error) error {
 	if len(outside) == len(c.selectedRules()) {
 		return nil
 	}
-	c.cutShort = lockedOut
+	c.budget.cutShort = lockedOut
 	return refusal
 }

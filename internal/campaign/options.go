@@ -1,5 +1,3 @@
-// Package campaign schedules a run: which cases go to which revision and worker, and when suspects
-// are settled.
 package campaign
 
 import (
@@ -27,27 +25,7 @@ const (
 	Never     Restart = "never"
 )
 
-// Profile is a budget: a run ends at whichever limit comes first.
-type Profile struct {
-	Name     string
-	Cases    int
-	Duration time.Duration
-}
-
-// Profiles are the built-in budgets; the first is the default.
-var Profiles = []Profile{{"quick", 2000, 30 * time.Second}, {"standard", 20_000, 120 * time.Second}, {"deep", 200_000, 600 * time.Second}}
-
-// FindProfile returns the profile of a name.
-func FindProfile(name string) (Profile, error) {
-	for _, profile := range Profiles {
-		if profile.Name == name {
-			return profile, nil
-		}
-	}
-	return Profile{}, fmt.Errorf("unknown profile %q; use quick, standard or deep", name)
-}
-
-// Options describe a run.
+// Options describe a run. It never changes them.
 type Options struct {
 	rig.Options
 	// Revision limits the run to one; by default all that the server agrees to are tested.
@@ -80,15 +58,9 @@ type Options struct {
 	// ToolSelected, if set, tells the tools that the generators were asked to fuzz from those left out on purpose.
 	ToolSelected func(name string) bool
 
-	// Coverage, if set, supplies NewCoverage and the lines reached. It steers nothing if CoverageOnlyMeasured.
+	// Coverage, if set, tells which code the cases reach. It steers nothing if CoverageOnlyMeasured.
 	Coverage             *extend.CoverageProvider
 	CoverageOnlyMeasured bool
-	// NewCoverage, if set, is called after each round, while no case is being played and before any
-	// suspect is confirmed. It says whether the server has reached code since the last call that it
-	// never had before. If so the sources keep that round's cases, and mutate them first. Rounds
-	// then hold at most CoverageRound cases (at least 1): the fewer, the more exact the credit.
-	NewCoverage   func() bool
-	CoverageRound int
 
 	// OnProgress hears of the cases done after each round, and OnFinding of each confirmed finding.
 	OnProgress func(Progress)
@@ -134,7 +106,8 @@ func (o *Options) Check() error {
 }
 
 func (o *Options) selected(r *rule.Rule) bool {
-	return (len(o.OnlyRules) == 0 || guard.MatchAny(o.OnlyRules, r.ID)) && !guard.MatchAny(o.SkipRules, r.ID)
+	chosen := len(o.OnlyRules) == 0 || guard.MatchAny(o.OnlyRules, r.ID)
+	return chosen && !guard.MatchAny(o.SkipRules, r.ID)
 }
 
 func (o *Options) selectedRules() []*rule.Rule {
@@ -149,6 +122,7 @@ func (o *Options) probingRules() []*rule.Rule {
 		areas[r.Area()], areas[lender] = true, true
 	}
 	return slices.DeleteFunc(slices.Clone(o.Rules), func(r *rule.Rule) bool {
-		return !o.Probes || r.Probe == nil || !areas[r.Area()] || guard.MatchAny(o.SkipRules, r.ID)
+		wanted := areas[r.Area()] && !guard.MatchAny(o.SkipRules, r.ID)
+		return !o.Probes || r.Probe == nil || !wanted
 	})
 }

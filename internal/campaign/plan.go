@@ -8,6 +8,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/scorecard"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -31,7 +32,8 @@ type source struct {
 }
 
 func (s *source) draws() bool {
-	return s.Draw != nil && s.weight > 0 && (s.MaxDraws <= 0 || s.drawn < s.MaxDraws)
+	spent := s.MaxDraws > 0 && s.drawn >= s.MaxDraws
+	return s.Draw != nil && s.weight > 0 && !spent
 }
 
 // job is one thing to play: a fixed case, a probe, or the nth draw of a source.
@@ -48,30 +50,45 @@ type job struct {
 	essential bool
 }
 
-// owedTime is what each revision has for calling each tool once, and again for its probes, however late it is reached.
-const owedTime = 10 * time.Second
-
-// isOwed keeps a server's slow tools from using up the time of its probes, and of its older revisions.
-func (j job) isOwed() bool {
+// guaranteed keeps a server's slow tools from using up the time of its probes, and of its older revisions.
+func (j job) guaranteed() bool {
 	if j.probe != nil {
-		return time.Since(j.plan.probesLate()) < owedTime
+		return time.Since(j.plan.probesLate()) < guaranteedTime
 	}
-	return time.Since(j.plan.began) < owedTime
+	return time.Since(j.plan.began) < guaranteedTime
 }
 
 func (c *campaign) newPlan(server *scenario.Server) *plan {
-	p := &plan{server: server, began: time.Now(), probesLate: sync.OnceValue(time.Now), probes: slices.DeleteFunc(c.probingRules(), func(r *rule.Rule) bool {
-		return !r.Applies(server.Revision, c.rig.Transport.Name) || c.lockedOut && needsHandshake(r)
-	})}
+	p := &plan{server: server, began: time.Now(), probesLate: sync.OnceValue(time.Now)}
 	if c.scoring() && len(c.plans) == 0 {
-		p.probes = append(scorecard.Probes(), p.probes...)
+		p.probes = scorecard.Probes()
+	}
+	for _, r := range c.probingRules() {
+		reachable := !c.lockedOut || !needsHandshake(r)
+		if reachable && r.Applies(server.Revision, c.rig.Transport.Name) {
+			p.probes = append(p.probes, r)
+		}
 	}
 	setting := c.setting(server)
-	for _, generator := range c.Generators {
-		setting.Corpus = c.corpus[generator.Name]
-		p.sources = append(p.sources, &source{Source: generator.Plan(setting), name: generator.Name, weight: generator.Weight})
+	for _, g := range c.generators() {
+		setting.Corpus = c.corpus[g.Name]
+		p.sources = append(p.sources, &source{Source: g.Plan(setting), name: g.Name, weight: g.Weight})
 	}
 	return p
+}
+
+func (c *campaign) setting(server *scenario.Server) extend.Setting {
+	setting := extend.Setting{Revision: server.Revision, Transport: c.rig.Transport.Name, Server: server,
+		Examples: c.Examples}
+	seen := map[string]bool{}
+	for _, tool := range server.Tools {
+		name := toolinfo.Name(tool)
+		if !seen[name] && c.rig.Tools.Judge(name).Allowed {
+			setting.Tools = append(setting.Tools, tool)
+		}
+		seen[name] = true
+	}
+	return setting
 }
 
 // fixedJobs puts realistic cases first, then the probes, then aggressive cases as far as the budget goes.
@@ -88,10 +105,12 @@ func (p *plan) fixedJobs(budget int) []job {
 		for i := range s.Fixed {
 			fixed := &s.Fixed[i]
 			j := job{plan: p, fixed: fixed, essential: fixed.Tool != "" && !called[fixed.Tool]}
-			if called[fixed.Tool] = true; !j.essential && budget <= 0 {
+			called[fixed.Tool] = true
+			if !j.essential && budget <= 0 {
 				continue
 			}
-			if budget--; fixed.Phase == extend.Realistic {
+			budget--
+			if fixed.Phase == extend.Realistic {
 				first = append(first, j)
 			} else {
 				last = append(last, j)
@@ -151,8 +170,17 @@ func (j job) derive(seed uint64) extend.Case {
 		return extend.Case{Class: "probe " + j.probe.ID, Play: j.probe.Probe}
 	}
 	for redraw := uint64(0); ; redraw++ {
-		if drawn := j.source.Draw(j.n, generate.NewChoices(seed+redraw<<32, uint64(j.index))); drawn.Worth <= j.room || redraw == maxRedraws {
+		drawn := j.source.Draw(j.n, generate.NewChoices(seed+redraw<<32, uint64(j.index)))
+		if inputs(drawn) <= j.room || redraw == maxRedraws {
 			return drawn
 		}
 	}
+}
+
+// inputs is how many cases a case counts as. A built-in one that holds several says so through its note.
+func inputs(c extend.Case) int {
+	if several, ok := c.Note.(interface{ Inputs() int }); ok {
+		return max(1, several.Inputs())
+	}
+	return max(1, c.Worth) //nolint:staticcheck // extensions may still set it
 }

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,7 +15,7 @@ func ParseShard(text string) (*report.Shard, error) {
 	first, second, _ := strings.Cut(text, "/")
 	index, indexErr := strconv.Atoi(strings.TrimSpace(first))
 	count, countErr := strconv.Atoi(strings.TrimSpace(second))
-	if indexErr != nil || countErr != nil || index < 1 || index > count {
+	if errors.Join(indexErr, countErr) != nil || index < 1 || index > count {
 		return nil, fmt.Errorf("--shard is %q; write I/N with I from 1 to N, as in 2/4", text)
 	}
 	return &report.Shard{Index: index, Count: count}, nil
@@ -28,12 +29,3 @@ func (c *campaign) owns(j job) bool {
 // warmsUp says whether every shard plays a job, since sources learn the server's ids and paths from it.
 // Only its owner counts it.
 func (j job) warmsUp() bool { return j.fixed != nil && j.fixed.Phase == extend.Realistic }
-
-// spent is how much of the budget of cases is used. Shards count what was dealt to any of them,
-// played or not, so that they all give each index to the same case.
-func (c *campaign) spent() int {
-	if c.Shard != nil {
-		return c.dealt
-	}
-	return c.tally.cases
-}

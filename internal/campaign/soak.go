@@ -2,53 +2,55 @@ package campaign
 
 import (
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
-// A soak may repeat something this many times for each case of the budget, and take this part of its time.
-const (
-	roundsPerCase = 4
-	soakShare     = 2
-)
+// roundsPerCase is how many times a soak may repeat something, for each case of the budget.
+const roundsPerCase = 4
 
 // soak plays the rules' long probes. They come last, so that no other finding has their repeats in its history.
+//
+//nolint:staticcheck // rule.Soak is deprecated for extensions only
 func (c *campaign) soak() {
 	w := c.workers[0]
+	fullRun := !c.Exhaustive && c.Cases >= Profiles[0].Cases && len(c.generators()) > 0
+	if !fullRun || c.Restart == Never || w.player.Attached() {
+		return
+	}
 	for _, r := range c.selectedRules() {
-		if r.Soak == nil || c.Exhaustive || c.Cases < Profiles[0].Cases || c.Restart == Never || len(c.Generators) == 0 || w.player.Attached() {
+		if r.Soak == nil {
 			continue
 		}
-		soak := rule.Soak{Rounds: roundsPerCase * c.Cases, Deadline: time.Now().Add(c.Duration / soakShare)}
-		soak.Transport, soak.Troubled = c.rig.Transport.Name, c.troubledTools()
-		for _, p := range c.plans {
-			soak.Revisions = append(soak.Revisions, p.server.Revision)
-		}
+		soak := rule.Soak{Revisions: c.revisions(), Transport: c.rig.Transport.Name, Troubled: c.troubledTools(),
+			Rounds: roundsPerCase * c.Cases, Deadline: time.Now().Add(c.budget.share(soakShare))}
 		soak.Play = func(revision string, play func(*rule.Session)) {
 			if c.stopped() {
 				return
 			}
-			probe := *r
+			probe, p := *r, c.plans[slices.Index(soak.Revisions, revision)]
 			probe.Probe = play
 			c.collect(w.flush())
 			w.player.Stop()
 			c.progress(revision, "measuring")
-			c.collect(w.playAll([]job{{plan: c.plans[slices.Index(soak.Revisions, revision)], index: c.nextIndex(), probe: &probe, essential: true}}))
+			c.collect(w.playAll([]job{{plan: p, index: c.nextIndex(), probe: &probe, essential: true}}))
 		}
 		r.Soak(soak)
 	}
 }
 
 func (c *campaign) troubledTools() (names []string) {
-	for name, timedOut := range c.tally.timedOut {
-		if timedOut || c.needsNetwork(name) {
-			names = append(names, name)
+	for _, p := range c.plans {
+		for _, tool := range p.server.Tools {
+			if name := toolinfo.Name(tool); c.timedOut(name) || c.needsNetwork(name) {
+				names = append(names, name)
+			}
 		}
 	}
-	for _, e := range c.docket.entries {
-		if f := e.suspect.Finding; strings.HasPrefix(f.RuleID, "crash.") || strings.HasPrefix(f.RuleID, "hang.") {
+	for _, e := range c.suspects.entries {
+		if f := e.suspect.Finding; f.Is(rule.Crash | rule.Hang) {
 			names = append(names, f.Tool)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
@@ -22,15 +23,15 @@ type tally struct {
 	// skippedProbes says, by rule id, why a probe could not test; limits lists those of ours that were reached.
 	skippedProbes map[string]string
 	limits        map[string]bool
-	timedOut      map[string]bool
 }
 
 type statistics map[[2]string]*report.Statistics
 
+func newTally() tally {
+	return tally{tools: statistics{}, types: statistics{}, skippedProbes: map[string]string{}, limits: map[string]bool{}}
+}
+
 func (t *tally) add(r result) {
-	if t.tools == nil {
-		t.tools, t.types, t.skippedProbes, t.limits, t.timedOut = statistics{}, statistics{}, map[string]string{}, map[string]bool{}, map[string]bool{}
-	}
 	if r.trace != nil && r.trace.Limit != "" {
 		t.limits[r.trace.Limit] = true
 	}
@@ -44,61 +45,78 @@ func (t *tally) add(r result) {
 	case r.trace == nil && !r.late:
 		t.skipped++
 	case r.trace != nil && r.played.Play != nil:
-		t.cases += max(1, r.played.Worth)
+		t.cases += inputs(r.played)
 	}
-	if r.trace == nil {
+	if r.trace != nil {
+		t.countTools(r)
+		t.countType(r)
+	}
+}
+
+func (t *tally) countTools(r result) {
+	calls := r.calls()
+	if r.played.Tool != "" && len(calls) > 1 {
+		calls = calls[len(calls)-1:] // a case about one tool counts once, however many calls it takes
+	}
+	for _, x := range calls {
+		t.tools.count(x.Tool, r.played.Phase, x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
+	}
+}
+
+// countType counts the last message of the case's type, as others may set the stage or tidy up after it.
+func (t *tally) countType(r result) {
+	if r.played.Type == "" {
 		return
 	}
-	var last, lastCall *scenario.Exchange
-	for _, x := range r.trace.Exchanges {
-		if x.Automatic || x.Step.Opening || x.Batch != nil || x.Sent == nil {
-			continue
-		}
-		// A case may set the stage with other calls, or tidy up after the message that it is about.
-		if last == nil || !isOfType(last, r) || isOfType(x, r) {
+	isOfType := func(x *scenario.Exchange) bool {
+		method := protocol.Find(r.trace.Revision, x.Method)
+		return method != nil && method.Type == r.played.Type
+	}
+	var last *scenario.Exchange
+	for _, x := range r.sent() {
+		if last == nil || !isOfType(last) || isOfType(x) {
 			last = x
 		}
-		if r.trace.Server.Tool(x.Tool) != nil && r.played.Type == "" && r.probe == nil && cmp.Or(r.played.Tool, x.Tool) == x.Tool {
-			// A case about one tool counts once, however many calls it takes.
-			if lastCall = x; r.played.Tool == "" {
-				t.countCall(r, x)
-			}
-			t.timedOut[x.Tool] = t.timedOut[x.Tool] || x.Sound() && (x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled)
+	}
+	if last != nil {
+		t.types.count(r.played.Type, r.played.Phase, last, func() string { return string(last.Sent.Raw) })
+	}
+}
+
+func isException(x *scenario.Exchange) bool {
+	switch x.Outcome {
+	case scenario.Abandoned, scenario.Dropped, scenario.Stalled:
+		return true
+	case scenario.Silent:
+		if x.IsRequest() && x.Validity <= scenario.InvalidParams {
+			return true
 		}
+	default:
 	}
-	if r.played.Tool != "" && lastCall != nil {
-		t.countCall(r, lastCall)
-	}
-	if r.played.Type != "" && last != nil {
-		t.types.count(r.played.Type, string(r.played.Phase), last, func() string { return string(last.Sent.Raw) })
-	}
+	return x.Reply.HasCode(jsonrpc.InternalError) || x.Status() >= 500
 }
 
-func (t *tally) countCall(r result, x *scenario.Exchange) {
-	t.tools.count(x.Tool, string(r.played.Phase), x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
+func isSuccess(x *scenario.Exchange) bool {
+	needsNoReply := x.IsNotification() || x.Outcome == scenario.Open
+	accepted := x.Reply == nil && x.Status() < 400
+	return toolinfo.Worked(x) || needsNoReply && accepted
 }
 
-func isOfType(x *scenario.Exchange, r result) bool {
-	method := protocol.Find(r.trace.Revision, x.Method)
-	return method != nil && method.Type == r.played.Type
-}
-
-func (s statistics) count(name, phase string, x *scenario.Exchange, input func() string) {
-	row := s[[2]string{name, phase}]
-	if row == nil {
-		row = &report.Statistics{Name: name, Phase: phase, Examples: map[string]string{}}
-		s[[2]string{name, phase}] = row
+func (s statistics) count(name string, phase extend.Phase, x *scenario.Exchange, input func() string) {
+	key := [2]string{name, string(phase)}
+	if s[key] == nil {
+		s[key] = &report.Statistics{Name: name, Phase: string(phase), Examples: map[string]string{}}
 	}
+	row := s[key]
 	kind, counter := "refusal", &row.Refusals
-	switch expectsReply := x.IsRequest() && x.Validity <= scenario.InvalidParams; {
-	case x.Outcome == scenario.Abandoned || x.Outcome == scenario.Dropped || x.Outcome == scenario.Stalled || x.Reply.HasCode(jsonrpc.InternalError) || x.Status() >= 500,
-		x.Outcome == scenario.Silent && expectsReply:
+	if isException(x) {
 		kind, counter = "exception", &row.Exceptions
-	case toolinfo.Worked(x) || (x.IsNotification() || x.Outcome == scenario.Open) && x.Reply == nil && x.Status() < 400:
+	} else if isSuccess(x) {
 		kind, counter = "success", &row.Successes
 	}
 	row.Runs++
-	if *counter++; *counter == 1 {
+	*counter++
+	if *counter == 1 {
 		row.Examples[kind] = input()
 	}
 	if x.Reply != nil {

@@ -1,6 +1,8 @@
 package campaign
 
 import (
+	"slices"
+
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -27,9 +29,10 @@ func lighten(trace *scenario.Trace) {
 		nodes := keptNodes
 		m.Raw, m.Value, m.Members = nil, prune(m.Value, &nodes), nil
 	}
-	trace.Received = append([]*scenario.Message(nil), trace.Received[:min(len(trace.Received), keptMessages)]...)
+	trace.Received = slices.Clone(trace.Received[:min(len(trace.Received), keptMessages)])
 	for _, x := range trace.Exchanges {
-		if x.Extra = nil; x.HTTP != nil {
+		x.Extra = nil
+		if x.HTTP != nil {
 			x.HTTP.Body, x.HTTP.Events = nil, nil
 		}
 	}

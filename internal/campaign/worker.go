@@ -16,12 +16,13 @@ import (
 // worker plays jobs on a server of its own.
 type worker struct {
 	*campaign
-	player *player.Player
-	judge  *judge.Judge
-	toll   toll
-	// unripe holds results whose silences time has yet to confirm. Other cases are played meanwhile.
-	unripe []result
-	gone   bool
+	player    *player.Player
+	judge     *judge.Judge
+	penalties penalties
+	// silent holds results whose silences time has yet to confirm. Other cases are played meanwhile.
+	silent []result
+	// gone is true once its server has ended for good.
+	gone bool
 
 	// waiting are the round's jobs still to play, and derived the case of the first, if it is made.
 	waiting []job
@@ -31,31 +32,14 @@ type worker struct {
 	done     []result
 }
 
-// result is what came of a job.
-type result struct {
-	job
-	played   extend.Case
-	trace    *scenario.Trace
-	steps    []scenario.Step
-	history  []scenario.Step
-	findings []*rule.Finding
-	// skipped says why the job was not played, or could not test.
-	skipped string
-	// revisited marks the second result of a job, which brings the findings of its ripened trace.
-	revisited bool
-	// doubtful marks a trace with a call that did not get the full timeout.
-	doubtful bool
-	late     bool
-	fatal    error
-}
-
 func newWorker(c *campaign) *worker {
-	w := &worker{campaign: c, player: c.rig.Player(c.ctx), judge: judge.New(c.selectedRules(), c.Severities)}
+	w := &worker{campaign: c, player: c.rig.Player(c.ctx), judge: judge.New(c.selectedRules(), c.Severities),
+		penalties: newPenalties()}
 	w.player.Explore(c.Restart != Never, w.catchUp)
 	return w
 }
 
-// playAll plays jobs in order, and returns their results with those of earlier traces that have ripened.
+// playAll plays jobs in order, and returns their results with those of earlier ones whose silences are confirmed.
 func (w *worker) playAll(jobs []job) []result {
 	for w.waiting = jobs; len(w.waiting) > 0; {
 		j, derived := w.waiting[0], w.derived
@@ -72,7 +56,7 @@ func (w *worker) catchUp() {
 		w.unjudged = nil
 		w.review(*last)
 	}
-	w.ripen(false)
+	w.judgeSilent(false)
 	if len(w.waiting) > 0 && w.derived == nil {
 		w.derived = new(w.waiting[0].derive(w.Seed))
 	}
@@ -82,23 +66,19 @@ func (w *worker) play(j job, derived *extend.Case) {
 	switch {
 	case w.gone || w.ctx.Err() != nil:
 		return
-	case w.outOfTime() && (!j.essential || w.deadline.IsZero() || w.overtime() && !j.isOwed()):
-		w.done = append(w.done, result{job: j, late: !w.deadline.IsZero(), skipped: "the run ended first"})
+	case !w.budget.allows(j):
+		w.done = append(w.done, result{job: j, late: !w.budget.cancelled, skipped: "the run ended first"})
 		return
 	case derived == nil:
 		derived = new(j.derive(w.Seed))
 	}
 	played := *derived
-	if w.toll.forbids(played, j.source == nil) {
-		w.done = append(w.done, result{job: j, played: played, skipped: "it ends or stalls the server, for a cause that is already known"})
-		return
-	}
-	if !j.essential && !w.Exhaustive && w.toll.tooSlow(played.Tool, w.Duration) {
-		w.done = append(w.done, result{job: j, played: played, skipped: "the tool is slow, and has had its share of the time"})
+	if reason := w.reasonToSkip(j, played); reason != "" {
+		w.done = append(w.done, result{job: j, played: played, skipped: reason})
 		return
 	}
 	if w.Restart == PerCase {
-		w.settleAll()
+		w.judgeAll()
 		w.player.Stop()
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
@@ -106,12 +86,41 @@ func (w *worker) play(j job, derived *extend.Case) {
 	if waited := w.player.GaveUpAfter(); waited > 0 {
 		r = w.performAgain(r, waited)
 	}
-	w.toll.clock(played.Tool, r.trace)
+	w.noteHealth(r)
 	if w.unjudged != nil {
 		w.review(*w.unjudged)
 	}
-	if w.unjudged = &r; !w.player.Reusable() || price(r.trace) > 0 {
-		w.settleAll()
+	w.unjudged = &r
+	if !w.player.Reusable() || penalty(r.trace) > 0 {
+		w.judgeAll()
+	}
+}
+
+func (w *worker) reasonToSkip(j job, played extend.Case) string {
+	if w.penalties.forbid(played, j.source == nil) {
+		return "it ends or stalls the server, for a cause that is already known"
+	}
+	tool := w.player.Health().Tool(played.Tool)
+	hadItsShare := tool.Slow() && tool.Waited > w.budget.share(slowToolShare)
+	if hadItsShare && !j.essential && !w.Exhaustive {
+		return "the tool is slow, and has had its share of the time"
+	}
+	return ""
+}
+
+// noteHealth records the timeouts of the case that has just ended, and how long it took from the call of its tool.
+func (w *worker) noteHealth(r result) {
+	records := w.player.Health()
+	for _, x := range r.calls() {
+		if x.Sound() && (x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled) {
+			records.Tool(x.Tool).TimedOut = true
+		}
+	}
+	for _, x := range r.trace.Exchanges {
+		if x.Tool != "" && x.Tool == r.played.Tool && x.Reply != nil {
+			records.Tool(x.Tool).ObserveTaking(x, time.Since(x.SentAt))
+			return
+		}
 	}
 }
 
@@ -126,13 +135,15 @@ func (w *worker) perform(j job, played extend.Case) result {
 // performAgain plays on a fresh server a case whose call was given up early. If that server is quick,
 // the first one's history may be to blame, which is left to triage.
 func (w *worker) performAgain(first result, waited time.Duration) result {
-	w.settleAll()
+	w.judgeAll()
 	w.player.Retry()
 	began := time.Now()
 	second := w.perform(first.job, first.derive(w.Seed))
 	if time.Since(began) < waited {
 		first.revisited, first.doubtful = true, true
-		first.findings = slices.DeleteFunc(w.judge.Check(first.trace), func(f *rule.Finding) bool { return f.Exchange == nil || f.Exchange.Reply != nil })
+		first.findings = slices.DeleteFunc(w.judge.Check(first.trace), func(f *rule.Finding) bool {
+			return f.Exchange == nil || f.Exchange.Reply != nil
+		})
 		w.done = append(w.done, first)
 	}
 	return second
@@ -155,40 +166,41 @@ func (w *worker) conclude(j job) result {
 
 // review judges a result, or sets it aside if it has silences to confirm.
 func (w *worker) review(r result) {
-	if w.player.ConfirmSilences(r.trace, false) {
+	confirmed := w.player.ConfirmSilences(r.trace, false)
+	if confirmed {
 		w.check(&r)
 	} else {
 		later := r
 		later.revisited, later.fatal = true, nil
-		w.unripe = append(w.unripe, later)
+		w.silent = append(w.silent, later)
 	}
 	w.done = append(w.done, r)
 }
 
 func (w *worker) check(r *result) {
 	r.findings = w.judge.Check(r.trace)
-	w.toll.charge(r.played, *r)
+	w.penalties.charge(*r)
 	lighten(r.trace)
 }
 
-func (w *worker) ripen(wait bool) {
-	for len(w.unripe) > 0 && w.player.ConfirmSilences(w.unripe[0].trace, wait) {
-		r := w.unripe[0]
+func (w *worker) judgeSilent(wait bool) {
+	for len(w.silent) > 0 && w.player.ConfirmSilences(w.silent[0].trace, wait) {
+		r := w.silent[0]
 		w.check(&r)
-		w.unripe[0] = result{}
-		w.done, w.unripe = append(w.done, r), w.unripe[1:]
+		w.silent[0] = result{}
+		w.done, w.silent = append(w.done, r), w.silent[1:]
 	}
 }
 
-// settleAll judges all that was put off, before the connection goes.
-func (w *worker) settleAll() {
+// judgeAll judges all that was put off, before the connection goes.
+func (w *worker) judgeAll() {
 	w.catchUp()
-	w.ripen(true)
+	w.judgeSilent(true)
 }
 
-// flush is settleAll between rounds.
+// flush is judgeAll between rounds.
 func (w *worker) flush() []result {
-	w.settleAll()
+	w.judgeAll()
 	return w.take()
 }
 

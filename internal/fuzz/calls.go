@@ -51,7 +51,7 @@ func (x *explorer) newCase(t *tool, class string, phase extend.Phase, play func(
 	e := &episode{explorer: x}
 	return extend.Case{Class: t.name + "/" + class, Family: string(phase) + " " + t.name, Phase: phase, Tool: t.name, Note: e,
 		Play: func(s *rule.Session) {
-			*e = episode{explorer: x, session: s} // a case that was given up is played again
+			*e = episode{explorer: x, session: s, inputs: e.inputs} // a case that was given up is played again
 			play(e)
 		}}
 }
@@ -139,14 +139,14 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 		return x.frontier(c)
 	}
 	if turn == 'm' || turn == 's' {
-		if stuck := generate.Pick(c, x.tools); !stuck.succeeded && !stuck.slow && stuck.alone+stuck.helped < stuckCalls && len(x.offered) > 0 {
+		if stuck := generate.Pick(c, x.tools); !stuck.Worked && !stuck.slow() && stuck.alone+stuck.helped < stuckCalls && len(x.offered) > 0 {
 			return x.realistic(stuck, -1, c)
 		}
 	}
 	switch {
-	case turn == 'r' && x.worn(t) && c.Intn(2) == 1:
+	case turn == 'r' && x.wellTried(t) && c.Intn(2) == 1:
 		return x.volley(t, extend.Realistic, visit, c)
-	case turn == 'a' && x.worn(t) && c.Intn(3) == 2:
+	case turn == 'a' && x.wellTried(t) && c.Intn(3) == 2:
 		return x.volley(t, extend.Aggressive, visit, c)
 	case turn == 'a':
 		return x.aggressive(t, nth, c)
@@ -163,7 +163,7 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 
 // yields says whether another tool would make better use of a turn.
 func (t *tool) yields(visit int, valid bool, c extend.Choices) bool {
-	if t.slow {
+	if t.slow() {
 		return visit != 3
 	}
 	_, slots := t.fullest()
@@ -195,7 +195,7 @@ func (x *explorer) realistic(t *tool, nth int, c extend.Choices) extend.Case {
 // wantsHelp says whether to make other calls first, for the values that they bring.
 func (t *tool) wantsHelp(c extend.Choices) bool {
 	switch {
-	case !t.succeeded:
+	case !t.Worked:
 		return c.Intn(8) > 0
 	case t.easy():
 		return c.Intn(8) == 7
@@ -205,7 +205,7 @@ func (t *tool) wantsHelp(c extend.Choices) bool {
 
 // informed puts in values from the user's examples, and words from the tool's refusals.
 func (x *explorer) informed(t *tool, arguments any, c extend.Choices) any {
-	if len(x.examples) == 0 && t.mentions == nil || t.succeeded && c.Intn(4) < 3 {
+	if len(x.examples) == 0 && t.mentions == nil || t.Worked && c.Intn(4) < 3 {
 		return arguments
 	}
 	for _, slot := range t.schema.Slots(arguments) {
@@ -280,12 +280,14 @@ func (x *explorer) aggressive(t *tool, nth int, c extend.Choices) extend.Case {
 	attack, found := nthAttack(slot, nth/2/len(slots), !t.reads)
 	if nth < 0 || nth%2 == 1 || !found {
 		proven := len(t.accepted) > 0 && c.Intn(2) == 1
-		if base = t.schema.Draw(c); proven {
+		base = t.schema.Draw(c)
+		if proven {
 			program := generate.Pick(c, t.accepted)
 			stage, base = program[:len(program)-1], program[len(program)-1].Arguments
 		}
 		// Raw bytes are not shrunk, so they would take the blame for what untried arguments do by themselves.
-		if slot, attack, found = drawAttack(t.schema.Slots(base), !t.reads, c); !proven && needsBytes(attack) {
+		slot, attack, found = drawAttack(t.schema.Slots(base), !t.reads, c)
+		if !proven && needsBytes(attack) {
 			attack, found = generate.Attack{Kind: "unchanged"}, false
 		}
 	}
@@ -293,7 +295,8 @@ func (x *explorer) aggressive(t *tool, nth int, c extend.Choices) extend.Case {
 		base = jsonvalue.With(base, slot.Path, attack.Value)
 	}
 	played := x.newCase(t, attack.Kind, extend.Aggressive, func(e *episode) {
-		switch e.hostile = true; {
+		e.hostile = true
+		switch {
 		case !e.stage(stage, c):
 		case needsBytes(attack):
 			e.performRaw(call{t.name, base})

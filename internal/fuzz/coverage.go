@@ -37,7 +37,7 @@ func (x *explorer) covered(reached bool) {
 func (x *explorer) neighbours(program []call) (all []*neighbour) {
 	last := program[len(program)-1]
 	t := x.byName[last.Tool]
-	if t.slow {
+	if t.slow() {
 		return nil
 	}
 	slots, seen := t.schema.Slots(last.Arguments)[1:], map[string]bool{jsonvalue.Text(last.Arguments): true}
@@ -59,7 +59,8 @@ func (x *explorer) neighbours(program []call) (all []*neighbour) {
 func (x *explorer) frontier(c extend.Choices) extend.Case {
 	next := x.pending[len(x.pending)-1-c.Intn(min(len(x.pending), 4))]
 	return x.newCase(x.byName[next.last.Tool], "mutated", extend.Realistic, func(e *episode) {
-		if e.visited = next; e.stage(next.stage, c) {
+		e.visited = next
+		if e.stage(next.stage, c) {
 			e.perform(next.last)
 		}
 	})

@@ -67,6 +67,8 @@ type episode struct {
 	// flights are the calls that were not waited for, and visited the neighbour that the episode plays.
 	flights []call
 	visited *neighbour
+	// inputs is the size of a volley.
+	inputs int
 }
 
 // follow reads what a link stands for just now.
@@ -119,7 +121,8 @@ func (e *episode) refer(value any) (_ any, ok bool) {
 	ok = true
 	value = replaceLinks(value, func(l link) string {
 		found, trace := e.follow(l), e.session.Trace()
-		if ok = ok && usable(found, trace) && !e.namesForbiddenTool(found, trace); !ok {
+		ok = ok && usable(found, trace) && !e.namesForbiddenTool(found, trace)
+		if !ok {
 			return ""
 		}
 		return e.session.Ref(e.exchanges[l.step], l.pointer, l.pattern)
@@ -236,7 +239,7 @@ func (e *episode) prepare(t *tool, arguments any, c generate.Chooser) {
 			continue
 		}
 		program := generate.Pick(c, e.offers[key])
-		if other := generate.Pick(c, e.offers[key]); !t.succeeded && len(other) > len(program) {
+		if other := generate.Pick(c, e.offers[key]); !t.Worked && len(other) > len(program) {
 			program = other // what lies near at hand has not helped
 		}
 		if !e.selection.exact() || !slices.ContainsFunc(program, func(each call) bool { return each.Tool == t.name }) {
@@ -270,7 +273,7 @@ const browsingCalls = 16
 
 // suiting is the tool's wants. One that reads starts with what exists, so that a reproducer needs no tool that writes.
 func (x *explorer) suiting(t *tool, slot generate.Slot) []string {
-	if slot.IsPath() && t.reads && !t.succeeded && t.helped < browsingCalls && x.offers[pathKey] != nil && !slot.Pinned() && slot.IsOpen() {
+	if slot.IsPath() && t.reads && !t.Worked && t.helped < browsingCalls && x.offers[pathKey] != nil && !slot.Pinned() && slot.IsOpen() {
 		return []string{pathKey}
 	}
 	return t.wants(slot)

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 	"unicode"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/generate"
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/play/health"
 	"github.com/mcp-shakedown/shakedown/internal/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -24,8 +24,6 @@ const (
 	maxMentions     = 32
 	maxProgram      = 6
 	maxProgramBytes = 4096
-	// slowCall is the latency from which a tool that has never been quicker is drawn rarely.
-	slowCall = 900 * time.Millisecond
 )
 
 // tool is what is known of one tool.
@@ -38,7 +36,9 @@ type tool struct {
 	// fullest has every member, and places its slots.
 	fullest func() (any, []generate.Slot)
 
-	succeeded, quick, slow bool
+	health.Record
+	// needsTask is true if it can only be called as a task.
+	needsTask bool
 	// alone counts the valid calls that took nothing from others; staleness rises while they repeat.
 	alone, succeededAlone, staleness int
 	// helped counts the valid calls that took something from others.
@@ -82,7 +82,7 @@ var (
 
 func newTool(definition scenario.Object) *tool {
 	t := &tool{name: toolinfo.Name(definition), schema: generate.For(toolinfo.InputSchema(definition)),
-		reads: toolinfo.OnlyReads(definition), slow: protocol.TaskSupport(definition) == "required"}
+		reads: toolinfo.OnlyReads(definition), needsTask: protocol.TaskSupport(definition) == "required"}
 	words := generate.Words(t.name)
 	named := func(verbs []string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(verbs, word) })
@@ -98,6 +98,9 @@ func newTool(definition scenario.Object) *tool {
 	return t
 }
 
+// slow says whether the tool is to be drawn rarely.
+func (t *tool) slow() bool { return t.Slow() || t.needsTask && !t.Quick }
+
 func newExplorer(setting extend.Setting, selection Selection) (_ *explorer, untested map[string]string) {
 	x := &explorer{selection: selection, templates: setting.Server.Templates, byName: map[string]*tool{}, offers: map[string][][]call{}, examples: map[string][]any{}}
 	untested = map[string]string{}
@@ -110,7 +113,8 @@ func newExplorer(setting extend.Setting, selection Selection) (_ *explorer, unte
 			}
 			delete(untested, t.name)
 		}
-		if x.byName[t.name] = t; t.schema.Obstacle() == "" {
+		x.byName[t.name] = t
+		if t.schema.Obstacle() == "" {
 			x.tools = append(x.tools, t)
 		}
 	}
@@ -139,17 +143,16 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 	for step, exchange := range e.exchanges {
 		t := x.byName[e.calls[step].Tool]
 		last := step == len(e.calls)-1
-		if toolinfo.Worked(exchange) {
-			t.succeeded, t.quick = true, t.quick || exchange.Latency < slowCall && exchange.Tool != ""
-		}
-		if t.slow = (t.slow || exchange.Latency >= slowCall) && !t.quick; exchange.Reply == nil {
+		t.Observe(exchange)
+		if exchange.Reply == nil {
 			break
 		}
 		if exchange.Step.Refs != nil && !e.hostile {
 			t.helped++
 		}
 		if len(e.calls) == 1 {
-			if t.noteQuestions(trace); !e.hostile {
+			t.noteQuestions(trace)
+			if !e.hostile {
 				x.noteVariety(t, e.calls[0], exchange.Succeeded())
 			}
 		}
@@ -196,7 +199,7 @@ func (x *explorer) keepIfNovel(e *episode, step int, trace *scenario.Trace) {
 		t.noteMentions(exchange, trace)
 		t.mentions = slices.DeleteFunc(t.mentions, func(word string) bool { return e.namesForbiddenTool(word, trace) })
 	}
-	if len(program) > 4 || t.slow {
+	if len(program) > 4 || t.slow() {
 		return
 	}
 	for _, f := range e.findsOf(step, trace) {
@@ -214,7 +217,8 @@ func (x *explorer) offer(key string, program []call) {
 			return
 		}
 		if other[len(other)-1].Tool == program[len(program)-1].Tool {
-			if alike++; longest < 0 || len(other) > len(programs[longest]) {
+			alike++
+			if longest < 0 || len(other) > len(programs[longest]) {
 				longest = i
 			}
 		}
@@ -224,7 +228,8 @@ func (x *explorer) offer(key string, program []call) {
 	case alike >= 3 && len(program) < len(programs[longest]):
 		programs[longest] = program
 	case alike < 3 && len(programs) < maxOffers:
-		if x.offers[key] = append(programs, program); programs == nil {
+		x.offers[key] = append(programs, program)
+		if programs == nil {
 			x.offered = append(x.offered, key)
 		}
 	}
@@ -253,7 +258,8 @@ func responseKind(x *scenario.Exchange, step int) uint64 {
 	// Whole words only: whether a short one happens to lie inside a random id must not change the run.
 	echoes := strings.FieldsFunc(sent[:min(len(sent), maxProgramBytes)], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	if x.Succeeded() {
-		if left = 3; strings.HasPrefix(text, "{") {
+		left = 3
+		if strings.HasPrefix(text, "{") {
 			left = 1
 		}
 	}

@@ -148,7 +148,8 @@ func (r *reaper) add(l link, value any, at []string, isPath bool) {
 		return // an echo
 	case isAbsolute(text) || isPath:
 		// A report on a file may begin with its path.
-		if keys = []string{pathKey}; strings.Contains(text, "..") || strings.Contains(text, ": ") || strings.Contains(text, "\n") {
+		keys = []string{pathKey}
+		if strings.Contains(text, "..") || strings.Contains(text, ": ") || strings.Contains(text, "\n") {
 			return
 		}
 	case strings.Contains(text, "://"):
@@ -230,7 +231,8 @@ func (t *tool) wants(slot generate.Slot) []string {
 	// What the episode made is sure to exist on a fresh server, and is all that a destructive tool gets.
 	wants := make([]string, 0, 2*len(keys))
 	for _, key := range keys {
-		if wants = append(wants, own+key); !t.destroys {
+		wants = append(wants, own+key)
+		if !t.destroys {
 			wants = append(wants, key)
 		}
 	}
@@ -317,7 +319,8 @@ func (r *reaper) embeddedJSON(pointer, text string, value any) {
 		if seen[key] || !strings.Contains(text, `"`+key+`"`) || !isNumber && jsonvalue.Text(value) != `"`+jsonvalue.String(value)+`"` {
 			return link{}
 		}
-		if seen[key] = true; isNumber {
+		seen[key] = true
+		if isNumber {
 			return link{r.step, pointer, `"` + regexp.QuoteMeta(key) + `"\s*:\s*(?P<number>-?\d+)`}
 		}
 		return link{r.step, pointer, `"` + regexp.QuoteMeta(key) + `"\s*:\s*"([^"\\]+)"`}
@@ -342,7 +345,8 @@ func (r *reaper) labelled(pointer, text string) {
 			continue
 		}
 		place := []string{label}
-		if seen[lead] = true; !named && !strings.ContainsAny(lead, ":=") {
+		seen[lead] = true
+		if !named && !strings.ContainsAny(lead, ":=") {
 			place = append(place, "id")
 		}
 		r.add(link{r.step, pointer, `\b` + regexp.QuoteMeta(lead) + `([\w-]+)`}, value, place, false)

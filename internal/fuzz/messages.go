@@ -53,7 +53,8 @@ func listTypes(revision string) (all []messageType) {
 			}
 			return generate.For(document)
 		})
-		if all = append(all, messageType{method.Type, method, params}); method.Name == sampling {
+		all = append(all, messageType{method.Type, method, params})
+		if method.Name == sampling {
 			all = append(all, messageType{samplingMessage, method, params})
 		}
 	}
@@ -173,7 +174,8 @@ func (m messageType) validParams(server *scenario.Server, c extend.Choices) scen
 	case "tasks/update":
 		params["inputResponses"] = scenario.Object{}
 	case "prompts/get":
-		if params["name"] = protocol.Absent + "prompt"; len(server.Prompts) > 0 {
+		params["name"] = protocol.Absent + "prompt"
+		if len(server.Prompts) > 0 {
 			prompt := generate.Pick(c, server.Prompts)
 			params["name"], params["arguments"] = prompt["name"], promptArguments(prompt, c)
 		}

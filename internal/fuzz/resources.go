@@ -105,10 +105,12 @@ func expand(template string, value func(name string) string) (string, bool) {
 		parts, filled := templateExpression.FindStringSubmatch(expression), ""
 		operator := strings.TrimPrefix(parts[1], "+")
 		for _, name := range variablesOf(parts[2]) {
-			if filled += operator; strings.ContainsAny(operator, ";?&") {
+			filled += operator
+			if strings.ContainsAny(operator, ";?&") {
 				filled += name + "="
 			}
-			if filled += value(name); operator == "?" {
+			filled += value(name)
+			if operator == "?" {
 				operator = "&"
 			}
 		}

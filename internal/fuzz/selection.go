@@ -53,7 +53,8 @@ func FindType(given string) (string, error) {
 	}
 	names := []string{genericType, samplingMessage}
 	for _, method := range protocol.Methods {
-		if names = append(names, method.Type); method.Name == given {
+		names = append(names, method.Type)
+		if method.Name == given {
 			return method.Type, nil
 		}
 	}

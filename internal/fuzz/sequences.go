@@ -20,9 +20,9 @@ func (x *explorer) sequence(t *tool, c extend.Choices) extend.Case {
 		if key := generate.Pick(c, x.offered); x.changesState(key) || c.Intn(4) == 3 {
 			return x.life(key, c)
 		}
-	case kind%2 == 0 && t.reads && !t.slow:
+	case kind%2 == 0 && t.reads && !t.slow():
 		return x.cancellation(t, c)
-	case !t.slow && t.questions == nil:
+	case !t.slow() && t.questions == nil:
 		return x.concurrent(t, c)
 	}
 	return x.realistic(t, -1, c)
@@ -37,7 +37,7 @@ func (x *explorer) changesState(key string) bool {
 // used, changed, deleted and used again.
 func (x *explorer) life(key string, c extend.Choices) extend.Case {
 	program := generate.Pick(c, x.offers[key])
-	consumers := slices.DeleteFunc(slices.Clone(x.consumers()[key]), func(t *tool) bool { return t.slow })
+	consumers := slices.DeleteFunc(slices.Clone(x.consumers()[key]), func(t *tool) bool { return t.slow() })
 	played := x.newCase(x.byName[program[len(program)-1].Tool], "life", extend.Realistic, func(e *episode) {
 		if !e.stage(program, c) {
 			return
@@ -100,7 +100,7 @@ func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 	played := x.newCase(first, "concurrent", extend.Realistic, func(e *episode) {
 		flights := []*scenario.Exchange{e.launch(first, c)}
 		for range 1 + c.Intn(7) {
-			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow && t.questions == nil && (t.staleness < spentAt || len(flights) == 1) {
+			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow() && t.questions == nil && (t.staleness < spentAt || len(flights) == 1) {
 				flights = append(flights, e.launch(t, c))
 			}
 		}

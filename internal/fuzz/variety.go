@@ -60,7 +60,8 @@ func (x *explorer) noteVariety(t *tool, c call, succeeded bool) {
 	} else {
 		t.staleness = min(t.staleness+3, maxStaleness)
 	}
-	if t.alone++; succeeded {
+	t.alone++
+	if succeeded {
 		t.succeededAlone++
 	}
 }

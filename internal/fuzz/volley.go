@@ -11,14 +11,14 @@ import (
 const (
 	// A volley grows by a call with every so many visits of its tool, as single cases teach ever less.
 	leastVolley, mostVolley, visitsPerCall = 8, 64, 60
-	// wornCalls is how many single valid calls a tool gets before volleys may take their place.
-	wornCalls = 300
+	// wellTriedCalls is how many single valid calls a tool gets before volleys may take their place.
+	wellTriedCalls = 300
 )
 
-// worn says whether only the number of inputs can still teach something of a tool, and calls of it
+// wellTried says whether only the number of inputs can still teach something of a tool, and calls of it
 // cannot disturb each other.
-func (x *explorer) worn(t *tool) bool {
-	return t.alone >= wornCalls && t.reads && t.easy() && !t.slow && t.questions == nil && t.staleness < spentAt && !x.covering
+func (x *explorer) wellTried(t *tool) bool {
+	return t.alone >= wellTriedCalls && t.reads && t.easy() && !t.slow() && t.questions == nil && t.staleness < spentAt && !x.covering
 }
 
 // volley sends many calls before it awaits the first, so that the server never waits for us.
@@ -35,9 +35,12 @@ func (x *explorer) volley(t *tool, phase extend.Phase, visit int, c extend.Choic
 		}
 		e.await(flights)
 	})
-	played.Worth = size
+	played.Note.(*episode).inputs = size
 	return played
 }
+
+// Inputs is how many cases the episode counts as.
+func (e *episode) Inputs() int { return e.inputs }
 
 // mildlyHostile draws arguments with one attack that is not apt to stall a server.
 func (t *tool) mildlyHostile(c extend.Choices) any {

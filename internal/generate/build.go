@@ -40,7 +40,8 @@ func (b *builder) frugal() bool { return b.lean || b.depth > leanDepth || b.fuel
 // value makes a value that fits all the nodes. After a miss it takes other branches and types.
 func (b *builder) value(nodes []*node, hint Hint) (any, bool) {
 	for try := range tries {
-		if b.fuel--; b.fuel < 0 {
+		b.fuel--
+		if b.fuel < 0 {
 			return b.fail("its smallest value is enormous")
 		}
 		forked := false
@@ -146,7 +147,8 @@ func (b *builder) array(f facts, hint Hint, length int) (any, bool) {
 		for i := 0; n.contains != nil && i < min(n.matches.least, maxFuel); i++ {
 			demands = append(demands, n.contains)
 		}
-		if unique = unique || n.unique; !b.frugal() && b.c.Intn(4) > 0 {
+		unique = unique || n.unique
+		if !b.frugal() && b.c.Intn(4) > 0 {
 			length = max(length, len(n.prefix))
 		}
 	}
@@ -197,7 +199,8 @@ func (b *builder) object(f facts) (any, bool) {
 	}
 	add := func(name string) bool {
 		value, ok := b.value(f.member(name), f.hint(name))
-		if ok = ok && fitAll(keys, name); ok {
+		ok = ok && fitAll(keys, name)
+		if ok {
 			members[name] = value
 		}
 		return ok

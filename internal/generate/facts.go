@@ -146,7 +146,8 @@ func (c *fitter) fits(n *node, value any) bool {
 	if n == nil {
 		return true
 	}
-	if c.steps--; c.steps < 0 || c.depth > 200 || n.types&typeOf(value) == 0 ||
+	c.steps--
+	if c.steps < 0 || c.depth > 200 || n.types&typeOf(value) == 0 ||
 		n.enum != nil && !slices.ContainsFunc(n.enum, func(option any) bool { return jsonvalue.Equal(option, value) }) {
 		return false
 	}

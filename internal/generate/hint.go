@@ -84,7 +84,8 @@ func Words(name string) (all []string) {
 		if unicode.IsUpper(r) && unicode.IsLower(previous) {
 			spaced.WriteByte(' ')
 		}
-		if previous = r; !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+		previous = r
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
 			r = ' '
 		}
 		spaced.WriteRune(unicode.ToLower(r))

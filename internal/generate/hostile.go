@@ -171,7 +171,8 @@ func (s Slot) hostileText(value string, stores bool) (attacks []Attack) {
 	case s.IsAddress():
 		return nil
 	case s.IsPath():
-		if before = OwnPrefix; strings.LastIndex(value, "/") > strings.LastIndex(value, "›") {
+		before = OwnPrefix
+		if strings.LastIndex(value, "/") > strings.LastIndex(value, "›") {
 			before = value[:strings.LastIndex(value, "/")+1] + OwnPrefix
 		}
 	}

@@ -156,7 +156,8 @@ func (r *reader) index(value any, base *url.URL) {
 	}
 	if id := jsonvalue.String(s, "$id"); id != "" {
 		if address, err := base.Parse(id); err == nil {
-			if r.resources[address.String()] = s; address.Fragment == "" {
+			r.resources[address.String()] = s
+			if address.Fragment == "" {
 				base = address
 			}
 		}

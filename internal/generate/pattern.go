@@ -75,7 +75,8 @@ func cutLookarounds(source string) (rest string, ahead []string) {
 				}
 			}
 		case ch == ')' && depth > 0:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				if inner, positive := strings.CutPrefix(source[start:i], "(?="); positive {
 					ahead = append(ahead, inner)
 				}
@@ -134,7 +135,8 @@ func (w *patternWriter) put(r rune) {
 }
 
 func (w *patternWriter) write(re *syntax.Regexp) {
-	if w.steps++; w.steps > 3*maxLength {
+	w.steps++
+	if w.steps > 3*maxLength {
 		return
 	}
 	switch re.Op {

@@ -34,7 +34,8 @@ func (s *Schema) Slots(value any) []Slot {
 		}
 		parent := slots[i]
 		add := func(key string, child Slot) {
-			if child.Path = append(slices.Clip(parent.Path), key); len(slots) < maxSlots {
+			child.Path = append(slices.Clip(parent.Path), key)
+			if len(slots) < maxSlots {
 				slots = append(slots, child)
 			}
 		}

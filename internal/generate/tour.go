@@ -93,7 +93,8 @@ func (g *surveyor) simplest(f facts, t types, hint Hint, full bool) []any {
 	b := g.schema.builder(Simplest())
 	b.lean, b.full, b.reentries, b.depth = !full, full, 1, 1
 	value, ok := b.ofType(f, t, hint)
-	if g.fuel -= (maxFuel - b.fuel) / 8; ok {
+	g.fuel -= (maxFuel - b.fuel) / 8
+	if ok {
 		return []any{value}
 	}
 	return nil
@@ -105,7 +106,8 @@ func variants(nodes []*node) (all []facts) {
 	for ; len(queue) > 0 && len(all) < maxLandmarks; queue = queue[1:] {
 		taken, met := queue[0], 0
 		all = append(all, facts{}.gather(nodes, func(each fork) *node {
-			if met++; met <= len(taken) {
+			met++
+			if met <= len(taken) {
 				return each.branches[taken[met-1]]
 			}
 			for branch := 1; branch < min(len(each.branches), maxLandmarks); branch++ {
@@ -118,7 +120,8 @@ func variants(nodes []*node) (all []facts) {
 }
 
 func (g *surveyor) landmarks(nodes []*node, hint Hint, depth int) []any {
-	if g.fuel--; g.fuel < 0 || depth > tourDepth {
+	g.fuel--
+	if g.fuel < 0 || depth > tourDepth {
 		return nil
 	}
 	var examples []any

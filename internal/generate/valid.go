@@ -89,7 +89,8 @@ func New(document any, validator *schema.Schema, objectOnly bool) *Schema {
 		s.roots[1].types = objectType
 	}
 	s.tour = sync.OnceValue(s.planTour)
-	if s.obstacle = "it is enormous"; !enormous {
+	s.obstacle = "it is enormous"
+	if !enormous {
 		s.findMinimal()
 	}
 	return s
@@ -106,7 +107,8 @@ func (s *Schema) findMinimal() {
 			s.minimal, s.obstacle = value, ""
 			return
 		}
-		if spent += maxFuel - b.fuel; attempt == 0 {
+		spent += maxFuel - b.fuel
+		if attempt == 0 {
 			s.obstacle = "nothing that was tried satisfies it"
 			if b.obstacle != "" {
 				s.obstacle = b.obstacle

@@ -42,10 +42,13 @@ type Record struct {
 }
 
 // Observe notes whether a call worked, and how long it took.
-func (r *Record) Observe(x *scenario.Exchange) {
-	slow, worked := x.Latency >= SlowCall, toolinfo.Worked(x)
+func (r *Record) Observe(x *scenario.Exchange) { r.ObserveTaking(x, x.Latency) }
+
+// ObserveTaking is Observe for a call that took longer than its response, as one that makes a task does.
+func (r *Record) ObserveTaking(x *scenario.Exchange, took time.Duration) {
+	slow, worked := took >= SlowCall, toolinfo.Worked(x)
 	if slow {
-		r.Waited += x.Latency
+		r.Waited += took
 	}
 	r.Worked = r.Worked || worked
 	// Any other request, such as one for a task's result, is quick however long the tool took.

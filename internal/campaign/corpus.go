@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"encoding/json"
-	"maps"
 
 	"github.com/mcp-shakedown/shakedown/internal/corpus"
 )
@@ -32,27 +31,4 @@ func (c *campaign) writeCorpus() error {
 		}
 	}
 	return nil
-}
-
-// endRound tells the sources whether the round that they have just learned from reached new code.
-func (c *campaign) endRound(p *plan) {
-	if c.NewCoverage == nil {
-		return
-	}
-	c.roundSize = min(c.roundSize, max(1, c.CoverageRound))
-	reached := c.NewCoverage()
-	for _, s := range p.sources {
-		if s.Covered != nil {
-			s.Covered(reached)
-		}
-	}
-}
-
-// untested returns, by tool, why some source could not test it.
-func (c *campaign) untested() map[string]string {
-	reasons := map[string]string{}
-	for _, s := range c.plans[0].sources {
-		maps.Copy(reasons, s.Untested)
-	}
-	return reasons
 }

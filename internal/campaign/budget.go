@@ -1,0 +1,115 @@
+package campaign
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
+
+// Profile names a budget: a run ends at whichever limit comes first.
+type Profile struct {
+	Name     string
+	Cases    int
+	Duration time.Duration
+}
+
+// Profiles are the built-in budgets; the first is the default.
+var Profiles = []Profile{
+	{"quick", 2000, 30 * time.Second},
+	{"standard", 20_000, 120 * time.Second},
+	{"deep", 200_000, 600 * time.Second},
+}
+
+// FindProfile returns the profile of a name.
+func FindProfile(name string) (Profile, error) {
+	for _, profile := range Profiles {
+		if profile.Name == name {
+			return profile, nil
+		}
+	}
+	return Profile{}, fmt.Errorf("unknown profile %q; use quick, standard or deep", name)
+}
+
+// Each of these gets one part in so many of the run's time.
+const (
+	olderShare    = 20 // the drawn cases of each revision but the newest, which also gets that part of the cases
+	drawnShare    = 3  // all drawn cases, at least
+	slowToolShare = 10 // a tool that is always slow
+	minimizeShare = 6  // minimizing one finding on a slow server
+	soakShare     = 2  // a long probe
+)
+
+const (
+	// guaranteedTime is what each revision has for calling each tool once, and again for its probes, however
+	// late it is reached. Overtime is no shorter.
+	guaranteedTime = 10 * time.Second
+	// minimizePatience is the least time for minimizing one finding, and overtimePatience an attempt or two.
+	minimizePatience = 20 * time.Second
+	overtimePatience = time.Second
+
+	outOfTime = "the time limit was reached"
+)
+
+// budget is the cases and the time that a run may spend. It changes only between rounds.
+type budget struct {
+	cases, spent int
+	duration     time.Duration
+	deadline     time.Time
+	// givenBack is how far confirmations have moved the deadline.
+	givenBack time.Duration
+	// cancelled is true if nothing more may be spent.
+	cancelled bool
+	// cutShort says why the run ended before its cases did.
+	cutShort string
+}
+
+// start sets the clock going, once. That is after the first handshake, so that a slow start is not charged.
+func (b *budget) start() {
+	if b.deadline.IsZero() {
+		b.deadline = time.Now().Add(b.duration)
+	}
+}
+
+func (b *budget) casesLeft() int { return b.cases - b.spent }
+
+func (b *budget) share(parts time.Duration) time.Duration { return b.duration / parts }
+
+func (b *budget) outOfTime() bool { return b.cancelled || time.Now().After(b.deadline) }
+
+// overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
+func (b *budget) overtime() bool { return time.Since(b.deadline) > max(b.duration, guaranteedTime) }
+
+// allows says whether there is time for a job.
+func (b *budget) allows(j job) bool {
+	switch {
+	case !b.outOfTime():
+		return true
+	case !j.essential || b.cancelled:
+		return false
+	}
+	return !b.overtime() || j.guaranteed()
+}
+
+// keepForDraws leaves some time to draw, however long the probes and the starts that they need took.
+func (b *budget) keepForDraws() {
+	if floor := time.Now().Add(b.share(drawnShare)); b.deadline.Before(floor) {
+		b.deadline = floor
+	}
+}
+
+// giveBack returns to the cases the time that confirming has taken from them, up to the length of the run.
+func (b *budget) giveBack(since time.Time) {
+	credit := min(time.Since(since), b.duration-b.givenBack)
+	b.deadline = b.deadline.Add(credit)
+	b.givenBack += credit
+}
+
+// minimizing is the backstop for minimizing one finding; see triage.Triage.Patience.
+func (b *budget) minimizing() time.Duration {
+	if b.overtime() {
+		return overtimePatience
+	}
+	return max(minimizePatience, b.share(minimizeShare))
+}
+
+func (b *budget) noteOutOfTime() { b.cutShort = cmp.Or(b.cutShort, outOfTime) }

@@ -1,0 +1,160 @@
+package campaign_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
+)
+
+func taking(span time.Duration) func(*scripted.Call, int) {
+	return func(c *scripted.Call, _ int) { c.After(span, func() { c.Say("ok") }) }
+}
+
+func TestASoundServerGetsExactlyItsCasesOnOneStart(t *testing.T) {
+	tr := on(tool("a", fine), tool("b", fine))
+	r := tr.run(t)
+	expect(t, "cases, calls, starts", [3]int{r.Cases, tr.calls("a"), tr.Starts()}, [3]int{100, 50, 1})
+	expect(t, "what went wrong", summary(r)+r.CutShort, "")
+	expect(t, "successes of a", r.Tools[0].Successes, 50)
+}
+
+func TestTimeCutsARunShortAndTheReportSaysSo(t *testing.T) {
+	r := on(tool("a", taking(100*time.Millisecond))).with(func(o *campaign.Options) { o.Duration = 3 * time.Second }).run(t)
+	expect(t, "cases", r.Cases, 30)
+	expect(t, "cut short", r.CutShort, "the time limit was reached")
+}
+
+func TestEachToolIsCalledOnceEvenAfterTheTime(t *testing.T) {
+	slow := taking(400 * time.Millisecond)
+	tr := on(tool("a", slow), tool("b", slow), tool("c", slow))
+	tr.with(func(o *campaign.Options) { o.Duration = time.Millisecond }).run(t)
+	expect(t, "calls of the last tool", tr.calls("c"), 1)
+}
+
+func TestConfirmingTakesNoTimeFromTheCases(t *testing.T) {
+	tr := on(tool("a", func(c *scripted.Call, n int) {
+		c.Sleep(10 * time.Millisecond)
+		says("high: bad", func(n int) bool { return n == 0 })(c, n)
+	}))
+	tr.OnStart = func(c *scripted.Call) { c.Sleep(2 * time.Second) }
+	r := tr.with(func(o *campaign.Options) { o.Duration = 5 * time.Second }).run(t)
+	expect(t, "cases", r.Cases, 100)
+	expect(t, "findings", summary(r), "test.word a high ×1")
+}
+
+func TestOnlyAToolThatIsAlwaysSlowLosesItsTurns(t *testing.T) {
+	atTimes := func(c *scripted.Call, n int) { taking(time.Duration(n%2)*2*time.Second)(c, n) }
+	tr := on(tool("slow", taking(2*time.Second)), tool("at times", atTimes))
+	tr.with(func(o *campaign.Options) { o.Cases, o.Duration, o.Timeout = 30, 100*time.Second, time.Second*3 }).run(t)
+	expect(t, "calls", [2]int{tr.calls("slow"), tr.calls("at times")}, [2]int{5, 25})
+}
+
+func TestOlderRevisionsGetASmallShare(t *testing.T) {
+	tr := on(tool("a", fine)).with(func(o *campaign.Options) { o.Revision = "" })
+	tr.Revisions = []string{"2025-11-25", "2025-03-26"}
+	r := tr.run(t)
+	calls, revision := map[string]int{}, ""
+	for _, c := range tr.Heard() {
+		if c.Method == "initialize" {
+			revision = c.Text("params", "protocolVersion")
+		} else if c.Tool() != "" {
+			calls[revision]++
+		}
+	}
+	expect(t, "revisions", strings.Join(r.Revisions, " "), "2025-11-25 2025-03-26")
+	expect(t, "calls", [2]int{calls["2025-11-25"], calls["2025-03-26"]}, [2]int{95, 5})
+}
+
+type batchOf int
+
+func (n batchOf) Inputs() int { return int(n) }
+
+func TestSourcesShareTheCasesByWeightAndSize(t *testing.T) {
+	drawing := func(name string, weight, most int, note any) extend.Generator {
+		played := call(name, 1)
+		played.Note = note
+		return extend.Generator{Name: name, Weight: weight, Plan: func(extend.Setting) extend.Source {
+			return extend.Source{MaxDraws: most, Draw: func(int, extend.Choices) extend.Case { return played }}
+		}}
+	}
+	tr := on(tool("a", fine), tool("b", fine), tool("c", fine)).with(func(o *campaign.Options) {
+		o.Generators = []extend.Generator{drawing("a", 3, 0, nil), drawing("b", 1, 0, nil), drawing("c", 4, 2, batchOf(10))}
+	})
+	expect(t, "cases", tr.run(t).Cases, 100)
+	expect(t, "calls", [3]int{tr.calls("a"), tr.calls("b"), tr.calls("c")}, [3]int{60, 20, 2})
+}
+
+func TestShardsSplitTheCases(t *testing.T) {
+	total := 0
+	for _, text := range []string{"1/3", " 2 / 3", "3/3"} {
+		shard, err := campaign.ParseShard(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := on(tool("a", fine)).with(func(o *campaign.Options) { o.Shard = shard }).run(t)
+		expect(t, "about a third", r.Cases == 33 || r.Cases == 34, true)
+		total += r.Cases
+	}
+	expect(t, "cases in all", total, 100)
+	for _, text := range []string{"0/3", "4/3", "3", "a/b"} {
+		if _, err := campaign.ParseShard(text); err == nil {
+			t.Errorf("%q was accepted", text)
+		}
+	}
+}
+
+func TestAnInterruptedRunStillReports(t *testing.T) {
+	tr := on(tool("a", says("low: odd", func(n int) bool { return n == 1 })))
+	r, err := tr.with(func(o *campaign.Options) {
+		o.OnProgress = func(p campaign.Progress) {
+			if p.Cases > 5 {
+				tr.stop()
+			}
+		}
+	}).try(t)
+	expect(t, "cancelled", errors.Is(err, context.Canceled), true)
+	expect(t, "report", r.CutShort+": "+summary(r), "interrupted: unconfirmed test.word 0/0")
+}
+
+//nolint:staticcheck // the built-in long probes use rule.Soak
+func TestOnlyAFullRunSoaksAndItIsToldOfTroubledTools(t *testing.T) {
+	for cases, want := range map[int]string{100: "", 2000: "bad"} {
+		var troubled []string
+		soaker := &rule.Rule{ID: "test.soak", Soak: func(soak rule.Soak) {
+			troubled = soak.Troubled
+			soak.Play(soak.Revisions[0], func(s *rule.Session) { s.Request("ping", nil) })
+		}}
+		r := on(tool("a", fine), tool("bad", func(c *scripted.Call, _ int) { c.Crash("boom") })).
+			with(func(o *campaign.Options) {
+				o.Cases, o.Rules = cases, append(o.Rules, soaker)
+				o.Shard = &report.Shard{Index: 3, Count: 40} // which keeps it short
+			}).run(t)
+		expect(t, "troubled", strings.Join(troubled, " "), want)
+		expect(t, "findings", len(r.Findings), 1)
+	}
+}
+
+func TestOptionsThatMakeNoSenseAreRefused(t *testing.T) {
+	for want, adjust := range map[string]func(*campaign.Options){
+		"--workers is 0":       func(o *campaign.Options) { o.Workers = 0 },
+		"--confirmations is 6": func(o *campaign.Options) { o.Confirmations = 6 },
+		"must be positive":     func(o *campaign.Options) { o.Duration = 0 },
+		"restart policy":       func(o *campaign.Options) { o.Restart = "often" },
+		"no rule matches":      func(o *campaign.Options) { o.OnlyRules = []string{"tset.*"} },
+		"leaves no rule":       func(o *campaign.Options) { o.SkipRules = []string{"*"} },
+		"1999-01-01":           func(o *campaign.Options) { o.Revision = "1999-01-01" },
+	} {
+		tr := on().with(adjust)
+		if _, err := tr.try(t); err == nil || !strings.Contains(err.Error(), want) || tr.Starts() > 0 {
+			t.Errorf("got %v after %d starts, want %q", err, tr.Starts(), want)
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package campaign
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// Rounds start small, so that an early defect is confirmed early.
+const (
+	firstRound = 4
+	fullRound  = 64
+)
+
+// playFixed plays what each revision gets once, on the connection that described the server. It says
+// whether to go on to the next revision.
+func (c *campaign) playFixed(server *scenario.Server) bool {
+	c.budget.start()
+	p := c.newPlan(server)
+	c.plans = append(c.plans, p)
+	if c.Exhaustive {
+		for _, s := range p.sources {
+			c.budget.cases += len(s.Fixed) + s.MaxDraws
+		}
+	}
+	first := c.workers[0]
+	first.review(first.conclude(job{plan: p, index: c.nextIndex()}))
+	c.collect(first.take())
+	for jobs := p.fixedJobs(c.budget.casesLeft()); len(jobs) > 0 && !c.stopped(); {
+		round := jobs[:min(len(jobs), c.roundSize)]
+		c.playRound(round)
+		jobs = jobs[len(round):]
+	}
+	if slices.ContainsFunc(c.plans, func(other *plan) bool { return other.server.Revision > server.Revision }) {
+		c.drawOlder(p) // while its connection is open
+	}
+	c.flush()
+	return !c.stopped() && !c.OneRevision
+}
+
+// playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
+func (c *campaign) playDrawn() {
+	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
+	c.budget.keepForDraws()
+	for _, p := range slices.Backward(c.plans[1:]) {
+		c.drawOlder(p)
+	}
+	c.draw(c.plans[0], c.budget.casesLeft(), time.Until(c.budget.deadline))
+}
+
+// drawOlder gives a revision that is not the newest its share of the drawn cases, once.
+func (c *campaign) drawOlder(p *plan) {
+	if !p.drawn {
+		p.drawn = true
+		c.draw(p, c.budget.casesLeft()/olderShare, c.budget.share(olderShare))
+	}
+}
+
+// draw plays up to so many drawn cases for up to so long, not counting the time given back.
+func (c *campaign) draw(p *plan, quota int, span time.Duration) {
+	defer c.flush()
+	began, givenBack := time.Now(), c.budget.givenBack
+	skippedInARow := 0
+	for quota > 0 && p.draws() && !c.stopped() {
+		if time.Since(began) > span+c.budget.givenBack-givenBack || c.budget.outOfTime() {
+			c.budget.noteOutOfTime()
+			return
+		}
+		spentBefore, skippedBefore := c.budget.spent, c.tally.skipped
+		count, room := min(quota, c.roundSize), 1
+		if c.Shard == nil { // shards must agree on the count without seeing each other's cases
+			room = quota / count
+		}
+		c.playRound(p.drawnJobs(count, room))
+		spent, skipped := c.budget.spent-spentBefore, c.tally.skipped-skippedBefore
+		quota -= spent
+		skippedInARow += skipped
+		if spent > 0 {
+			skippedInARow = 0
+		} else if skippedInARow >= fullRound || skipped == 0 {
+			return // all that is drawn here is known to end the server
+		}
+	}
+}
+
+func (c *campaign) nextIndex() int {
+	c.index++
+	return c.index
+}
+
+// playRound deals jobs to the workers in turn. Nothing that they share changes until all are back.
+func (c *campaign) playRound(jobs []job) {
+	p := jobs[0].plan
+	shares, dealt := make([][]job, len(c.workers)), 0
+	for _, j := range jobs {
+		j.index = c.nextIndex()
+		// Shards count what was dealt to any of them, so that they all give each index to the same case.
+		if c.Shard != nil && j.probe == nil {
+			c.budget.spent++
+		}
+		if c.owns(j) || j.warmsUp() {
+			shares[dealt%len(shares)] = append(shares[dealt%len(shares)], j)
+			dealt++
+		}
+	}
+	results := make([][]result, len(c.workers))
+	var running sync.WaitGroup
+	for n, w := range c.workers {
+		running.Go(func() { results[n] = w.playAll(shares[n]) })
+	}
+	running.Wait()
+	c.roundSize = min(2*c.roundSize, fullRound)
+	c.collect(slices.Concat(results...))
+	c.creditCoverage(p)
+	c.settleUrgent()
+	c.progress(p.server.Revision, "testing")
+}
+
+// flush collects all that the workers have put off.
+func (c *campaign) flush() {
+	for _, w := range c.workers {
+		c.collect(w.flush())
+	}
+}
+
+// collect takes in results in the order of their jobs, so that the number of workers changes nothing.
+func (c *campaign) collect(results []result) {
+	slices.SortStableFunc(results, func(a, b result) int { return a.index - b.index })
+	for _, r := range results {
+		if c.owns(r.job) {
+			c.tally.add(r)
+			c.suspects.add(r)
+		}
+		if r.late {
+			c.budget.noteOutOfTime()
+		}
+		c.fail(r.fatal)
+		if r.trace != nil {
+			c.observe(r)
+		}
+	}
+	if c.Shard == nil {
+		c.budget.spent = c.tally.cases
+	}
+	if _, unavailable := c.err.(*target.UnavailableError); unavailable { //nolint:errorlint // a refused login wraps one
+		c.budget.cutShort = "the server became unavailable"
+	}
+}
+
+func (c *campaign) observe(r result) {
+	if c.scoring() {
+		c.scorer.Observe(r.trace)
+	}
+	if !r.revisited {
+		r.plan.learn(r.played, r.trace)
+	}
+	if r.trace.Exit != nil && c.Restart == Never && c.err == nil {
+		c.budget.cutShort, c.budget.cancelled = "the server died, and --restart is never", true
+	}
+}
