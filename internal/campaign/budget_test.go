@@ -10,7 +10,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
-	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
@@ -53,8 +52,8 @@ func TestConfirmingTakesNoTimeFromTheCases(t *testing.T) {
 func TestOnlyAToolThatIsAlwaysSlowLosesItsTurns(t *testing.T) {
 	atTimes := func(c *scripted.Call, n int) { taking(time.Duration(n%2)*2*time.Second)(c, n) }
 	tr := on(tool("slow", taking(2*time.Second)), tool("at times", atTimes))
-	tr.with(func(o *campaign.Options) { o.Cases, o.Duration, o.Timeout = 30, 100*time.Second, time.Second*3 }).run(t)
-	expect(t, "calls", [2]int{tr.calls("slow"), tr.calls("at times")}, [2]int{5, 25})
+	r := tr.with(func(o *campaign.Options) { o.Cases, o.Duration = 30, 100*time.Second }).run(t)
+	expect(t, "cases of each", [2]int{r.Tools[0].Runs, r.Tools[1].Runs}, [2]int{25, 5})
 }
 
 func TestOlderRevisionsGetASmallShare(t *testing.T) {
@@ -132,10 +131,9 @@ func TestOnlyAFullRunSoaksAndItIsToldOfTroubledTools(t *testing.T) {
 			troubled = soak.Troubled
 			soak.Play(soak.Revisions[0], func(s *rule.Session) { s.Request("ping", nil) })
 		}}
-		r := on(tool("a", fine), tool("bad", func(c *scripted.Call, _ int) { c.Crash("boom") })).
+		r := on(tool("bad", func(c *scripted.Call, _ int) { c.Crash("boom") })).
 			with(func(o *campaign.Options) {
 				o.Cases, o.Rules = cases, append(o.Rules, soaker)
-				o.Shard = &report.Shard{Index: 3, Count: 40} // which keeps it short
 			}).run(t)
 		expect(t, "troubled", strings.Join(troubled, " "), want)
 		expect(t, "findings", len(r.Findings), 1)

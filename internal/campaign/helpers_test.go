@@ -31,7 +31,7 @@ var (
 	// wordRule reports each answer that reads "SEVERITY: CAUSE".
 	wordRule = &rule.Rule{ID: "test.word", Severity: rule.Medium, Check: func(p *rule.Pass) {
 		for x := range p.Answered("tools/call") {
-			text := jsonvalue.String(jsonvalue.Array(x.Result(), "content")[0], "text")
+			text := x.Reply.Text("result", "content", "0", "text")
 			severity, cause, bad := strings.Cut(text, ": ")
 			p.Expect(!bad, x, cause, "It said so.").At(rule.Severity(severity))
 		}
