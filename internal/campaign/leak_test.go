@@ -13,6 +13,7 @@ import (
 func TestMain(m *testing.M) { labtest.Main(m) }
 
 func TestARunLeavesNoGoroutine(t *testing.T) {
+	labtest.SkipUnlessLong(t)
 	// The pattern library keeps one clock running for a moment after its last match.
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
 	for _, each := range rig.Transports(nil) {
