@@ -17,7 +17,8 @@ var (
 	// The flags of keyCommands are the config's keys. Each configured command takes those that it has.
 	keyCommands        = []string{"run", "fuzz", "conform", "scan"}
 	replayCommands     = []string{"replay", "minimize"}
-	configuredCommands = slices.Concat(keyCommands, replayCommands, []string{"inspect", "list", "explain", "merge"})
+	configuredCommands = slices.Concat(keyCommands, replayCommands, []string{"inspect", "list", "explain", "merge",
+		"call", "test", "snapshot", "diff", "hosts"})
 )
 
 func configKeys(root *cobra.Command) []config.Key {

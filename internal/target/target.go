@@ -60,9 +60,18 @@ func (s Spec) String() string {
 type UnavailableError struct {
 	Reason string
 	Stderr string
+	// Causes are the likely ones in the author's terms, each a sentence or two with the way out.
+	Causes []string
 }
 
 func (e *UnavailableError) Error() string {
+	if len(e.Causes) == 0 {
+		return e.symptom()
+	}
+	return e.symptom() + "\n\n" + strings.Join(e.Causes, "\n")
+}
+
+func (e *UnavailableError) symptom() string {
 	if strings.TrimSpace(e.Stderr) == "" {
 		return e.Reason
 	}

@@ -1,7 +1,6 @@
 package subschema
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -33,9 +32,13 @@ func (c *comparison) compare(first, second []any, path []string) (gaps []Gap) {
 	c.open[key] = true
 	defer delete(c.open, key)
 	targets := c.second.shapes(second)
+	var fits []fit
 	for _, s := range c.first.shapes(first) {
 		rivals := slices.DeleteFunc(slices.Clone(targets), func(target shape) bool { return target.kind != s.kind })
-		gaps = append(gaps, c.cover(s, rivals, path)...)
+		fits = append(fits, c.cover(s, rivals, path))
+	}
+	for _, f := range fits {
+		gaps = append(gaps, f.among(fits, path)...)
 	}
 	for i := range gaps {
 		gaps[i].candidates = gaps[i].candidates[:min(len(gaps[i].candidates), maxCandidates)]
@@ -49,62 +52,6 @@ func keyOf(nodes []any) string {
 		fmt.Fprint(&key, identity(jsonvalue.Object(node)), node == false, " ")
 	}
 	return key.String()
-}
-
-// cover lists what a union of shapes of the same type leaves of a shape.
-func (c *comparison) cover(s shape, rivals []shape, path []string) []Gap {
-	values, isFinite := s.finite()
-	switch {
-	case isFinite && len(values) == 0:
-		return nil
-	case len(rivals) == 0:
-		if _, listed := s.enum(); listed && s.kind != "null" {
-			return []Gap{lacking(values, path)}
-		}
-		return []Gap{{Kind: Types, Path: path, Values: []string{s.kind}, candidates: s.examples(0)}}
-	case isFinite:
-		return c.coverValues(s, values, rivals, path)
-	}
-	// A branch that can share no value, as when its discriminator differs, is no later form of this one.
-	akin := slices.DeleteFunc(slices.Clone(rivals), func(rival shape) bool { return apart(s, rival, 1) })
-	if len(akin) > 0 {
-		rivals = akin
-	} else if label := s.discriminator(); label != "" && len(rivals) > 1 {
-		return []Gap{{Kind: Literals, Path: path, Values: []string{label}, candidates: s.examples(0)}}
-	}
-	var closest []Gap
-	for i, rival := range rivals {
-		gaps := c.within(s, rival, path)
-		if i == 0 || cmp.Or(refusals(gaps)-refusals(closest), len(gaps)-len(closest)) < 0 {
-			closest = gaps
-		}
-		if len(closest) == 0 {
-			break
-		}
-	}
-	return closest
-}
-
-// refusals counts the gaps through which a value may be refused.
-func refusals(gaps []Gap) (count int) {
-	for _, gap := range gaps {
-		if gap.Kind != Declared || gap.Keyword != "" {
-			count++
-		}
-	}
-	return count
-}
-
-// discriminator words the member that tells an object from the other branches of its union.
-func (s shape) discriminator() string {
-	for _, name := range s.texts("required") {
-		if shapes := s.doc.shapes(s.member(name)); len(shapes) == 1 {
-			if values, _ := shapes[0].enum(); len(values) == 1 {
-				return fmt.Sprintf("the form with %s %s", name, jsonvalue.Text(values[0]))
-			}
-		}
-	}
-	return ""
 }
 
 func lacking(values []any, path []string) Gap {

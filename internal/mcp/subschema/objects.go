@@ -27,12 +27,14 @@ func (c *comparison) objectGaps(s, rival shape, path []string) (gaps []Gap) {
 		place := append(slices.Clip(path), name)
 		if slices.Contains(own, name) && !slices.Contains(others, name) && len(s.doc.shapes(nodes)) > 0 {
 			gap := Gap{Kind: Declared, Path: place}
-			if len(rival.doc.shapes(rival.member(name))) == 0 {
+			refused := len(rival.doc.shapes(rival.member(name))) == 0
+			if refused {
 				gap.Keyword, gap.candidates = "additionalProperties", s.withMember(name, s.doc.examples(nodes, 1))
-				gaps = append(gaps, gap)
-				continue
 			}
 			gaps = append(gaps, gap)
+			if refused || !slices.ContainsFunc(rival.member(name), constrains) {
+				continue
+			}
 		}
 		gaps = append(gaps, c.memberGaps(s, name, nodes, rival.member(name), place)...)
 	}

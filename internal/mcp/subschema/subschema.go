@@ -7,10 +7,6 @@ package subschema
 import (
 	"slices"
 	"strings"
-
-	"github.com/mcp-shakedown/shakedown/internal/generate"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
 )
 
 // Kind is the way in which the second schema falls short of the first.
@@ -72,10 +68,10 @@ func Gaps(first, second any) []Gap {
 	if c.exhausted() {
 		gaps = append(gaps, Gap{Kind: Unclear, Keyword: "a schema of this size"})
 	}
-	if len(gaps) > 0 {
-		prove(gaps, first, second)
+	if len(gaps) == 0 {
+		return nil
 	}
-	return gaps
+	return prove(gaps, first, second)
 }
 
 // merged joins the gaps that several branches of a union have at one place.
@@ -98,52 +94,4 @@ func merged(gaps []Gap) []Gap {
 		}
 	}
 	return distinct
-}
-
-// draws is how many generated values are tried where reasoning found no proof.
-const draws = 200
-
-// prove gives the validator the last word on each candidate.
-func prove(gaps []Gap, first, second any) {
-	accepting, firstErr := schema.Compile(first, schema.Options{})
-	refusing, secondErr := schema.Compile(second, schema.Options{})
-	if firstErr != nil || secondErr != nil {
-		return
-	}
-	try := func(gap *Gap, value any) {
-		if gap.Proven() || !accepting.Accepts(value) {
-			return
-		}
-		if violation, refused := refusing.Validate(value).(*schema.Violation); refused { //nolint:errorlint // never wrapped
-			gap.Proof, gap.Refusal = value, violation.Error()
-		}
-	}
-	tryCandidates := func(unclear bool) bool {
-		for i := range gaps {
-			if (gaps[i].Kind == Unclear) == unclear {
-				for _, value := range gaps[i].candidates {
-					try(&gaps[i], value)
-				}
-			}
-		}
-		return slices.ContainsFunc(gaps, func(gap Gap) bool { return gap.Proven() })
-	}
-	// The values below are guesses. Beside a proven gap they might be refused for its reason.
-	if tryCandidates(false) || tryCandidates(true) {
-		return
-	}
-	at := slices.IndexFunc(gaps, func(gap Gap) bool { return gap.Kind != Declared && gap.Keyword != "format" })
-	if at < 0 {
-		return
-	}
-	values := generate.New(first, accepting, false)
-	for i := uint64(0); i < draws && !gaps[at].Proven() && values.Obstacle() == ""; i++ {
-		try(&gaps[at], concrete(values.Draw(generate.NewChoices(1, i))))
-	}
-}
-
-// concrete turns a generated value into one as it would be decoded.
-func concrete(value any) any {
-	decoded, _ := jsonvalue.Parse(jsonvalue.Encode(generate.Concrete(value)))
-	return decoded
 }

@@ -87,3 +87,12 @@ func TestAnExplosiveSchemaIsUnclearNotSafe(t *testing.T) {
 		t.Error("no gap")
 	}
 }
+
+func TestALostBranchIsOneGap(t *testing.T) {
+	const byID = `{"type":"object","required":["id"],"properties":{"id":{"type":"string"}}}`
+	const byName = `{"type":"object","required":["name"],"properties":{"name":{"type":"string"}}}`
+	gaps := Gaps(argument(`{"anyOf":[`+byID+`,`+byName+`]}`), argument(byID))
+	if len(gaps) != 1 || gaps[0].Values[0] != "the form {name}" || jsonvalue.Text(gaps[0].Proof) != `{"x":{"name":"a"}}` {
+		t.Errorf("%+v", gaps)
+	}
+}

@@ -98,7 +98,11 @@ func (s subject) breaks(r *rule.Rule, cause, format string, args ...any) *Change
 // text notes a changed text, unless only its spacing differs.
 func (s subject) text(what, old, current string) {
 	words := diffWords(old, current)
-	if slices.ContainsFunc(words, func(w Words) bool { return w.Edit != Kept }) {
+	switch {
+	case !slices.ContainsFunc(words, func(w Words) bool { return w.Edit != Kept }):
+	case old == "":
+		s.add(Safe, "%s: added", what).Words = words
+	default:
 		s.add(Safe, "%s changed", what).Words = words
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/snapshot"
+	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -101,7 +102,7 @@ func comparePrompts(changes *[]*Change, old, current []scenario.Object) {
 	}
 	for _, both := range prompts.kept {
 		s, before := of(both[0]), len(*changes)
-		s.input(promptSchema(both[0]), promptSchema(both[1]))
+		s.input(toolinfo.PromptSchema(both[0]), toolinfo.PromptSchema(both[1]))
 		for _, c := range (*changes)[before:] {
 			c.cause = "prompt " + s.name + " " + c.cause
 		}
@@ -110,17 +111,4 @@ func comparePrompts(changes *[]*Change, old, current []scenario.Object) {
 	for _, prompt := range prompts.added {
 		of(prompt).add(Safe, "was added")
 	}
-}
-
-// promptSchema writes a prompt's arguments as a schema, so that they are compared as a tool's are.
-func promptSchema(prompt scenario.Object) any {
-	properties, required := scenario.Object{}, []any{}
-	for _, argument := range jsonvalue.Array(prompt, "arguments") {
-		name := jsonvalue.String(argument, "name")
-		if jsonvalue.True(argument, "required") && properties[name] == nil {
-			required = append(required, name)
-		}
-		properties[name] = scenario.Object{"type": "string", "description": jsonvalue.String(argument, "description")}
-	}
-	return scenario.Object{"type": "object", "properties": properties, "required": required}
 }

@@ -142,7 +142,7 @@ func report(p *rule.Pass, x *scenario.Exchange, problem *Problem, selection Sele
 		byTool[place.Tool] = append(byTool[place.Tool], place.Pointer)
 	}
 	add := func(evidence string) *rule.Finding {
-		f := p.Reportf(x, problem.measure.name, "%s: %s", problem.What, problem.Verdict())
+		f := p.Reportf(x, problem.measure.name, "There is %s. %s.", problem.What, problem.Verdict())
 		f.Layer = rule.ServerLayer
 		return f.At(severity(problem, selection)).Showing(evidence)
 	}
@@ -152,9 +152,11 @@ func report(p *rule.Pass, x *scenario.Exchange, problem *Problem, selection Sele
 		return
 	}
 	for _, tool := range tools {
-		if f := add("at " + someOf(byTool[tool])); tool != "" {
-			f.InTool(tool)
+		evidence := "at " + someOf(byTool[tool])
+		if problem.measure == replyTime {
+			evidence = "in its simplest call"
 		}
+		add(evidence).InTool(tool)
 	}
 }
 

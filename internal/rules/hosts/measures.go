@@ -88,7 +88,7 @@ var (
 	untypedArgument    = define("untyped-argument", untypedParameter, "an argument without a type", "", typeFixes)
 	schemaBytes        = define("schema-bytes", schemaTrimmed, "a large input schema", "bytes", nil)
 	descriptionLength  = define("description-length", descriptionCut, "a long description", "characters", nil)
-	instructionsLength = define("instructions-length", descriptionCut, "long instructions", "characters", nil)
+	instructionsLength = define("instructions-length", descriptionCut, "a long text of instructions", "characters", nil)
 	toolCount          = define("tool-count", tooManyTools, "a long list of tools", "tools", nil)
 	laterPages         = define("later-pages", toolsPaged, "a second page of tools", "", fixes{
 		Go: "raise ServerOptions.PageSize above the number of tools",
