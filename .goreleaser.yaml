@@ -13,7 +13,7 @@ builds:
     env: [CGO_ENABLED=0]
     targets: [linux_amd64, linux_arm64, darwin_amd64, darwin_arm64, windows_amd64, windows_arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X github.com/mcp-shakedown/shakedown/internal/version.Version={{ .Version }}"]
+    ldflags: ["-s -w -X github.com/mcp-shakedown/shakedown/internal/base/version.Version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
     hooks:
       post: go run ./packaging -binary "{{ .Path }}" -os {{ .Os }} -arch {{ .Arch }} -version {{ .Version }}
@@ -31,7 +31,7 @@ checksum:
     - glob: dist/*.whl
 
 snapshot:
-  # That of internal/version; .ci/checks/packages compares the two.
+  # That of internal/base/version; .ci/checks/packages compares the two.
   version_template: 0.1.0
 
 changelog:

@@ -2,7 +2,7 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
-const page = ["internal/render/page/*.js"];
+const page = ["internal/output/render/page/*.js"];
 
 module.exports = [
   js.configs.recommended,

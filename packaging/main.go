@@ -13,7 +13,7 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/version"
+	"github.com/mcp-shakedown/shakedown/internal/base/version"
 )
 
 const (
@@ -121,7 +121,7 @@ func (r request) build() ([]byte, error) {
 	}
 	path := filepath.Join(dir, "shakedown")
 	command := exec.Command("go", "build", "-trimpath", "-o", path,
-		"-ldflags", "-s -w -X github.com/mcp-shakedown/shakedown/internal/version.Version="+r.version, "./cmd/shakedown")
+		"-ldflags", "-s -w -X github.com/mcp-shakedown/shakedown/internal/base/version.Version="+r.version, "./cmd/shakedown")
 	command.Env, command.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+r.goos, "GOARCH="+r.goarch), os.Stderr
 	var data []byte
 	if err = command.Run(); err == nil {

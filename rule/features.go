@@ -3,9 +3,9 @@ package rule
 import (
 	"maps"
 
-	"github.com/mcp-shakedown/shakedown/internal/answer"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/play/answer"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

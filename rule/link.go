@@ -3,7 +3,7 @@ package rule
 import (
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 )
 
 const specificationSite = "https://modelcontextprotocol.io/"

@@ -1,6 +1,6 @@
 package scenario
 
-import "github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+import "github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 
 // Kind is what a frame is taken for, however faulty its details.
 type Kind uint8

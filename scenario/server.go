@@ -1,6 +1,6 @@
 package scenario
 
-import "github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+import "github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 
 // Server is what a server says of itself in one revision.
 type Server struct {

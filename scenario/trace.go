@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // Trace is what happened while a scenario, or one case of a run, was played.

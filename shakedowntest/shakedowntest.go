@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
-	"github.com/mcp-shakedown/shakedown/internal/store"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 )
 
 // Plan is the command lines that the inputs ask for. Those that are not wanted are nil.

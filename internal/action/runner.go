@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

@@ -12,8 +12,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/play/health"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
-	"github.com/mcp-shakedown/shakedown/internal/scorecard"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
 	"github.com/mcp-shakedown/shakedown/report"
 )
 

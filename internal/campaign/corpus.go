@@ -3,7 +3,7 @@ package campaign
 import (
 	"encoding/json"
 
-	"github.com/mcp-shakedown/shakedown/internal/corpus"
+	"github.com/mcp-shakedown/shakedown/internal/campaign/corpus"
 )
 
 func (o *Options) readCorpus() (map[string][]json.RawMessage, error) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/extend"
-	"github.com/mcp-shakedown/shakedown/internal/coverage"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
 	"github.com/mcp-shakedown/shakedown/report"
 )
 

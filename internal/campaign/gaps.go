@@ -6,7 +6,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/report"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"

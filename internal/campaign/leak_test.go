@@ -7,7 +7,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 )
 
 func TestMain(m *testing.M) { labtest.Main(m) }

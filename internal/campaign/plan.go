@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
-	"github.com/mcp-shakedown/shakedown/internal/generate"
-	"github.com/mcp-shakedown/shakedown/internal/scorecard"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

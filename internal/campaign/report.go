@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/version"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/secret"
-	"github.com/mcp-shakedown/shakedown/internal/version"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

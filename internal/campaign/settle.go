@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"

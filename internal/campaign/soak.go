@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/player"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/play/player"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

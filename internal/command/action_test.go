@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/action"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/lab/authlab"
-	"github.com/mcp-shakedown/shakedown/internal/target"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 func actionFile(t *testing.T) (file, lastStep *textfile.Node) {

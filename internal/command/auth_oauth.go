@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
-	"github.com/mcp-shakedown/shakedown/internal/oauth"
-	"github.com/mcp-shakedown/shakedown/internal/oauth/audit"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/source/oauthaudit"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 // oauthFlags are those of oauth-test.
 type oauthFlags struct {
-	audit.Options
+	oauthaudit.Options
 	stage                          stageFlags
 	verdicts                       verdictFlags
 	variables                      []secretFlag
@@ -58,7 +58,7 @@ func (a *app) authOAuthCommand() *cobra.Command {
 	flags.StringVar(&f.tool, "safe-tool", "", "test tokens on a call of this harmless `tool`, not on the list of tools")
 	flags.StringVar(&f.arguments, "arguments", "{}", "the arguments of --safe-tool, as a `JSON` object")
 	flags.StringVar(&f.canaryTool, "canary-tool", "", "a harmless `tool` that makes an HTTP request downstream")
-	flags.StringVar(&f.canaryArgumentText, "canary-arguments", "{}", "its arguments, as a `JSON` object in which "+audit.CanaryMark+" stands for the canary's URL")
+	flags.StringVar(&f.canaryArgumentText, "canary-arguments", "{}", "its arguments, as a `JSON` object in which "+oauthaudit.CanaryMark+" stands for the canary's URL")
 	flags.IntVar(&f.CanaryPort, "canary-port", 0, "the canary's loopback `port`, for a server that is configured with its downstream")
 	return cmd
 }
@@ -90,7 +90,7 @@ func (a *app) testOAuth(cmd *cobra.Command, args []string, f *oauthFlags) error 
 	if err := cmp.Or(oauth.CheckPrivate(stage.Target.URL), f.verdicts.prepare()); err != nil {
 		return err
 	}
-	checks, err := audit.Run(cmd.Context(), stage, f.Options)
+	checks, err := oauthaudit.Run(cmd.Context(), stage, f.Options)
 	if err != nil {
 		return err
 	}

@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/contract"
-	"github.com/mcp-shakedown/shakedown/internal/evidence"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/authlab"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/source/contract"
 )
 
 // contractRun is one playing of some cases of a contract.

@@ -14,9 +14,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/lab/authlab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 func (p *project) serve(handler http.Handler, err error) string {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/clientconfig"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/config/clientconfig"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 // withClientServer completes a target that names an entry of a client's file. What is given wins over the entry.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/config"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
 )
 
 var (

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/config"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/shareddata"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/lab/shareddata"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // shown is the output of --show-config, without its padding.

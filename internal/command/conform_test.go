@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/report"
 )

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 )
 
 const maxDebugLine = 2000

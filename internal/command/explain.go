@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

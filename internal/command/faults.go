@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/fault"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/fault"
 )
 
 func (a *app) faultsCommand() *cobra.Command {

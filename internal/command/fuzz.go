@@ -12,8 +12,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/fuzz"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/source/fuzz"
 	"github.com/mcp-shakedown/shakedown/report"
 )
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/config"
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

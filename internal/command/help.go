@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 )
 
 func explainFlagError(cmd *cobra.Command, err error) error {

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/snapshot"
-	"github.com/mcp-shakedown/shakedown/internal/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/rules/hosts"
 )
 

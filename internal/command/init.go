@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/config"
 )
 

@@ -10,13 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
-	"github.com/mcp-shakedown/shakedown/internal/target"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

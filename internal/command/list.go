@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/limit"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/limit"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/merge"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/merge"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

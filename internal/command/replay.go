@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/base/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/player"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/play/player"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

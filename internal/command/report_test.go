@@ -10,8 +10,8 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/shareddata"
+	"github.com/mcp-shakedown/shakedown/internal/lab/shareddata"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 const (

@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/coverage"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

@@ -11,12 +11,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/base/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/snapshot"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"

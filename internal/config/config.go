@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
 // FileNames are looked for in the current folder, in this order.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
 )
 
 // withoutEffect are keys of mcp-wringer and mcp-fuzzer that are accepted, and named in a note.

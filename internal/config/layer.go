@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 )
 
 // setting is the value that one source gives a key.

@@ -1,6 +1,6 @@
 package config
 
-import "github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+import "github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 
 // SchemaFile is the name of the published JSON Schema.
 const SchemaFile = "shakedown.schema.json"

@@ -21,7 +21,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 )
 
 func TestBadInputGetsOneClearLine(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
-	"github.com/mcp-shakedown/shakedown/internal/shellwords"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

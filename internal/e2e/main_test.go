@@ -15,7 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/cli"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

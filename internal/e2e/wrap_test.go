@@ -14,9 +14,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/journal"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

@@ -6,7 +6,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 )
 
 // Content is what another lab serves in place of the notes. Its functions get the HTTP request's context.

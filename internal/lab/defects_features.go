@@ -5,9 +5,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 )
 
 // KeyVariable is the environment variable whose value the defect key-in-log leaks.

@@ -9,8 +9,8 @@ import (
 	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

@@ -8,8 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/eventstream"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/wire/eventstream"
 )
 
 // How much of a session can be resumed.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

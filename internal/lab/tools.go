@@ -3,10 +3,10 @@ package lab
 import (
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/schema"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 )
 
 // tool is one of the lab's tools. Its run function gets arguments that fit its input schema.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/mcp-shakedown/shakedown/internal/journal"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/recorder"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/play/recorder"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -11,13 +11,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/eventstream"
-	"github.com/mcp-shakedown/shakedown/internal/fault"
-	"github.com/mcp-shakedown/shakedown/internal/journal"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/lines"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/fault"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
+	"github.com/mcp-shakedown/shakedown/internal/wire/eventstream"
+	"github.com/mcp-shakedown/shakedown/internal/wire/lines"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"io"
 	"sync/atomic"
 
-	"github.com/mcp-shakedown/shakedown/internal/fault"
-	"github.com/mcp-shakedown/shakedown/internal/journal"
-	"github.com/mcp-shakedown/shakedown/internal/secret"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/fault"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

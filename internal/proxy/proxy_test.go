@@ -14,13 +14,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/fault"
-	"github.com/mcp-shakedown/shakedown/internal/journal"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/fault"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
-	"github.com/mcp-shakedown/shakedown/internal/secret"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

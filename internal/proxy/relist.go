@@ -3,8 +3,8 @@ package proxy
 import (
 	"crypto/rand"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

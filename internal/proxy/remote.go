@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 	"github.com/mcp-shakedown/shakedown/transport/streamable"

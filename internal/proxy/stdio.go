@@ -7,7 +7,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/journal"
+	"github.com/mcp-shakedown/shakedown/internal/proxy/journal"
 )
 
 const copyBuffer = 64 << 10

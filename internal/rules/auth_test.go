@@ -12,10 +12,10 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/rig"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/auth"
 	"github.com/mcp-shakedown/shakedown/internal/rules/cancellation"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"

@@ -3,8 +3,8 @@ package triage
 import (
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/inject"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/rules/inject"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"

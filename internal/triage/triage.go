@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/judge"
-	"github.com/mcp-shakedown/shakedown/internal/player"
+	"github.com/mcp-shakedown/shakedown/internal/play/player"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"

@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/eventstream"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/httpwire"
-	"github.com/mcp-shakedown/shakedown/internal/lines"
+	"github.com/mcp-shakedown/shakedown/internal/wire/eventstream"
+	"github.com/mcp-shakedown/shakedown/internal/wire/httpwire"
+	"github.com/mcp-shakedown/shakedown/internal/wire/lines"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/lines"
+	"github.com/mcp-shakedown/shakedown/internal/wire/lines"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

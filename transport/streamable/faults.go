@@ -11,8 +11,8 @@ import (
 	"net"
 	"net/http"
 
-	"github.com/mcp-shakedown/shakedown/internal/httpwire"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/wire/httpwire"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

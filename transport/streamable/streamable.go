@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/eventstream"
-	"github.com/mcp-shakedown/shakedown/internal/httpwire"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/wire/eventstream"
+	"github.com/mcp-shakedown/shakedown/internal/wire/httpwire"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )

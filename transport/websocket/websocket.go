@@ -10,8 +10,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/mcp-shakedown/shakedown/internal/httpwire"
-	"github.com/mcp-shakedown/shakedown/internal/lines"
+	"github.com/mcp-shakedown/shakedown/internal/wire/httpwire"
+	"github.com/mcp-shakedown/shakedown/internal/wire/lines"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 

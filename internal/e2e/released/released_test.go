@@ -10,12 +10,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/baseline"
+	"github.com/mcp-shakedown/shakedown/internal/campaign/corpus"
 	"github.com/mcp-shakedown/shakedown/internal/command"
-	"github.com/mcp-shakedown/shakedown/internal/corpus"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/reproducer"
-	"github.com/mcp-shakedown/shakedown/internal/store"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/output/baseline"
+	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/store"
 )
 
 func must[T any](value T, err error) T {

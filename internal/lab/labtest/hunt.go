@@ -10,8 +10,8 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
-	"github.com/mcp-shakedown/shakedown/internal/render"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

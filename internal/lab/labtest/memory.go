@@ -15,9 +15,9 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
-	"github.com/mcp-shakedown/shakedown/internal/player"
-	"github.com/mcp-shakedown/shakedown/internal/scratch"
-	"github.com/mcp-shakedown/shakedown/internal/target"
+	"github.com/mcp-shakedown/shakedown/internal/play/player"
+	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

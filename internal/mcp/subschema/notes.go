@@ -3,7 +3,7 @@ package subschema
 import (
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // Note is what a schema says of one place in a value, without constraining it.

@@ -3,7 +3,7 @@ package subschema
 import (
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // undeclaredName is the member that proofs add to show that an object was open.

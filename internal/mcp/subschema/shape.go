@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/limit"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
+	"github.com/mcp-shakedown/shakedown/internal/base/limit"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/schema"
 )
 
 type object = map[string]any

@@ -4,7 +4,7 @@ package health
 import (
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

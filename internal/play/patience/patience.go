@@ -4,9 +4,9 @@ package patience
 import (
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/health"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/play/health"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -4,8 +4,8 @@ import (
 	"io"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

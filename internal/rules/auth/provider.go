@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/oauth"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/rule"
 )

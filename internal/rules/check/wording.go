@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 

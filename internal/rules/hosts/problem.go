@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/snapshot"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 )
 
 // observation is something measured in a server that a host may mind.

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/eventstream"
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
+	"github.com/mcp-shakedown/shakedown/internal/wire/eventstream"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -1,7 +1,7 @@
 package lists
 
 import (
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
 	"github.com/mcp-shakedown/shakedown/rule"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/subscriptions"

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcp-shakedown/shakedown/internal/answer"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/schema"
+	"github.com/mcp-shakedown/shakedown/internal/play/answer"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -3,13 +3,13 @@ package tools
 import (
 	"errors"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/schema"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
 	"github.com/mcp-shakedown/shakedown/internal/rules/tasks"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
 	"github.com/mcp-shakedown/shakedown/internal/signs"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/source/shapes/usage"
-	"github.com/mcp-shakedown/shakedown/internal/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 )
 

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 

@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

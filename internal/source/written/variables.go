@@ -5,8 +5,8 @@ import (
 
 	"github.com/theory/jsonpath"
 
-	"github.com/mcp-shakedown/shakedown/internal/generate"
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // FixtureVariable stands for the test's copy of the fixture folder.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/mcp-shakedown/shakedown/internal/generate"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 )
 
 // shrinkText makes a text shorter, then its characters plainer.

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/atomicfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/atomicfile"
 )
 
 var (

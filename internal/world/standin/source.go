@@ -7,8 +7,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/secret"
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/har"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/openapi"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcp-shakedown/shakedown/internal/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/reply"
 	"github.com/mcp-shakedown/shakedown/scenario"

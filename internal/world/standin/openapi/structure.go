@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/schema"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/schema"
 )
 
 const (

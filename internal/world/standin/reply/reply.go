@@ -4,7 +4,7 @@ package reply
 import (
 	"net/http"
 
-	"github.com/mcp-shakedown/shakedown/internal/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 )
 
 // Reply is a whole response. Its header belongs to whoever gets it; its body may be shared.

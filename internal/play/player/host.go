@@ -1,0 +1,157 @@
+package player
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	// listenPoll is how often a starting server's port is tried; no event says that it is open.
+	listenPoll = 5 * time.Millisecond
+	// exitLag is how long after a connection ends its process may still be leaving.
+	exitLag = time.Second
+)
+
+// Process is a started server. Its methods are those of target.Process.
+type Process interface {
+	Pipes() (stdin io.WriteCloser, stdout io.ReadCloser)
+	PID() int
+	Exited() <-chan struct{}
+	Exit(logged int) *scenario.Exit
+	Logged() int
+	LoggedByNow() int
+	StderrSince(logged int) string
+	Stop()
+}
+
+// Starter starts a server, and copies its stderr to log.
+type Starter func(ctx context.Context, spec target.Spec, log io.Writer) (Process, error)
+
+// host is the server behind the connection.
+type host struct {
+	ctx    context.Context
+	config *Config
+	// process is nil unless we have started one.
+	process Process
+	// banner is how much the process had written to stderr once it was up, or -1 before that.
+	banner int
+}
+
+// start runs the target's command.
+func (h *host) start() (err error) {
+	spec := h.config.Target
+	if spec.URL != "" && h.listening() {
+		return h.unavailable("something already listens at %s; stop it, or leave out the command to test that server", spec.URL)
+	}
+	var process Process
+	if h.config.Start != nil {
+		process, err = h.config.Start(h.ctx, spec, h.config.Log)
+	} else {
+		process, err = target.Start(h.ctx, spec, h.config.Log)
+	}
+	if err == nil {
+		h.process, h.banner = process, -1
+	}
+	return err
+}
+
+func (h *host) stop() {
+	if h.process != nil {
+		h.process.Stop()
+		h.process = nil
+	}
+}
+
+func (h *host) awaitListening() error {
+	deadline, address := time.After(h.config.StartupTimeout), h.config.Target.URL
+	for address != "" && !h.listening() {
+		select {
+		case <-time.After(listenPoll):
+		case <-h.ctx.Done():
+			return h.ctx.Err()
+		case <-h.exited():
+			return h.unavailable("the server ended (%s) before it listened at %s", h.process.Exit(0).Status, address)
+		case <-deadline:
+			return h.unavailable("nothing listened at %s within %s; check the port, or raise --startup-timeout",
+				address, h.config.StartupTimeout)
+		}
+	}
+	return nil
+}
+
+func (h *host) listening() bool {
+	address, err := url.Parse(h.config.Target.URL)
+	if err != nil {
+		return false
+	}
+	port := cmp.Or(address.Port(), map[string]string{"https": "443", "wss": "443"}[address.Scheme], "80")
+	conn, err := h.config.Network.Dial(h.ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+func (h *host) unavailable(format string, args ...any) error {
+	return &target.UnavailableError{Reason: fmt.Sprintf(format, args...), Stderr: h.stderr(0)}
+}
+
+// stderr returns what is kept of it after so many bytes.
+func (h *host) stderr(logged int) string {
+	if h.process == nil {
+		return ""
+	}
+	return h.process.StderrSince(logged)
+}
+
+// endBanner notes that the server is up. What it said until then explains no later death.
+func (h *host) endBanner() {
+	if h.process != nil && h.banner < 0 {
+		h.banner = h.process.LoggedByNow()
+	}
+}
+
+// exited is closed when the process ends. Without one it is nil, and so never ready.
+func (h *host) exited() <-chan struct{} {
+	if h.process == nil {
+		return nil
+	}
+	return h.process.Exited()
+}
+
+func (h *host) exitsWithin(span time.Duration) bool {
+	select {
+	case <-h.exited():
+	case <-time.After(span):
+	case <-h.ctx.Done():
+	}
+	select {
+	case <-h.exited():
+		return true
+	default:
+		return false
+	}
+}
+
+// death describes how the server ended, if it went with its connection.
+func (h *host) death(cause error) *scenario.Exit {
+	switch {
+	case h.process != nil && h.exitsWithin(exitLag):
+		return h.process.Exit(max(0, h.banner))
+	case h.ctx.Err() != nil:
+		return nil
+	case h.config.Target.URL == "":
+		return &scenario.Exit{Status: fmt.Sprint(cause), Code: -1, Stderr: h.stderr(0)}
+	case !h.listening():
+		return &scenario.Exit{Status: "it no longer accepts connections", Code: -1, Stderr: h.stderr(0)}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package recorder
+
+import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// learn keeps the trace's picture of the server up to date. The picture is shared, so it is copied to change.
+func (r *Recorder) learn(x *scenario.Exchange) {
+	result, trace := x.Result(), r.Trace
+	if result == nil {
+		return
+	}
+	server := *trace.Server
+	switch x.Method {
+	case "initialize":
+		if trace.Client != nil {
+			return // a second initialize is undefined, and changes nothing for us
+		}
+		trace.Client = jsonvalue.Object(x.Sent.Params(), "capabilities")
+		if agreed := jsonvalue.String(result, "protocolVersion"); protocol.Known(agreed) && !protocol.Modern(agreed) {
+			trace.Revision = agreed
+		}
+		describe(&server, result, jsonvalue.Object(result, "serverInfo"))
+	case "server/discover":
+		if server.Capabilities != nil || !protocol.Modern(trace.Revision) {
+			return
+		}
+		describe(&server, result, jsonvalue.Object(result, "_meta", protocol.MetaServerInfo))
+	case "tools/list":
+		tools := protocol.Tools.Items(x)
+		if r.OnTools != nil {
+			r.OnTools(tools)
+		}
+		unknown := func(tool scenario.Object) bool { return server.Tool(jsonvalue.String(tool, "name")) == nil }
+		if !r.toolsStale && !slices.ContainsFunc(tools, unknown) {
+			return
+		}
+		if x.Sent.Has("params", "cursor") {
+			tools = slices.Concat(server.Tools, tools)
+		}
+		server.SetTools(tools)
+		r.toolsStale = r.toolsStale && result["nextCursor"] != nil
+	default:
+		return
+	}
+	trace.Server = &server
+}
+
+func describe(server *scenario.Server, result, info scenario.Object) {
+	server.Info, server.Name, server.Version = info, jsonvalue.String(info, "name"), jsonvalue.String(info, "version")
+	server.Instructions = jsonvalue.String(result, "instructions")
+	server.Capabilities = jsonvalue.Object(result, "capabilities")
+	if server.Capabilities == nil {
+		server.Capabilities = scenario.Object{}
+	}
+}

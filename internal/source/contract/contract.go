@@ -1,0 +1,162 @@
+// Package contract reads, plays and drafts authorization contracts: who may call, read and see what.
+package contract
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// SchemaVersion is the version of the contract format.
+const SchemaVersion = 2
+
+// The families of case. All but Session are also the lists of a contract.
+const (
+	Access     = "access"
+	Session    = "session"
+	Visibility = "visibility"
+	Protocol   = "protocol"
+	Concurrent = "concurrent"
+)
+
+// The kinds of action.
+const (
+	ToolCall     = "tool-call"
+	ResourceRead = "resource-read"
+	PromptGet    = "prompt-get"
+)
+
+// The session policies: a connection of the actor's own, another actor's session id, or another actor's cookies.
+const (
+	isolated = "isolated"
+	reused   = "reused"
+	cookies  = "cookies"
+)
+
+// ActorKinds are labels, but for the first, which has no credentials.
+var ActorKinds = []string{scenario.Anonymous, "authenticated", "invalid", "expired"}
+
+// Kinds are the kinds of capability.
+var Kinds = []string{"tool", "resource", "resource-template", "prompt"}
+
+var listings = map[string]protocol.Listing{
+	"tool": protocol.Tools, "resource": protocol.Resources, "resource-template": protocol.Templates, "prompt": protocol.Prompts,
+}
+
+// Contract is a checked contract.
+type Contract struct {
+	Path   string
+	Target target.Spec
+	// Revision is empty if it is to be detected.
+	Revision string
+	Actors   []*Actor
+	Cases    []*Case
+}
+
+// Actor is an identity. It names the variables that hold its credentials, never their values.
+type Actor struct {
+	Name, Kind, TokenEnv string
+	// HeadersEnv maps a header, and Env a variable of a started server, to the variable that holds its value.
+	HeadersEnv, Env map[string]string
+}
+
+// Action is something that an actor tries.
+type Action struct {
+	Kind, Target  string
+	Arguments     scenario.Object
+	Justification string
+}
+
+func (a Action) request() (method string, params scenario.Object) {
+	if a.Kind == ResourceRead {
+		return "resources/read", scenario.Object{"uri": a.Target}
+	}
+	params = scenario.Object{"name": a.Target, "arguments": scenario.Object{}}
+	if a.Arguments != nil {
+		params["arguments"] = a.Arguments
+	}
+	if a.Kind == PromptGet {
+		return "prompts/get", params
+	}
+	return "tools/call", params
+}
+
+func (a Action) same(b Action) bool {
+	return a.Kind == b.Kind && a.Target == b.Target && (len(a.Arguments)+len(b.Arguments) == 0 || jsonvalue.Equal(a.Arguments, b.Arguments))
+}
+
+// Denial declares the forms of refusal that count as denied, beside HTTP 401 and 403.
+type Denial struct {
+	Statuses, Codes []int
+	ToolError       bool
+	// Containing must also be in the refusal's text.
+	Containing string
+}
+
+// Case is one expectation. Its Family says which fields apply.
+type Case struct {
+	ID, Title, Family, Expected string
+	Line                        int
+	Actor                       *Actor
+
+	Action       Action
+	Denial       Denial
+	Policy       string
+	Establishing *Actor
+
+	Kind, Capability string
+	Mutation         string
+	// Together are the allowed cases to play at once, Rounds times.
+	Together []*Case
+	Rounds   int
+}
+
+// opposes says whether another case expects the opposite of the same action or capability.
+func (c *Case) opposes(other *Case) bool {
+	if c.Family == Visibility {
+		return other.Kind == c.Kind && other.Capability == c.Capability && other.Expected != c.Expected
+	}
+	return c.Action.Kind != "" && c.Action.same(other.Action) && other.Expected != c.Expected
+}
+
+// Warnings names each denial that a misspelt name or a server that refuses everyone would also pass.
+func (c *Contract) Warnings() (warnings []string) {
+	for _, each := range c.Cases {
+		control := map[string]string{"denied": "is allowed the same action", "hidden": "can see it"}[each.Expected]
+		if control != "" && each.Establishing == nil && !slices.ContainsFunc(c.Cases, each.opposes) {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: %s has no control; add a case in which someone %s", c.Path, each.Line, each.ID, control))
+		}
+	}
+	return warnings
+}
+
+// Tools returns the tools that the cases call, and the justification of each call.
+func Tools(cases []*Case) (names, justifications []string) {
+	for _, each := range cases {
+		more, why := Tools(each.Together)
+		names, justifications = append(names, more...), append(justifications, why...)
+		if each.Action.Kind == ToolCall {
+			names, justifications = append(names, each.Action.Target), append(justifications, each.Action.Justification)
+		}
+	}
+	return names, justifications
+}
+
+// Select returns the cases with these ids, in the contract's order; without ids, all.
+func (c *Contract) Select(ids []string) ([]*Case, error) {
+	for _, id := range ids {
+		if !slices.ContainsFunc(c.Cases, func(each *Case) bool { return each.ID == id }) {
+			var known []string
+			for _, each := range c.Cases {
+				known = append(known, each.ID)
+			}
+			return nil, textfile.Unknown("case", id, known)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(c.Cases), func(each *Case) bool { return len(ids) > 0 && !slices.Contains(ids, each.ID) }), nil
+}

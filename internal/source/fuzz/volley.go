@@ -1,0 +1,53 @@
+package fuzz
+
+import (
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+const (
+	// A volley grows by a call with every so many visits of its tool, as single cases teach ever less.
+	leastVolley, mostVolley, visitsPerCall = 8, 64, 60
+	// wellTriedCalls is how many single valid calls a tool gets before volleys may take their place.
+	wellTriedCalls = 300
+)
+
+// wellTried says whether only the number of inputs can still teach something of a tool, and calls of it
+// cannot disturb each other.
+func (x *explorer) wellTried(t *tool) bool {
+	return t.alone >= wellTriedCalls && t.reads && t.easy() && !t.slow() && t.questions == nil && t.staleness < spentAt && !x.covering
+}
+
+// volley sends many calls before it awaits the first, so that the server never waits for us.
+func (x *explorer) volley(t *tool, phase extend.Phase, visit int, c extend.Choices) extend.Case {
+	size := min(max(visit/visitsPerCall, leastVolley), mostVolley)
+	played := x.newCase(t, string(phase)+" volley", phase, func(e *episode) {
+		flights := make([]*scenario.Exchange, size)
+		for i := range flights {
+			if phase == extend.Realistic {
+				flights[i] = e.launch(t, c)
+			} else {
+				flights[i] = e.session.Request("tools/call", scenario.Object{"name": t.name, "arguments": t.mildlyHostile(c)}, rule.NoWait)
+			}
+		}
+		e.await(flights)
+	})
+	played.Note.(*episode).inputs = size
+	return played
+}
+
+// Inputs is how many cases the episode counts as.
+func (e *episode) Inputs() int { return e.inputs }
+
+// mildlyHostile draws arguments with one attack that is not apt to stall a server.
+func (t *tool) mildlyHostile(c extend.Choices) any {
+	arguments := t.schema.Draw(c)
+	slot, attack, found := drawAttack(t.schema.Slots(arguments), false, c)
+	if !found || attack.Costly || attack.Kind == generate.HugeNumber || needsBytes(attack) {
+		return arguments
+	}
+	return jsonvalue.With(arguments, slot.Path, attack.Value)
+}

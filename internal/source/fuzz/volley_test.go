@@ -1,0 +1,33 @@
+package fuzz_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/lab"
+	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/source/fuzz"
+	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/transport"
+)
+
+func TestVolleysCountCallByCallAndKeepToTheBudget(t *testing.T) {
+	t.Parallel()
+	options := labtest.Options(labtest.Target(t, transport.Stdio, lab.Options{}))
+	options.Revision, options.Cases, options.Probes = protocol.Nov2025, 3001, false
+	volleys := map[extend.Phase]int{}
+	options.Generators = append(fuzz.Selection{Mode: fuzz.Tools, Tools: []string{"echo"}}.Apply(options.Generators),
+		extend.Generator{Name: "witness", Plan: func(extend.Setting) extend.Source {
+			return extend.Source{Learn: func(played extend.Case, trace *scenario.Trace) {
+				if strings.HasSuffix(played.Class, "volley") && len(trace.Exchanges) > 1 {
+					volleys[played.Phase]++
+				}
+			}}
+		}})
+	r := labtest.Run(t, options)
+	if r.Cases != options.Cases || volleys[extend.Realistic] == 0 || volleys[extend.Aggressive] == 0 || len(r.Findings)+len(r.Unconfirmed) > 0 {
+		t.Errorf("%d cases, volleys %v, %d findings and %d unconfirmed", r.Cases, volleys, len(r.Findings), len(r.Unconfirmed))
+	}
+}
