@@ -35,6 +35,8 @@ type Finding struct {
 	Occurrences int    `json:"occurrences"`
 	// Evidence is what came back; for a crash, the telling part of stderr.
 	Evidence string `json:"evidence"`
+	// Upstream holds the requests that the server made of the stand-in meanwhile, each with its answer.
+	Upstream []string `json:"upstream,omitempty"`
 	// Reproducer is a path relative to the report folder.
 	Reproducer string `json:"reproducer"`
 

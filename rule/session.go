@@ -218,3 +218,16 @@ func (s *Session) Ref(x *scenario.Exchange, pointer, pattern string) string {
 	s.refs = append(s.refs, ref)
 	return scenario.Placeholder(ref.Name)
 }
+
+// Restart starts the server again on the state that it has stored, and shakes hands.
+func (s *Session) Restart() { s.startAgain(scenario.Restart) }
+
+// Renew switches to a fresh server, and shakes hands. In a clean world its stored state is put back.
+func (s *Session) Renew() { s.startAgain(scenario.Renew) }
+
+func (s *Session) startAgain(operation string) {
+	x := s.driver.Do(scenario.Step{Type: scenario.Transport, Operation: operation})
+	if x.Outcome != scenario.Refused {
+		s.Handshake(s.capabilities)
+	}
+}

@@ -20,6 +20,9 @@ const (
 	OwnClient
 	// ContextFree rules can judge a message of which nothing else is known.
 	ContextFree
+	// AnyUpstream rules hold whatever the stand-in answered. The others say nothing of a handler that was given
+	// a made-up or failed answer, since the fault may then be the stand-in's.
+	AnyUpstream
 )
 
 // Is says whether the rule has any of the traits.

@@ -38,6 +38,8 @@ const (
 	Answer        StepType = "answer"         // answer the server's own requests by Policy from here on
 	Repeat        StepType = "repeat"         // play Steps Times times, keeping none of their traffic
 	Measure       StepType = "measure"        // record the memory that the server holds
+	AwaitUpstream StepType = "await-upstream" // wait until the last request has reached the stand-in, or is answered
+	Link          StepType = "link"           // make a symbolic link at Path that leads To the run's own folder, in a confined server's layer
 	Upstream      StepType = "upstream"       // the stand-in answers by Answers, the first that fits, until the next such step or the case's end
 )
 
@@ -83,6 +85,8 @@ type Step struct {
 	Steps      []Step          `json:"steps,omitempty"`
 
 	Answers []UpstreamAnswer `json:"answers,omitempty"`
+	Path    string           `json:"path,omitempty"`
+	To      string           `json:"to,omitempty"`
 }
 
 // Anonymous is the Actor who has no credentials.

@@ -40,6 +40,8 @@ type Trace struct {
 	Limit string
 	// World is what was supplied around the server.
 	World World
+	// Upstream holds the requests that the server made of the stand-in while no handler was running.
+	Upstream []*UpstreamCall
 	// Vars are the values of the run's variables.
 	Vars map[string]string
 	// Credentials are the secrets that the client supplied. An extension from Version 2 gets them only if it
@@ -100,8 +102,10 @@ type Exchange struct {
 	Reply *Message
 	Extra []*Message
 	HTTP  *HTTPExchange
-	// Upstream holds the requests that the server made of the stand-in while this was the last request sent.
+	// Upstream holds the requests that the server made of the stand-in while this was the last request in flight.
 	Upstream []*UpstreamCall
+	// Secrets names the server's variables and options whose secret values the reply holds, and the request did not.
+	Secrets []string
 	// Files holds what changed in the stored state, if the step has Watch.
 	Files []FileChange
 	// After is the Order of the last message that had arrived when this one was sent.

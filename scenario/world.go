@@ -3,6 +3,8 @@ package scenario
 import (
 	"encoding/json"
 	"net/http"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -62,12 +64,26 @@ type UpstreamCall struct {
 	MadeUp bool
 	// Described is true if the API's description has the request's method and path.
 	Described bool
+	// Secrets names the variables and options whose secret values the request carried.
+	Secrets []string
 	// Violations are what the API's description forbids in the request.
 	Violations []string
 }
 
 // Failed says whether the request got anything but a whole response with a status below 400.
 func (c *UpstreamCall) Failed() bool { return c.Fault != "" || c.Status >= http.StatusBadRequest }
+
+// String words the request and its answer.
+func (c *UpstreamCall) String() string {
+	_, place, _ := strings.Cut(c.URL, "://")
+	outcome := strconv.Itoa(c.Status)
+	if c.Status == 0 {
+		outcome = string(c.Fault)
+	} else if c.Fault != "" {
+		outcome += " (" + string(c.Fault) + ")"
+	}
+	return c.Method + " " + place + "  ⇠ " + outcome
+}
 
 // FileOperation is what happened to a file.
 type FileOperation string
@@ -99,6 +115,8 @@ type World struct {
 	Watched bool
 	// Program is the path of the server's program.
 	Program string
+	// HasSecrets is true if the server was given a key, a token or a password.
+	HasSecrets bool
 	// Arguments are the words of the server's command line after the program, and Variables the values
 	// that the user passed in its environment, without those that look secret.
 	Arguments []string

@@ -9,7 +9,9 @@ import (
 )
 
 // testedElsewhere holds the rules that the lab cannot show, by glob, with the reason and the place of their tests.
-var testedElsewhere = map[string]string{}
+var testedElsewhere = map[string]string{
+	"upstream.*": needsStandIn, "injection.url": needsStandIn, "error-leak.secret": needsStandIn, "concurrency.blocks-server": needsStandIn,
+}
 
 func isTestedElsewhere(r *rule.Rule) bool {
 	return guard.MatchAny(slices.Collect(maps.Keys(testedElsewhere)), r.ID)
@@ -52,3 +54,5 @@ var alsoBreaks = map[string]string{
 	"unknown-task-update-internal-error": "tasks.ext-methods-need-capability",
 	"update-without-uri":                 "lifecycle.negotiated-capabilities",
 }
+
+const needsStandIn = "it needs a stand-in; see source/apicalls"

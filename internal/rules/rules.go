@@ -27,6 +27,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/survival"
 	"github.com/mcp-shakedown/shakedown/internal/rules/tasks"
 	"github.com/mcp-shakedown/shakedown/internal/rules/tools"
+	"github.com/mcp-shakedown/shakedown/internal/rules/upstream"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
@@ -50,6 +51,7 @@ var areas = [][]*rule.Rule{
 	survival.Rules,
 	tasks.Rules,
 	tools.Rules,
+	upstream.Rules,
 }
 
 // All returns the built-in rules, sorted by id.

@@ -8,7 +8,7 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.Security, []*rule.Rule{errorLeak})
+var Rules = check.WithTraits(rule.Security|rule.AnyUpstream, []*rule.Rule{errorLeak})
 
 var errorLeak = &rule.Rule{
 	ID: "error-leak.sensitive-detail", Level: rule.Practice, Severity: rule.Low, Cite: "https://cwe.mitre.org/data/definitions/209.html",

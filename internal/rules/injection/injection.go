@@ -15,7 +15,7 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.Injection|rule.Security|rule.OwnClient, []*rule.Rule{
+var Rules = check.WithTraits(rule.Injection|rule.Security|rule.OwnClient|rule.AnyUpstream, []*rule.Rule{
 	pathTraversal, commandInjection, codeInjection, sqlInjection, requestForgery,
 })
 

@@ -19,7 +19,7 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.ContextFree, []*rule.Rule{stdoutOnlyMessages, oneMessagePerLine, silentAfterCancel, exitOnEOF})
+var Rules = check.WithTraits(rule.ContextFree|rule.AnyUpstream, []*rule.Rule{stdoutOnlyMessages, oneMessagePerLine, silentAfterCancel, exitOnEOF})
 
 var stdoutOnlyMessages = &rule.Rule{
 	ID: "stdio.stdout-only-messages", Level: rule.Must, Severity: rule.High, Cite: "basic/transports/stdio", Transports: check.OnStdio,
