@@ -23,6 +23,12 @@ inputs:
     description: The server's variables, as a JSON object or NAME=VALUE on each line.
   headers:
     description: HTTP headers, as a JSON object or one on each line.
+  all_tools:
+    description: true calls every tool, with the server confined and a stand-in for its APIs. It needs a Linux runner.
+  upstream:
+    description: What the stand-in answers from, which is fake, a HAR file or an OpenAPI file.
+  state:
+    description: Files and folders that are put back before each fresh server, as a JSON array or one on each line.
   allow_tools:
     description: More tools that may be called, as a JSON array or one glob on each line.
   deny_tools:
@@ -102,6 +108,14 @@ runs:
         GOTOOLCHAIN: auto
         GOWORK: "off"
       run: go build -C "$GITHUB_ACTION_PATH" -trimpath -o "$RUNNER_TEMP/shakedown-action/" ./cmd/shakedown
+    # Ubuntu 24.04 forbids the user namespaces that confine a server. The config may ask for those too, so a
+    # runner that is thrown away afterwards always allows them, and any other only when all_tools is set.
+    - name: Allow confinement
+      if: runner.os == 'Linux' && (runner.environment == 'github-hosted' || inputs.all_tools == 'true')
+      shell: bash
+      run: |
+        setting=kernel.apparmor_restrict_unprivileged_userns
+        if [ "$(sysctl -n "$setting" 2>/dev/null)" = 1 ]; then sudo -n sysctl -q -w "$setting=0" || true; fi
     # Inputs travel as variables, so that none reaches a shell as code.
     - name: Test the server
       id: test
@@ -116,6 +130,9 @@ runs:
         INPUT_CONFIG_PATH: ${{ inputs.config_path }}
         INPUT_ENV: ${{ inputs.env }}
         INPUT_HEADERS: ${{ inputs.headers }}
+        INPUT_ALL_TOOLS: ${{ inputs.all_tools }}
+        INPUT_UPSTREAM: ${{ inputs.upstream }}
+        INPUT_STATE: ${{ inputs.state }}
         INPUT_ALLOW_TOOLS: ${{ inputs.allow_tools }}
         INPUT_DENY_TOOLS: ${{ inputs.deny_tools }}
         INPUT_ALLOW_NON_LOOPBACK: ${{ inputs.allow_non_loopback }}

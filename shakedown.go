@@ -22,6 +22,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // Target is a server: a Command to start, a URL to attach to, or both.
@@ -41,6 +42,15 @@ type Target struct {
 	// Sandbox lets a started server write only in a scratch folder and SandboxWrite, and reach no network. It needs Linux.
 	Sandbox      bool
 	SandboxWrite []string
+	// AllTools calls every tool of a started server, which is confined: its writes are thrown away, and its only
+	// network is the stand-in. It needs Linux.
+	AllTools bool
+	// Upstream is what the stand-in answers the server's own requests from: "fake", a HAR file or an OpenAPI file.
+	// UpstreamAnswers come before it.
+	Upstream        string
+	UpstreamAnswers []scenario.UpstreamAnswer
+	// State names the files and folders that are put back before each fresh server, and at the end.
+	State []string
 }
 
 // Suite is one part of a run.
@@ -136,7 +146,8 @@ func (o Options) plan(server Target, parts *registry.Registry) (campaign.Options
 	plan.Options = rig.Options{AllowTools: o.AllowTools, DenyTools: o.DenyTools, AllowNonLoopback: o.AllowNonLoopback, Timeout: o.Timeout,
 		Transports: parts.Transports, Secrets: &secret.Set{},
 		Target: target.Spec{Command: server.Command, URL: server.URL, Transport: server.Transport, Env: server.Env, InheritEnv: server.InheritEnv,
-			Dir: server.Dir, Reset: server.Reset, Headers: server.Headers, Sandbox: server.Sandbox, SandboxWrite: server.SandboxWrite}}
+			Dir: server.Dir, Reset: server.Reset, Headers: server.Headers, Sandbox: server.Sandbox, SandboxWrite: server.SandboxWrite,
+			AllTools: server.AllTools, Upstream: server.Upstream, Pins: server.UpstreamAnswers, State: server.State}}
 	if o.runs(Fuzz) {
 		plan.Cases = cmp.Or(o.Cases, profile.Cases)
 	}

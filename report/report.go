@@ -45,6 +45,8 @@ type Report struct {
 	// Locations are keyed by finding id. Baseline is nil if the run had none.
 	Locations map[string]Location `json:"locations,omitempty"`
 	Baseline  *Baseline           `json:"baseline,omitempty"`
+	// Lacking is nil unless tools failed for want of a network or a key.
+	Lacking *Lacking `json:"lacking,omitempty"`
 	// Coverage is nil if the run measured none.
 	Coverage *Coverage `json:"coverage,omitempty"`
 	// Scorecard is nil if the run made none.
@@ -109,7 +111,7 @@ type Gap struct {
 	Reason  string `json:"reason"`
 	// Flag is what would get it tested, if something would.
 	Flag string `json:"flag,omitempty"`
-	// Sandbox says that --sandbox could make that safe.
+	// Sandbox says that confinement, by --all-tools or --sandbox, could make that safe.
 	Sandbox bool `json:"sandbox,omitempty"`
 }
 
@@ -122,6 +124,8 @@ type Statistics struct {
 	Successes  int `json:"successes"`
 	Refusals   int `json:"refusals"`
 	Exceptions int `json:"exceptions"`
+	// UpstreamCalls counts the runs that reached the stand-in.
+	UpstreamCalls int `json:"upstreamCalls"`
 	// Examples holds the first input of each kind, under "success", "refusal" and "exception".
 	Examples map[string]string `json:"examples,omitempty"`
 	Latency  Histogram         `json:"latency"`
@@ -189,4 +193,11 @@ func (r *Report) BySeverity() []*rule.Finding {
 	return slices.SortedStableFunc(slices.Values(r.Findings), func(a, b *rule.Finding) int {
 		return b.Severity.Rank() - a.Severity.Rank()
 	})
+}
+
+// Lacking names the tools that never succeeded for want of what a stand-in would supply.
+type Lacking struct {
+	Tools []string `json:"tools"`
+	// Variables are those that the tools' errors asked for.
+	Variables []string `json:"variables,omitempty"`
 }

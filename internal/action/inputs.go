@@ -127,7 +127,8 @@ func ReadPlan() (Plan, error) {
 	reach := slices.Concat(in.flags("url", "url", "timeout", "timeout"), in.repeated("env", "env", "="),
 		in.repeated("deny_tools", "deny-tool", ""), in.onOff("allow_non_loopback", "allow-non-loopback"))
 	target := slices.Concat(in.flags("config_path", "config", "mcp_config", "mcp-config", "mcp_server", "server"),
-		in.repeated("headers", "header", ": "), in.repeated("allow_tools", "allow-tool", ""))
+		in.repeated("headers", "header", ": "), in.repeated("allow_tools", "allow-tool", ""),
+		in.onOff("all_tools", "all-tools"), in.flags("upstream", "upstream"), in.repeated("state", "state", ""))
 	if command := in.command(); command != nil {
 		reach = slices.Concat(reach, []string{"--"}, command)
 	}

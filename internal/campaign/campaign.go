@@ -31,6 +31,7 @@ type campaign struct {
 	suspects suspects
 	tally    tally
 	scorer   scorecard.Scorer
+	silence  *silence
 	// index numbers every job of the run, probes included, and roundSize is that of the next round.
 	index, roundSize int
 	// lockedOut is true if the server refused the handshake for want of credentials.
@@ -90,6 +91,7 @@ func (c *campaign) finish() (*report.Report, error) {
 		stopping.Go(w.player.Stop)
 	}
 	stopping.Wait()
+	c.endSilence()
 	if c.ctx.Err() != nil {
 		c.budget.cutShort, c.err = "interrupted", c.ctx.Err()
 	}

@@ -12,7 +12,7 @@ import (
 
 // gaps lists what was not tested, with the reasons.
 func (c *campaign) gaps(r *report.Report) []report.Gap {
-	gaps := c.toolGaps(r)
+	gaps := append(c.toolGaps(r), c.unseenGaps(r)...)
 	if r.Server.Declares("tools") && r.Server.Tools == nil {
 		gaps = append(gaps, report.Gap{Subject: "the tools", Reason: "tools/list failed"})
 	}
@@ -53,6 +53,9 @@ func (c *campaign) toolGaps(r *report.Report) []report.Gap {
 			gap.Reason = untested[name]
 		case !called[name] || succeeded[name]:
 			continue
+		case c.tally.reached[name] != nil:
+			gap.Reason = "it reached the stand-in, but took none of its answers, so it was not tested further; " +
+				"give real ones with --upstream FILE"
 		case c.needsNetwork(name):
 			gap.Reason = "no call succeeded, as it needs a network that the server cannot reach"
 		case c.timedOut(name):

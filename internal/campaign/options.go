@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,8 +83,10 @@ func (o *Options) Check() error {
 	switch {
 	case o.Workers < 1 || o.Workers > maxWorkers:
 		return fmt.Errorf("--workers is %d; use 1 to %d", o.Workers, maxWorkers)
-	case o.Workers > 1 && o.Target.Started() && o.Target.URL != "":
+	case o.Workers > 1 && o.Target.Started() && o.Target.URL != "" && !o.Target.AllTools:
 		return fmt.Errorf("several workers cannot each start a server at one URL; start it yourself and pass only --url")
+	case o.Workers > 1 && len(o.Target.State) > 0 && !o.Target.AllTools:
+		return errors.New("several workers cannot share one --state; use one worker, or --all-tools, which gives each its own")
 	case o.Confirmations < 1 || o.Confirmations > 5:
 		return fmt.Errorf("--confirmations is %d; use 1 to 5", o.Confirmations)
 	case o.Cases < 0 || o.Duration <= 0:

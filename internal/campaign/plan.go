@@ -79,7 +79,7 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 
 func (c *campaign) setting(server *scenario.Server) extend.Setting {
 	setting := extend.Setting{Revision: server.Revision, Transport: c.rig.Transport.Name, Server: server,
-		Examples: c.Examples}
+		Examples: c.Examples, World: c.rig.World.Facts()}
 	seen := map[string]bool{}
 	for _, tool := range server.Tools {
 		name := toolinfo.Name(tool)

@@ -38,6 +38,7 @@ func (c *campaign) report() *report.Report {
 		r.Rules = append(r.Rules, c.outcome(each, r))
 	}
 	r.NotTested = c.gaps(r)
+	r.Lacking = c.lacking(r)
 	c.reportCoverage(r)
 	secret.Scrub(secrets, &r.NotTested)
 	secret.Scrub(secrets, &r.Tools)

@@ -35,6 +35,7 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 		c.playRound(round)
 		jobs = jobs[len(round):]
 	}
+	c.beginSilence(p)
 	if slices.ContainsFunc(c.plans, func(other *plan) bool { return other.server.Revision > server.Revision }) {
 		c.drawOlder(p) // while its connection is open
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/source/apicalls"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -23,12 +24,16 @@ type tally struct {
 	// skippedProbes says, by rule id, why a probe could not test; limits lists those of ours that were reached.
 	skippedProbes map[string]string
 	limits        map[string]bool
+	// reached holds the tools that made a request of the stand-in, and wants those that failed for want of one.
+	reached apicalls.Reached
+	wants   map[string]string
 }
 
 type statistics map[[2]string]*report.Statistics
 
 func newTally() tally {
-	return tally{tools: statistics{}, types: statistics{}, skippedProbes: map[string]string{}, limits: map[string]bool{}}
+	return tally{tools: statistics{}, types: statistics{}, skippedProbes: map[string]string{}, limits: map[string]bool{},
+		reached: apicalls.Reached{}, wants: map[string]string{}}
 }
 
 func (t *tally) add(r result) {
@@ -44,10 +49,12 @@ func (t *tally) add(r result) {
 		t.probes++
 	case r.trace == nil && !r.late:
 		t.skipped++
+	case r.skipped != "" && r.trace != nil && len(r.trace.Steps) == 0:
 	case r.trace != nil && r.played.Play != nil:
 		t.cases += inputs(r.played)
 	}
 	if r.trace != nil {
+		t.reached.Learn(r.trace)
 		t.countTools(r)
 		t.countType(r)
 	}
@@ -59,6 +66,7 @@ func (t *tally) countTools(r result) {
 		calls = calls[len(calls)-1:] // a case about one tool counts once, however many calls it takes
 	}
 	for _, x := range calls {
+		t.noteWants(x)
 		t.tools.count(x.Tool, r.played.Phase, x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
 	}
 }
@@ -99,7 +107,9 @@ func isException(x *scenario.Exchange) bool {
 func isSuccess(x *scenario.Exchange) bool {
 	needsNoReply := x.IsNotification() || x.Outcome == scenario.Open
 	accepted := x.Reply == nil && x.Status() < 400
-	return toolinfo.Worked(x) || needsNoReply && accepted
+	// What a tool makes of a failure that we caused is no success, whatever it says.
+	spoilt := len(x.Upstream) > 0 && !slices.ContainsFunc(x.Upstream, func(call *scenario.UpstreamCall) bool { return !call.Failed() })
+	return toolinfo.Worked(x) && !spoilt || needsNoReply && accepted
 }
 
 func (s statistics) count(name string, phase extend.Phase, x *scenario.Exchange, input func() string) {
@@ -115,6 +125,9 @@ func (s statistics) count(name string, phase extend.Phase, x *scenario.Exchange,
 		kind, counter = "success", &row.Successes
 	}
 	row.Runs++
+	if len(x.Upstream) > 0 && x.Step.Wait { // of calls in flight together, any may have made the request
+		row.UpstreamCalls++
+	}
 	*counter++
 	if *counter == 1 {
 		row.Examples[kind] = input()

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 )
 
 func (a *app) labCommand() *cobra.Command {
@@ -63,11 +65,12 @@ func (a *app) demoCommand() *cobra.Command {
 			}
 			options.Target.Command = []string{self, "lab", "--defect", strings.Join(lab.DemoDefects, ",")}
 			options.AllowTools = append(options.AllowTools, "*")
+			options.Target.Upstream = cmp.Or(options.Target.Upstream, standin.Fake)
 			err = a.runCampaign(cmd.Context(), &flags, options, a.printTerminal)
 			if !errors.Is(err, exitCode(exitFindings)) {
 				return err
 			}
-			a.notef("\nThe demo server has these defects on purpose. Now test your own: shakedown run -- node server.js")
+			a.notef("\nThe demo server has these defects on purpose. Now test your own: shakedown run --all-tools -- node server.js")
 			return nil
 		},
 	}

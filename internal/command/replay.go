@@ -67,6 +67,7 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	if err != nil {
 		return err
 	}
+	inheritWorld(&options.Target, file.Target, flags.trust || file.Trusted())
 	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
 		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
 	}
@@ -128,6 +129,8 @@ func (a *app) useRecordedTarget(options *rig.Options, file *reproducer.File, tru
 		Transport: cmp.Or(given.Transport, recorded.Transport), Dir: cmp.Or(given.Dir, recorded.Dir), Reset: cmp.Or(given.Reset, recorded.Reset),
 		InheritEnv: given.InheritEnv || recorded.InheritEnv, Headers: recorded.Headers,
 		ClientConfig: recorded.ClientConfig, ClientServer: recorded.ClientServer}
+	options.Target.AllTools, options.Target.Upstream, options.Target.State = given.AllTools, given.Upstream, given.State
+	options.Target.Pins, options.Target.PassPorts = given.Pins, given.PassPorts
 	options.Target.Sandbox, options.Target.SandboxWrite = given.Sandbox || recorded.Sandbox, given.SandboxWrite
 	if !given.Sandbox { // who asks for a sandbox also says what it may write
 		options.Target.SandboxWrite = append(given.SandboxWrite, recorded.SandboxWrite...)

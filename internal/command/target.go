@@ -19,6 +19,7 @@ type targetFlags struct {
 	rig.Options
 	env       []string
 	limits    []string
+	passPorts []string
 	revision  string
 	timeoutMs int
 	debug     bool
@@ -59,8 +60,7 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	addCredentialFlags(cmd, &t.Credentials)
 	flags.StringArrayVar(&t.AllowTools, "allow-tool", nil, "also call tools that match this `glob`; a destructive one needs its exact name")
 	flags.StringArrayVar(&t.DenyTools, "deny-tool", nil, "never call tools that match this `glob`")
-	flags.BoolVar(&t.Target.Sandbox, "sandbox", false, "let the server write only in a scratch folder, and reach no network (Linux)")
-	flags.StringArrayVar(&t.Target.SandboxWrite, "sandbox-write", nil, "with --sandbox, let the server also write in this `folder`")
+	t.addWorldFlags(cmd)
 	addPluginFlag(cmd)
 	flags.BoolVar(&t.AllowNonLoopback, "allow-non-loopback", false, "allow a server on another host, which you must be permitted to test")
 	flags.Var(seconds{&t.Timeout}, "timeout", "how long to wait for a response")
@@ -126,6 +126,10 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 	}
 	var err error
 	if options.Target, err = a.withClientServer(options.Target); err != nil {
+		return options, err
+	}
+	options.Note = func(text string) { a.notef("%s", text) }
+	if err := t.completeWorld(a, &options.Target); err != nil {
 		return options, err
 	}
 	if t.revision != "" {

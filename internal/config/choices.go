@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -58,7 +59,7 @@ func (c *Config) readStructured() error {
 	c.generators, errs[0] = c.readSelection("generators")
 	c.reporters, errs[1] = c.readSelection("reporters")
 	c.oracles, errs[2] = c.readSelection("oracles")
-	return cmp.Or(errors.Join(errs[:]...), c.readCommand(), c.readCoverageFeedback(), c.readSeverities(c.settings["severities"].node, "severities"),
+	return cmp.Or(errors.Join(errs[:]...), c.readCommand(), c.readUpstreamAnswers(), c.readCoverageFeedback(), c.readSeverities(c.settings["severities"].node, "severities"),
 		eachMember(c.settings["examples"].node, "examples", c.readExamples))
 }
 
@@ -146,6 +147,21 @@ func (c *Config) readSeverities(node *textfile.Node, what string) error {
 		c.severities = append(c.severities, severity{m.Key, m.Place, level})
 		return nil
 	})
+}
+
+func (c *Config) readUpstreamAnswers() error {
+	node := c.settings["upstreamAnswers"].node
+	if node.Absent() {
+		return nil
+	}
+	for _, item := range itemsOf(node) {
+		answer, err := standin.ReadAnswer(item)
+		if err != nil {
+			return err
+		}
+		c.UpstreamAnswers = append(c.UpstreamAnswers, answer)
+	}
+	return nil
 }
 
 func (c *Config) readExamples(m textfile.Member) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // FileNames are looked for in the current folder, in this order.
@@ -48,6 +49,8 @@ type Config struct {
 	Path string
 	// Command is the server's command line, if the config gives the server.
 	Command []string
+	// UpstreamAnswers pin what the stand-in answers.
+	UpstreamAnswers []scenario.UpstreamAnswer
 	// Notes are for the user.
 	Notes []string
 

@@ -48,7 +48,7 @@ var renamed = map[string]string{
 	"spec": "specRevision", "restart": "restartPolicy", "inherit-env": "inheritEnvironment",
 	"report-dir": "reportDirectory", "corpus-dir": "corpusDirectory", "baseline": "baselinePath",
 	"allow-tool": "allowTools", "deny-tool": "denyTools", "rule": "rules", "skip-rule": "skipRules",
-	"header": "headers", "limit": "limits", "plugin": "plugins", "seed-journal": "seedJournals",
+	"pass-port": "passPorts", "header": "headers", "limit": "limits", "plugin": "plugins", "seed-journal": "seedJournals",
 }
 
 // notKeys are flags that make sense for one call only, and other tools' names for a flag that is a key.
@@ -66,6 +66,7 @@ var structuredKeys = []Key{
 	{Name: "severities", Help: "the severity of the rules that match each glob, or off"},
 	{Name: "reporters", Help: "the reporters whose files are written (default: all)"},
 	{Name: "examples", Help: "arguments that are known to work, by tool; they are played first, then varied"},
+	{Name: "upstreamAnswers", Help: "what the stand-in answers to the requests that match a method and a URL pattern"},
 	{Name: "oracles", Help: "mcp-wringer's choice of rules and severities"},
 	{Name: "coverageFeedback", Flag: "coverage-feedback", Help: "false only measures coverage; a map is mcp-wringer's way to choose a provider"},
 }
@@ -91,7 +92,7 @@ func Keys(flagSets ...*pflag.FlagSet) []Key {
 func keyOf(flag *pflag.Flag) Key {
 	placeholder, help := pflag.UnquoteUsage(flag)
 	key := Key{Name: cmp.Or(renamed[flag.Name], camelCase(flag.Name)), Flag: flag.Name, Help: help,
-		path: slices.Contains([]string{"file", "folder", "journal"}, placeholder), hidden: flag.Hidden}
+		path: slices.Contains([]string{"file", "folder", "journal", "path", "source"}, placeholder), hidden: flag.Hidden}
 	_, repeats := flag.Value.(pflag.SliceValue)
 	switch valueType := flag.Value.Type(); {
 	case flag.Name == "header":

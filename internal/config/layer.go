@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 )
 
 // setting is the value that one source gives a key.
@@ -228,6 +229,9 @@ func (k Key) scalar(node *textfile.Node) (string, error) {
 
 // resolvePaths treats a plugin as a command line, in which only words that begin with a dot are paths.
 func resolvePaths(k Key, value, dir string) string {
+	if k.Flag == "upstream" && value == standin.Fake {
+		return value
+	}
 	if k.Flag != "plugin" {
 		return resolve(value, dir)
 	}

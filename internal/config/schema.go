@@ -70,14 +70,17 @@ func structuredSchema(name string) object {
 	picked["required"] = []string{"name"}
 	picks := listOf(either(typed("string"), picked))
 	return map[string]object{
-		"command":          either(typed("string"), words),
-		"args":             listOf(words["items"]),
-		"profiles":         mapOf(object{"$ref": "#"}),
-		"generators":       either(mapOf(either(weight, typed("boolean"))), picks),
-		"reporters":        either(picks, mapOf(typed("boolean"))),
-		"oracles":          either(picks),
-		"severities":       mapOf(severities["additionalProperties"]),
-		"examples":         mapOf(either(listOf(typed("object")), typed("object"))),
+		"command":    either(typed("string"), words),
+		"args":       listOf(words["items"]),
+		"profiles":   mapOf(object{"$ref": "#"}),
+		"generators": either(mapOf(either(weight, typed("boolean"))), picks),
+		"reporters":  either(picks, mapOf(typed("boolean"))),
+		"oracles":    either(picks),
+		"severities": mapOf(severities["additionalProperties"]),
+		"examples":   mapOf(either(listOf(typed("object")), typed("object"))),
+		"upstreamAnswers": listOf(closed(object{"method": typed("string"), "url": typed("string"), "status": typed("integer"),
+			"headers": mapOf(words["items"]), "body": object{}, "text": typed("string"), "delayMs": typed("integer"),
+			"times": typed("integer"), "fault": object{"enum": []any{"reset", "silence", "empty", "cut", "gateway"}}})),
 		"coverageFeedback": either(typed("boolean"), closed(object{"enabled": typed("boolean"), "provider": typed("string"), "batchSize": typed("integer")})),
 	}[name]
 }

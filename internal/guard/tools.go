@@ -15,6 +15,8 @@ import (
 // Tools decides which tools may run. It is safe for concurrent use.
 type Tools struct {
 	allow, deny []string
+	// allListed is true of a confined server, to which no tool can do harm.
+	allListed bool
 
 	mu    sync.RWMutex
 	known map[string]hints
@@ -28,6 +30,9 @@ type hints struct{ readOnly, writes, destructive bool }
 func NewTools(allow, deny []string) *Tools {
 	return &Tools{allow: allow, deny: deny, known: map[string]hints{}, twins: map[string][]string{}}
 }
+
+// AllowListed lets every tool run that the server lists and that is not denied. It is called before any is judged.
+func (t *Tools) AllowListed() { t.allListed = true }
 
 // Observe learns tools from a listing. Hints add up, so a tool that ever warned stays suspect,
 // while one listed without hints in an old revision keeps those of a newer one.
@@ -82,7 +87,7 @@ func (t *Tools) judgeExactly(name string) Verdict {
 	switch {
 	case MatchAny(t.deny, name):
 		return Verdict{Reason: "denied by --deny-tool"}
-	case slices.Contains(t.allow, name):
+	case slices.Contains(t.allow, name), listed && t.allListed:
 		return Verdict{Allowed: true}
 	case tool.destructive:
 		return Verdict{Reason: "marked destructive", Flag: flag}

@@ -68,12 +68,12 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 	}
 	var findings []*rule.Finding
 	for _, f := range pass.Findings {
-		f.ID = f.Fingerprint()
+		f.ID, f.Upstream = f.Fingerprint(), requestsBehind(f.Exchange)
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}
 		switch at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID }); {
-		case superseded[claim{f.RuleID, f.Exchange}]:
+		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f):
 		case at < 0:
 			findings = append(findings, f)
 		case !findings[at].Severity.AtLeast(f.Severity):

@@ -41,7 +41,13 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 		concealed.Steps = conceal(concealed.Steps, secrets)
 		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
 	}
-	for _, text := range []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause} {
+	texts := []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause}
+	f.Upstream = slices.Clone(f.Upstream)
+	for i, request := range f.Upstream {
+		f.Upstream[i] = jsonvalue.Clip(volatile().ReplaceAllString(secrets.Redact(request), "…"), MaxEvidence)
+		texts = append(texts, &f.Upstream[i])
+	}
+	for _, text := range texts {
 		*text = secrets.RedactCut(*text)
 		for _, name := range []string{scenario.VarRoots, scenario.VarCanaries, scenario.VarListener} {
 			if value := vars[name]; value != "" {

@@ -43,7 +43,7 @@ type Defect struct {
 var defectSets = []func() []*Defect{
 	depthDefects, featureDefects, httpDefects, httpHeaderDefects, httpStreamDefects, injectionDefects,
 	jsonrpcDefects, lifecycleDefects, messageDefects, progressDefects, questionDefects, listDefects,
-	resultDefects, stateDefects, survivalDefects, taskDefects,
+	resultDefects, stateDefects, survivalDefects, taskDefects, upstreamDefects,
 }
 
 // setOf finds the set that holds a defect, by its name.
@@ -67,7 +67,7 @@ func Defects() (all []*Defect) {
 }
 
 // DemoDefects are those that `shakedown demo` shows.
-var DemoDefects = []string{"archived-note-crash", "output-breaks-schema", "bad-level-as-internal"}
+var DemoDefects = []string{"failed-request-hidden", "archived-note-crash", "output-breaks-schema", "bad-level-as-internal"}
 
 // Options choose the server's defects and revisions.
 type Options struct {

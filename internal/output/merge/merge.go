@@ -119,6 +119,7 @@ func addStatistics(rows, more []report.Statistics) []report.Statistics {
 			continue
 		}
 		sum := &rows[at]
+		sum.UpstreamCalls += row.UpstreamCalls
 		sum.Runs, sum.Successes = sum.Runs+row.Runs, sum.Successes+row.Successes
 		sum.Refusals, sum.Exceptions = sum.Refusals+row.Refusals, sum.Exceptions+row.Exceptions
 		examples := map[string]string{}

@@ -50,7 +50,7 @@ type document struct {
 type entry struct {
 	*rule.Finding
 	Title, Message, Evidence string
-	Steps                    []string
+	Steps, Upstream          []string
 	Replay                   string
 	Rule                     *rule.Rule
 	Location                 report.Location
@@ -79,6 +79,9 @@ func (d *document) entry(f *rule.Finding) entry {
 	for _, step := range fewSteps(f, maxReportSteps) {
 		e.Steps = append(e.Steps, line(step))
 	}
+	for _, request := range f.Upstream {
+		e.Upstream = append(e.Upstream, line(request))
+	}
 	return e
 }
 
@@ -96,6 +99,9 @@ func (e entry) Place() string {
 func (e entry) exchange() (lines []string) {
 	for _, step := range e.Steps {
 		lines = append(lines, "→ "+step)
+	}
+	for _, request := range e.Upstream {
+		lines = append(lines, "  ⇢ "+request)
 	}
 	if e.Evidence != "" {
 		lines = append(lines, "← "+e.Evidence)

@@ -57,6 +57,7 @@ func Terminal(w io.Writer, r *report.Report) error {
 func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
 	p := &page{colour: IsTerminal(w) || colourForced()}
 	p.linef("%s", p.styled(bold, Inert(Headline(r))))
+	p.lacking(r)
 	if r.NoToolCalled() {
 		p.heading("No tool was called")
 		p.linef("  Only tools marked readOnlyHint are called unasked, so this report says nothing of your tools.")
@@ -71,8 +72,8 @@ func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
 		if len(findings) > 0 {
 			p.heading(section.Title)
 		}
-		for _, f := range findings {
-			p.finding(r, f)
+		for _, g := range grouped(findings) {
+			p.finding(r, g)
 		}
 	}
 	p.baseline(r)
@@ -102,14 +103,21 @@ func FindingLine(f *rule.Finding, colour bool) string {
 	return "  " + severity + "  " + title + padding + p.styled(dim, f.RuleID)
 }
 
-func (p *page) finding(r *report.Report, f *rule.Finding) {
+func (p *page) finding(r *report.Report, g group) {
+	f := g.Finding
 	p.linef("%s", FindingLine(f, p.colour))
 	p.linef("%s%s", indent, Inert(f.Message))
 	for _, step := range fewSteps(f, maxSteps) {
 		p.linef("%s→ %s", indent, jsonvalue.Clip(Inert(step), maxLine))
 	}
+	for _, request := range f.Upstream {
+		p.linef("%s  ⇢ %s", indent, jsonvalue.Clip(Inert(request), maxLine))
+	}
 	if f.Evidence != "" {
 		p.linef("%s← %s", indent, jsonvalue.Clip(Inert(f.Evidence), maxLine))
+	}
+	if len(g.likewise) > 0 {
+		p.linef("%s%s", indent, Inert(g.others()))
 	}
 	if command := ReplayCommand(r, f); command != "" {
 		p.linef("%s%s", indent, p.styled(dim, command))
@@ -144,7 +152,7 @@ func (p *page) gaps(gaps []report.Gap) {
 	for len(gaps) > 0 {
 		reason, advice, allow := gaps[0].Reason, "", ". Allow with "
 		if gaps[0].Sandbox {
-			allow += "--sandbox "
+			allow = ". Call safely with --all-tools, or allow with "
 		}
 		var names, flags []string
 		gaps = slices.DeleteFunc(slices.Clone(gaps), func(gap report.Gap) bool {

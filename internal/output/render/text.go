@@ -20,6 +20,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/rules/upstream"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -116,7 +117,9 @@ func Steps(f *rule.Finding) (lines []string) {
 	numbers := map[string]int{}
 	for _, step := range f.Scenario.Steps {
 		line := stepLine(step)
-		if step.Opening || line == "" {
+		// The requests that the finding shows tell what the stand-in did, and a control did nothing wrong.
+		told := len(f.Upstream) > 0 && (step.Type == scenario.Upstream || step.Label == upstream.Control)
+		if step.Opening || line == "" || told && !onlyControls(f.Scenario.Steps) {
 			continue
 		}
 		for _, ref := range step.Refs {
@@ -138,6 +141,12 @@ func fewSteps(f *rule.Finding, most int) []string {
 	}
 	gap := "… " + Count(len(steps)-most, "more step")
 	return slices.Replace(steps, most/2, len(steps)-most/2, gap)
+}
+
+func onlyControls(steps []scenario.Step) bool {
+	return !slices.ContainsFunc(steps, func(step scenario.Step) bool {
+		return step.Type == scenario.Send && !step.Opening && step.Label != upstream.Control
+	})
 }
 
 // patternLabel finds the word that a pattern looks for before its value, as in "note_id": or cursor.
@@ -168,6 +177,12 @@ func stepLine(step scenario.Step) string {
 		if len(step.Policy) > 0 {
 			return "answer the server with " + jsonvalue.Text(step.Policy)
 		}
+	case scenario.Upstream:
+		if len(step.Answers) > 0 {
+			return "the API answers " + jsonvalue.Text(step.Answers)
+		}
+	case scenario.Link:
+		return "link " + step.Path + " to " + step.To
 	case scenario.Measure:
 		return "measure memory"
 	case scenario.Repeat:

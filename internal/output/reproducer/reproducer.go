@@ -16,6 +16,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -64,6 +65,10 @@ type Target struct {
 	Reset            string   `json:"reset,omitempty"`
 	Sandbox          bool     `json:"sandbox,omitempty"`
 	SandboxWrite     []string `json:"sandboxWrite,omitempty"`
+	AllTools         bool     `json:"allTools,omitempty"`
+	Upstream         string   `json:"upstream,omitempty"`
+	State            []string `json:"state,omitempty"`
+	PassPorts        []int    `json:"passPorts,omitempty"`
 	// ClientConfig and ClientServer stand in for the command and the URL, which may hold secrets there.
 	ClientConfig string `json:"mcpConfig,omitempty"`
 	ClientServer string `json:"server,omitempty"`
@@ -90,10 +95,10 @@ func Record(spec target.Spec, transportName string) Target {
 		}
 		t.Dir, _ = filepath.Abs(spec.Dir) // without it, the command runs wherever replay does
 	}
-	t.Sandbox = spec.Sandbox
-	for _, folder := range spec.SandboxWrite {
-		folder, _ = filepath.Abs(folder) // the run has resolved it already
-		t.SandboxWrite = append(t.SandboxWrite, folder)
+	t.Sandbox, t.SandboxWrite = spec.Sandbox, absolute(spec.SandboxWrite...)
+	t.AllTools, t.Upstream, t.State, t.PassPorts = spec.AllTools, spec.Upstream, absolute(spec.State...), spec.PassPorts
+	if t.Upstream != "" && t.Upstream != standin.Fake {
+		t.Upstream = absolute(t.Upstream)[0]
 	}
 	if spec.ClientConfig != "" {
 		t.Command, t.Args, t.URL, t.ClientConfig, t.ClientServer = "", nil, "", spec.ClientConfig, spec.ClientServer
@@ -105,6 +110,14 @@ func Record(spec target.Spec, transportName string) Target {
 		t.Headers = append(t.Headers, line)
 	}
 	return t
+}
+
+func absolute(paths ...string) (all []string) {
+	for _, path := range paths {
+		path, _ = filepath.Abs(path) // the run has resolved it already
+		all = append(all, path)
+	}
+	return all
 }
 
 // Named says whether a server is recorded at all.
@@ -267,9 +280,21 @@ func stepProblem(step *scenario.Step, named map[string]bool) string {
 	case scenario.Fetch:
 		return lacks(step.URL == "", "its url")
 	case scenario.Transport:
-		return lacks(!slices.Contains([]string{scenario.CloseStdin, scenario.Reconnect, scenario.Abort}, step.Operation),
-			"an operation of close-stdin, reconnect or abort")
-	case scenario.AwaitResponse, scenario.AwaitMessage, scenario.Fence, scenario.Delay, scenario.Answer, scenario.Repeat, scenario.Measure:
+		return lacks(!slices.Contains([]string{scenario.CloseStdin, scenario.Reconnect, scenario.Abort, scenario.Restart, scenario.Renew},
+			step.Operation), "an operation of close-stdin, reconnect, abort, restart or renew")
+	case scenario.Link:
+		return lacks(step.Path == "" || step.To == "", "its path and to")
+	case scenario.Upstream:
+		for i, answer := range step.Answers {
+			if err := standin.CheckAnswer(answer); err != nil {
+				return "has a bad answer: " + err.Error()
+			}
+			if answer.Body != nil {
+				step.Answers[i].Body = compact(answer.Body)
+			}
+		}
+		return ""
+	case scenario.AwaitResponse, scenario.AwaitMessage, scenario.AwaitUpstream, scenario.Fence, scenario.Delay, scenario.Answer, scenario.Repeat, scenario.Measure:
 		return ""
 	}
 	return fmt.Sprintf("has the unknown type %q", step.Type)

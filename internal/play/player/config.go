@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -20,6 +21,8 @@ import (
 type Config struct {
 	Target    target.Spec
 	Transport transport.Transport
+	// World is what is supplied around a started server.
+	World *world.World
 	// Start, if set, starts the server in place of the operating system.
 	Start Starter
 	// Credentials returns the headers for an actor ("" is the user) and, in a tools/call, its tool.

@@ -33,6 +33,7 @@ func (p *Player) Stop() {
 		p.closeLink() // the session is ended while the server can hear of it
 	}
 	p.host.stop()
+	p.host.resume = false
 	p.closeLink()
 	p.broken, p.spoiled, p.history = false, false, history{inherited: p.history.inherited}
 }
@@ -63,6 +64,7 @@ func (p *Player) open() error {
 		return err
 	}
 	endpoint := config.Endpoint()
+	endpoint.Dial = p.host.dial
 	if endpoint.URL == "" {
 		endpoint.Stdin, endpoint.Stdout = p.host.process.Pipes()
 	}

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -39,6 +40,9 @@ type Starter func(ctx context.Context, spec target.Spec, log io.Writer) (Process
 type host struct {
 	ctx    context.Context
 	config *Config
+	site   *world.Site
+	// resume is true if the next process is to find what the last one stored.
+	resume bool
 	// process is nil unless we have started one.
 	process Process
 	// banner is how much the process had written to stderr once it was up, or -1 before that.
@@ -50,6 +54,11 @@ func (h *host) start() (err error) {
 	spec := h.config.Target
 	if spec.URL != "" && h.listening() {
 		return h.unavailable("something already listens at %s; stop it, or leave out the command to test that server", spec.URL)
+	}
+	spec, err = h.site.Prepare(spec, h.resume)
+	h.resume = false
+	if err != nil {
+		return err
 	}
 	var process Process
 	if h.config.Start != nil {
@@ -68,6 +77,16 @@ func (h *host) stop() {
 		h.process.Stop()
 		h.process = nil
 	}
+	h.site.Ended()
+}
+
+// dial reaches this host's server, which has a network of its own if it is sandboxed.
+func (h *host) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	guarded := h.config.Network
+	if h.site.Sandboxed() {
+		guarded.Dialer = h.site.Dial
+	}
+	return guarded.Dial(ctx, network, address)
 }
 
 func (h *host) awaitListening() error {
@@ -93,7 +112,7 @@ func (h *host) listening() bool {
 		return false
 	}
 	port := cmp.Or(address.Port(), map[string]string{"https": "443", "wss": "443"}[address.Scheme], "80")
-	conn, err := h.config.Network.Dial(h.ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
+	conn, err := h.dial(h.ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -69,7 +69,8 @@ type playing struct {
 
 // New returns a player that has started nothing yet, and waits out every silence. The context bounds all that it does.
 func New(ctx context.Context, config *Config) *Player {
-	return &Player{ctx: ctx, config: config, host: host{ctx: ctx, config: config}, health: health.Records{},
+	return &Player{ctx: ctx, config: config, host: host{ctx: ctx, config: config, site: config.World.NewSite()},
+		health:   health.Records{},
 		recorder: recorder.Recorder{OnTools: config.Tools.Observe},
 		clock:    clock{timer: time.NewTimer(time.Hour)},
 		timing:   patience.Timing{Timeout: config.Timeout, StartupTimeout: config.StartupTimeout}}
@@ -96,7 +97,8 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		p.history = history{wrote: p.history.wrote}
 	}
 	trace := &scenario.Trace{Revision: revision, Transport: p.config.Transport.Name, Server: server,
-		Endpoint: p.config.Target.URL, Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}
+		World: p.config.World.Facts(), Endpoint: p.config.Target.URL,
+		Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}
 	if p.link != nil {
 		trace.Revision, trace.Client = last.Revision, last.Client
 		if server == before.server {
@@ -109,6 +111,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 	}
 	p.recorder.Begin(trace)
 	p.history.begin()
+	p.clearWorld()
 	if before.policy != nil {
 		p.history.add(scenario.Step{Type: scenario.Answer})
 	}

@@ -143,7 +143,12 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 	}
 	p.recorder.Received(m, stream)
 	firstReply := m.Answers != nil && m.Answers.Reply == m
-	if firstReply && wasUp && m.Answers.Method != "initialize" {
+	if firstReply {
+		p.afterReply(m.Answers)
+	}
+	// A delay that the stand-in was told to make says nothing of the server's speed.
+	typical := wasUp && !p.host.site.Answering()
+	if firstReply && typical && m.Answers.Method != "initialize" {
 		p.timing.Answered(m.Answers)
 	}
 	p.answer(m)

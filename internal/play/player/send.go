@@ -68,6 +68,7 @@ func (p *Player) send(step scenario.Step, vars map[string]string) *scenario.Exch
 	if step.Type == scenario.SendRaw && p.config.Transport.Name == transport.Stdio {
 		return p.sendRawLines(step, message)
 	}
+	p.beforeSending(step)
 	x := p.recorder.Sent(step, message, false)
 	if p.Trace().Server.Tool(x.Tool) != nil && !p.config.Tools.ReadOnly(x.Tool) {
 		p.history.wrote = true

@@ -31,6 +31,9 @@ func (p *Player) Do(step scenario.Step) *scenario.Exchange {
 		p.reconnect(step)
 		return &scenario.Exchange{Step: step}
 	}
+	if step.Operation == scenario.Restart || step.Operation == scenario.Renew {
+		return p.restart(step)
+	}
 	trace := p.Trace()
 	trace.Steps = append(trace.Steps, step)
 	p.history.add(step)
@@ -82,6 +85,13 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 		return p.awaitResponse(step)
 	case scenario.AwaitMessage:
 		p.awaitMessage(step)
+	case scenario.Upstream:
+		p.collectUpstream(nil)
+		p.host.site.Answer(step.Answers)
+	case scenario.AwaitUpstream:
+		p.awaitUpstream(step)
+	case scenario.Link:
+		return p.plantLink(step)
 	case scenario.Fence:
 		return p.fence()
 	case scenario.Delay:

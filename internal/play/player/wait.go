@@ -27,6 +27,9 @@ func (p *Player) settle(x *scenario.Exchange) {
 	trace := p.Trace()
 	over := func() bool { return p.link.over(trace, x) || subscribed(trace, x) }
 	wait := p.timing.For(x, p.situation(x))
+	if x.Step.TimeoutMs > 0 && p.link.heard {
+		wait = patience.Wait{Kind: patience.Full, Span: milliseconds(x.Step.TimeoutMs)}
+	}
 	var alive bool
 	switch {
 	case opens(trace, x):
@@ -47,6 +50,7 @@ func (p *Player) settle(x *scenario.Exchange) {
 	if patience.TimedOut(x) {
 		p.timedOut(x, wait)
 	}
+	p.excuseUpstream(x)
 	p.network.end(x, &p.host, p.health)
 	p.broken = p.broken || protocol.FailsHandshake(trace, x)
 }

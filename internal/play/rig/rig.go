@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -56,6 +57,8 @@ type Options struct {
 	Scratch *scratch.Space
 	// Secrets, if set, is added to, so that the caller can redact what it prints itself.
 	Secrets *secret.Set
+	// Note tells the user of something that was done to their files; by default on stderr.
+	Note func(text string)
 	// Debug, if set, hears a line for each thing that is sent or received, with its secrets still in it.
 	Debug func(line string)
 }
@@ -64,6 +67,7 @@ type Options struct {
 type Rig struct {
 	player.Config
 	log         *target.Tail
+	note        func(text string)
 	detection   sync.Once
 	ownsScratch bool
 }
@@ -79,7 +83,10 @@ func Open(options Options) (*Rig, error) {
 	if !spec.Started() && spec.URL == "" {
 		return nil, errors.New("no server given; put its command after --, or pass --url")
 	}
-	r := &Rig{log: &target.Tail{Limit: logKept}}
+	r := &Rig{log: &target.Tail{Limit: logKept}, note: options.Note}
+	if r.note == nil {
+		r.note = func(text string) { fmt.Fprintln(os.Stderr, text) }
+	}
 	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
 		Debug: options.Debug, Start: options.Start, Scratch: options.Scratch,
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
@@ -117,7 +124,7 @@ func Open(options Options) (*Rig, error) {
 		}
 		r.ownsScratch = true
 	}
-	if err := r.confine(); err != nil {
+	if err := r.openWorld(); err != nil {
 		r.Close()
 		return nil, err
 	}
@@ -170,8 +177,13 @@ func (r *Rig) Player(ctx context.Context) *player.Player { return player.New(ctx
 // ServerLog returns the end of what the started servers wrote to stderr, without secrets.
 func (r *Rig) ServerLog() string { return r.Secrets.Redact(r.log.String()) }
 
-// Close removes the scratch space.
+// Close puts the stored state back and removes the scratch space, once every player has stopped.
 func (r *Rig) Close() {
+	if r.World != nil {
+		if err := r.World.Close(); err != nil {
+			r.note(err.Error())
+		}
+	}
 	if r.ownsScratch {
 		_ = r.Scratch.Close() // a temporary folder that stays behind does no harm
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"net"
 	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
@@ -19,6 +20,7 @@ type process struct {
 	stdout, input *io.PipeWriter
 	stderr        target.Tail
 	log           io.Writer
+	serveUpstream func(net.Conn)
 
 	running sync.WaitGroup
 	ending  sync.Once
@@ -26,8 +28,9 @@ type process struct {
 	exit    scenario.Exit
 }
 
-func newProcess(server *Server, start int, log io.Writer) *process {
-	p := &process{server: server, stderr: target.Tail{Limit: 1 << 20}, log: log, exited: make(chan struct{})}
+func newProcess(server *Server, start int, log io.Writer, serveUpstream func(net.Conn)) *process {
+	p := &process{server: server, stderr: target.Tail{Limit: 1 << 20}, log: log, exited: make(chan struct{}),
+		serveUpstream: serveUpstream}
 	p.stdin, p.input = io.Pipe()
 	p.output, p.stdout = io.Pipe()
 	p.running.Go(func() { p.run(Call{Start: start, Memory: map[string]any{}, process: p}) })

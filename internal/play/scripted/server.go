@@ -87,11 +87,11 @@ func (s *Server) Heard() []*Call {
 	return slices.Clone(s.heard)
 }
 
-func (s *Server) start(_ context.Context, _ target.Spec, log io.Writer) (player.Process, error) {
+func (s *Server) start(_ context.Context, spec target.Spec, log io.Writer) (player.Process, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.starts++
-	return newProcess(s, s.starts, log), nil
+	return newProcess(s, s.starts, log, spec.ServeUpstream), nil
 }
 
 func (s *Server) serve(c *Call) {

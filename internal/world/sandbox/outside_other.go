@@ -4,12 +4,22 @@ package sandbox
 
 import (
 	"errors"
+	"net"
 	"os/exec"
 )
 
 var errNotLinux = errors.New("it needs Linux")
 
-func (b *Box) check() error { return errNotLinux }
+// Cell is the confinement of one server, which this system cannot give.
+type Cell struct{}
 
-// Confine is never reached, since New refuses.
-func (b *Box) Confine(*exec.Cmd) (release func(), err error) { return nil, errNotLinux }
+// Check refuses.
+func Check(Rules) error { return errNotLinux }
+
+// Confine refuses.
+func Confine(*exec.Cmd, Rules) (*Cell, error) { return nil, errNotLinux }
+
+// Release has nothing to release.
+func (*Cell) Release() {}
+
+func (*Cell) dial(string) (net.Conn, error) { return nil, errNotLinux }

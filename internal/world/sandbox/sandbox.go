@@ -1,77 +1,54 @@
 // Package sandbox confines a started server on Linux, without root: it may write only in given
-// folders, and its only network is a loopback of its own.
+// folders or in layers over them, and its only network is a loopback of its own.
 package sandbox
 
 import (
 	"context"
-	"fmt"
 	"net"
-	"os"
-	"path/filepath"
-	"sync"
 	"syscall"
 )
 
-// Options say what a confined server may still do.
-type Options struct {
-	// Scratch is the run's folder, and Writable holds the other folders that it may write in.
-	Scratch  string
+// Rules say what a confined server sees, and may still do. All paths are absolute and hold no links.
+type Rules struct {
+	// Writable are the folders in which its writes are real.
 	Writable []string
-	// Listener is the address of the run's listener. Serve is given a listener at that address inside.
-	Listener string
-	Serve    func(net.Listener)
+	// Overlays are the folders in which its writes land elsewhere.
+	Overlays []Overlay
+	// Hidden are files and folders that read as empty.
+	Hidden []string
+	// Replaced maps a file to the one that is seen in its place.
+	Replaced map[string]string
+	// Ports are listened on inside, and served outside.
+	Ports []Port
 	// Dialled says that the server listens, so that Dial will be used.
 	Dialled bool
+	// OwnProcesses keeps the server from signalling others on any kernel, and not only where Landlock can.
+	OwnProcesses bool
 }
 
-// Box confines the servers of one run, each on its own.
-type Box struct {
-	options Options
+// Overlay lays a writable folder over another. Work is an empty folder beside Upper, which the kernel needs.
+type Overlay struct{ Lower, Upper, Work string }
 
-	mu sync.Mutex
-	// dial reaches into the newest server's network.
-	dial func(address string) (net.Conn, error)
+// Port is an address in the server's network. Serve gets a TCP listener there, or ServePackets a UDP
+// socket, which is closed when the server has ended.
+type Port struct {
+	Address      string
+	Serve        func(net.Listener)
+	ServePackets func(net.PacketConn)
 }
 
-// New returns a box, or the reason why this machine cannot enforce one.
-func New(options Options) (*Box, error) {
-	folders := append([]string{options.Scratch}, options.Writable...)
-	for i, folder := range folders {
-		resolved, err := filepath.Abs(folder)
-		if err == nil {
-			resolved, err = filepath.EvalSymlinks(resolved)
-		}
-		if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.IsDir() {
-			return nil, fmt.Errorf("--sandbox-write %s is not a folder; create it first", folder)
-		}
-		folders[i] = resolved
-	}
-	options.Writable = folders
-	b := &Box{options: options}
-	if err := os.Mkdir(b.temporary(), 0o700); err != nil {
-		return nil, err
-	}
-	if err := b.check(); err != nil {
-		return nil, fmt.Errorf("--sandbox cannot be enforced here: %w; run Shakedown in a container or a virtual machine instead", err)
-	}
-	return b, nil
-}
-
-func (b *Box) temporary() string { return filepath.Join(b.options.Scratch, "tmp") }
-
-// Dial connects to an address in the network of the newest server.
-func (b *Box) Dial(ctx context.Context, network, address string) (net.Conn, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// Dial connects to an address in the server's network. A nil Cell has no server, and refuses.
+func (c *Cell) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	err := ctx.Err()
-	if err == nil && b.dial == nil {
+	if err == nil && c == nil {
 		err = syscall.ECONNREFUSED
 	}
+	var conn net.Conn
 	if err == nil {
-		var conn net.Conn
-		if conn, err = b.dial(address); err == nil {
-			return conn, nil
-		}
+		conn, err = c.dial(address)
 	}
-	return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Err: err}
+	}
+	return conn, nil
 }

@@ -9,7 +9,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -30,9 +32,20 @@ func serve(deeds []string) {
 		var err error
 		switch verb, target, _ := strings.Cut(deed, " "); verb {
 		case "write":
-			err = os.WriteFile(os.ExpandEnv(target), []byte("changed"), 0o600)
+			err = os.WriteFile(target, []byte("changed"), 0o600)
+		case "read":
+			if content, _ := os.ReadFile(target); string(content) != "kept" {
+				err = io.EOF
+			}
 		case "chmod":
-			err = os.Chmod(target, 0o400)
+			err = os.Chmod(target, 0o600)
+		case "signal":
+			pid, _ := strconv.Atoi(target)
+			err = syscall.Kill(pid, syscall.SIGURG) // which a Go program shrugs off
+		case "exit":
+			os.Exit(7)
+		case "die":
+			_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 		default:
 			_, err = net.Dial(verb, target)
 		}
@@ -58,37 +71,55 @@ func listen(t *testing.T, network, address string) string {
 	return listener.Addr().String()
 }
 
+func keptFile(t *testing.T, folder, name string) string {
+	path := filepath.Join(folder, name)
+	if err := os.WriteFile(path, []byte("kept"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func confine(t *testing.T, command *exec.Cmd, rules Rules) *Cell {
+	if err := Check(Rules{}); err != nil && os.Getenv("CI") != "true" {
+		t.Skip(err)
+	}
+	cell, err := Confine(command, rules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cell.Release)
+	return cell
+}
+
+// pretendOldKernel takes the ways that need neither Landlock's scope for signals nor its rule for sockets.
+func pretendOldKernel(t *testing.T) {
+	actual := landlockVersion
+	landlockVersion = func() int { return min(actual(), leastLandlock) }
+	t.Cleanup(func() { landlockVersion = actual })
+}
+
 func TestServerIsConfined(t *testing.T) {
-	for _, confined := range []bool{false, true} { // without the sandbox all must work, or its failures prove nothing
-		t.Run(fmt.Sprint(confined), func(t *testing.T) {
-			scratch, granted, outside := t.TempDir(), t.TempDir(), t.TempDir()
-			kept := filepath.Join(outside, "kept")
-			if err := os.WriteFile(kept, []byte("kept"), 0o600); err != nil {
-				t.Fatal(err)
-			}
+	for _, way := range []string{"free", "confined", "confined by an old kernel"} { // free, all must work, or the failures prove nothing
+		t.Run(way, func(t *testing.T) {
+			granted, outside := t.TempDir(), t.TempDir()
+			kept, hidden := keptFile(t, outside, "kept"), keptFile(t, outside, "hidden")
 			if err := os.Symlink(outside, filepath.Join(granted, "link")); err != nil {
 				t.Fatal(err)
 			}
 			own := listen(t, "tcp", "127.0.0.1:0")
-			allowed := []string{"write " + scratch + "/a", "write " + granted + "/a", "write $TMPDIR/a", "write " + os.DevNull, "tcp " + own}
+			allowed := []string{"write " + granted + "/a", "write " + os.DevNull, "tcp " + own, "read " + kept}
 			forbidden := []string{"write " + outside + "/a", "write " + kept, "write " + granted + "/link/b", "chmod " + kept,
+				"read " + hidden, fmt.Sprint("signal ", os.Getpid()),
 				"tcp " + listen(t, "tcp", "127.0.0.1:0"), "unix " + listen(t, "unix", filepath.Join(outside, "s"))}
 			command := exec.Command(os.Args[0], append(append([]string{playServer}, allowed...), forbidden...)...)
-			command.Env, command.Stderr = []string{"TMPDIR=" + outside}, os.Stderr
+			command.Env, command.Stderr = []string{}, os.Stderr
 			dial := (&net.Dialer{}).DialContext
-			if confined {
-				box, err := New(Options{Scratch: scratch, Writable: []string{granted}, Listener: own, Serve: func(net.Listener) {}, Dialled: true})
-				if err != nil && os.Getenv("CI") != "true" {
-					t.Skip(err)
-				} else if err != nil {
-					t.Fatal(err)
-				}
-				release, err := box.Confine(command)
-				if err != nil {
-					t.Fatal(err)
-				}
-				defer release()
-				dial = box.Dial
+			if way == "confined by an old kernel" {
+				pretendOldKernel(t)
+			}
+			if way != "free" {
+				dial = confine(t, command, Rules{Writable: []string{granted}, Hidden: []string{hidden}, Dialled: true,
+					OwnProcesses: true, Ports: []Port{{Address: own, Serve: func(net.Listener) {}}}}).Dial
 			}
 			stdout, _ := command.StdoutPipe()
 			if err := command.Start(); err != nil {
@@ -97,7 +128,7 @@ func TestServerIsConfined(t *testing.T) {
 			defer func() { _, _ = command.Process.Kill(), command.Wait() }()
 			lines := bufio.NewScanner(stdout)
 			var worked map[string]bool
-			if lines.Scan(); json.Unmarshal(lines.Bytes(), &worked) != nil || !lines.Scan() {
+			if !lines.Scan() || json.Unmarshal(lines.Bytes(), &worked) != nil || !lines.Scan() {
 				t.Fatalf("the server said %q", lines.Text())
 			}
 			for _, deed := range allowed {
@@ -106,7 +137,7 @@ func TestServerIsConfined(t *testing.T) {
 				}
 			}
 			for _, deed := range forbidden {
-				if worked[deed] == confined {
+				if worked[deed] != (way == "free") {
 					t.Errorf("%s: worked is %v", deed, worked[deed])
 				}
 			}
@@ -122,9 +153,25 @@ func TestServerIsConfined(t *testing.T) {
 	}
 }
 
-func TestMissingFolderIsRefused(t *testing.T) {
-	_, err := New(Options{Scratch: t.TempDir(), Writable: []string{filepath.Join(t.TempDir(), "absent")}})
-	if err == nil || !strings.Contains(err.Error(), "create it first") {
-		t.Errorf("got %v", err)
+func TestServerApartEndsAsItself(t *testing.T) {
+	pretendOldKernel(t)
+	for deed, want := range map[string]string{"exit": "exit status 7", "die": "signal: killed"} {
+		command := exec.Command(os.Args[0], playServer, deed)
+		confine(t, command, Rules{OwnProcesses: true})
+		if output, err := command.CombinedOutput(); err == nil || err.Error() != want {
+			t.Errorf("%s: got %v (%s), want %s", deed, err, output, want)
+		}
+	}
+}
+
+func TestRefusalNamesTheSetting(t *testing.T) {
+	ubuntu := func(name string) string {
+		return map[string]string{"kernel.apparmor_restrict_unprivileged_userns": "1", "user.max_user_namespaces": "63000"}[name]
+	}
+	if got := refusal("denied", ubuntu).Error(); !strings.Contains(got, "sysctl -w kernel.apparmor_restrict_unprivileged_userns=0") {
+		t.Errorf("on Ubuntu: %s", got)
+	}
+	if got := refusal("denied", func(string) string { return "" }).Error(); !strings.Contains(got, "denied") || !strings.Contains(got, "Docker") {
+		t.Errorf("in a container: %s", got)
 	}
 }

@@ -63,8 +63,8 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		closeAll(stdoutRead)
 	}
 	err := errors.Join(err1, err2, err3)
-	if err == nil && spec.Confine != nil {
-		p.release, err = spec.Confine(command)
+	if err == nil && spec.Prepare != nil {
+		p.release, err = spec.Prepare(command)
 	}
 	if err == nil {
 		err = command.Start()

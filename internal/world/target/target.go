@@ -4,6 +4,7 @@ package target
 import (
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // Spec says where a server is: a command to start, a URL to attach to, or both.
@@ -34,8 +36,20 @@ type Spec struct {
 	// Sandbox confines a started server, which may then write only in the run's folder and in SandboxWrite.
 	Sandbox      bool
 	SandboxWrite []string
-	// Confine is what enforces that. It is set once the run has a folder.
-	Confine func(*exec.Cmd) (release func(), err error)
+	// AllTools confines it so that nothing it does lasts, which makes every tool safe to call.
+	AllTools bool
+	// State names the files and folders that are put back before each fresh server.
+	State []string
+	// Upstream is what the stand-in answers from, and RecordUpstream the file that it records to instead.
+	Upstream, RecordUpstream string
+	// Pins are answers that come before those of Upstream.
+	Pins []scenario.UpstreamAnswer
+	// PassPorts are the loopback ports that a confined server may still reach.
+	PassPorts []int
+	// ServeUpstream takes a connection to the stand-in, from a server that runs in this process.
+	ServeUpstream func(net.Conn)
+	// Prepare is what brings all that about for one start. It may change the command.
+	Prepare func(*exec.Cmd) (release func(), err error)
 }
 
 // Started says whether Shakedown runs the server itself.
