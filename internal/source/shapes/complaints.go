@@ -71,6 +71,8 @@ type mismatch struct {
 	// has is the kind that the value has, and name that of its member; either may be unknown.
 	has, name string
 	wants     []string
+	// keyed is true if the value is iterated as an object of things by their ids.
+	keyed bool
 }
 
 var (
@@ -86,7 +88,7 @@ var wordings = []struct {
 	pattern func() *regexp.Regexp
 	means   []mismatch
 }{
-	{expression(`string indices must be integers|'str' object has no attribute '(get|items|keys|values)'|a mapping, not str`),
+	{expression(`string indices must be integers|'str' object has no attribute 'get'|a mapping, not str`),
 		[]mismatch{{has: text, wants: []string{object}}, {has: object, wants: []string{list}}}},
 	{expression(`list indices must be integers|must be a mapping, not list`), []mismatch{{has: list, wants: []string{object}}}},
 	{expression(`(?m)unhashable type: 'slice'|slice\(None|(: |^|KeyError\()0\)?$`),
@@ -115,7 +117,8 @@ func mismatches(said string) (all []mismatch) {
 		}
 	}
 	if match := noAttribute().FindStringSubmatch(said); match != nil && pythonKinds[match[1]] != "" {
-		all = append(all, mismatch{has: pythonKinds[match[1]], wants: kindsWith(match[2])})
+		keyed := match[2] == "items" || match[2] == "values"
+		all = append(all, mismatch{has: pythonKinds[match[1]], wants: kindsWith(match[2]), keyed: keyed})
 	}
 	return all
 }

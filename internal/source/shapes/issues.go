@@ -39,7 +39,8 @@ func issues(said string) []issue {
 	return found
 }
 
-const zodMessage = `(Required|(?:Invalid input: e|E)xpected \w+, received \w+|Invalid (?:url|URL|email|uuid|datetime))`
+const zodMessage = `(Required|(?:Invalid input: e|E)xpected \w+, received \w+|` +
+	`Invalid (?:input|option): expected (?:one of )?"[^"]*"\S*|Invalid (?:url|URL|email|uuid|datetime))`
 
 var (
 	pydanticIssue   = expression(`(?m)^(?:([\w.\[\]@$ >-]+)|.*validation errors? for .*)\n  (\S.*[(\[]type=.*)$`)
@@ -48,7 +49,7 @@ var (
 	ajvIssue        = expression(`\bdata([/.][\w/.\[\]]*)? (?:must|should) (be \w+|have required property '(\w+)')`)
 	listStart       = expression(`\[\s*\{\s*"`)
 	wantedType      = expression(`(?i)(?:expected|valid|be|invalid) (?:an? )?(?:valid |instance of )?(\w+)|(\w+) type expected`)
-	wantedLiteral   = expression(`(?:should be|permitted:) '([^']*)'`)
+	wantedLiteral   = expression(`(?:should be|permitted:) '([^']*)'|expected (?:one of )?"([^"]*)"`)
 )
 
 func splitPath(path string) []string {
@@ -156,7 +157,7 @@ func mend(body any, base []string, found []issue) any {
 	return body
 }
 
-var goDecoder = expression(`cannot unmarshal \w+(?: \S+)? into (?:Go (?:struct field [^\s.]*|value))?\.?(\S*) of type (\S+)`)
+var goDecoder = expression(`cannot unmarshal (\w+)(?: \S+)? into (?:Go (?:struct field [^\s.]*|value))?\.?(\S*) of type (\S+)`)
 
 // goIssue reads an error of Go's decoder, whose path leaves out the indexes of lists.
 func goIssue(said string, body any) []issue {
@@ -165,7 +166,7 @@ func goIssue(said string, body any) []issue {
 		return nil
 	}
 	var path []string
-	for _, name := range splitPath(match[1]) {
+	for _, name := range splitPath(match[2]) {
 		if kindOf(jsonvalue.Get(body, path...)) == list && name != "0" {
 			path = append(path, "0")
 		}
@@ -177,14 +178,21 @@ func goIssue(said string, body any) []issue {
 			}
 		}
 	}
-	goType := strings.TrimLeft(match[2], "*")
-	kind := cmp.Or(typeNames[strings.TrimRight(strings.TrimPrefix(goType, "u"), "0123456789")], object)
-	if strings.HasPrefix(goType, "[]") {
-		return []issue{{path: path, kind: list}}
-	}
-	isItem := kindOf(jsonvalue.Get(body, path...)) == list && !strings.Contains(match[0], "unmarshal array")
-	if isItem {
+	has := typeNames[match[1]]
+	if kindOf(jsonvalue.Get(body, path...)) == list && has != list {
 		path = append(path, "0")
+	}
+	if kindOf(jsonvalue.Get(body, path...)) != has {
+		return nil
+	}
+	goType := strings.TrimLeft(match[3], "*")
+	kind := typeNames[strings.TrimRight(strings.TrimPrefix(goType, "u"), "0123456789")]
+	switch {
+	case strings.HasPrefix(goType, "[]"):
+		kind = list
+	case kind == "":
+		// A type of the program's own may be anything: try one kind after another.
+		kind = map[string]string{list: object, object: text, text: number, number: object, boolean: object}[has]
 	}
 	return []issue{{path: path, kind: kind}}
 }

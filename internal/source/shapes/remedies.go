@@ -12,19 +12,27 @@ import (
 // maxPlaces is how many places are tried for a complaint that names none.
 const maxPlaces = 7
 
-// remedy returns changed answers that might end a complaint, the likeliest first.
-type remedy func(l *learner, e endpoint, said string) []endpoint
+// remedy yields changed answers that might end a complaint, the likeliest first.
+type remedy func(l *learner, e endpoint, said string) iter.Seq[endpoint]
+
+// listed makes a remedy of a function whose answers are cheap to make all at once.
+func listed(changes func(*learner, endpoint, string) []endpoint) remedy {
+	return func(l *learner, e endpoint, said string) iter.Seq[endpoint] {
+		return slices.Values(changes(l, e, said))
+	}
+}
 
 // remedies yields drafts to try after a failed call: first what its complaint asks for, then guesses.
 func (l *learner) remedies(d draft, failed *scenario.Exchange) iter.Seq[draft] {
 	said := complaint(failed)
 	all := []remedy{
-		otherFormat, mendIssues, addMissing, changeKind, followCode, followOutputSchema, guessMembers, guessOutcome,
+		listed(mendIssues), listed(addMissing), listed(changeKind), listed(otherFormat), listed(nameAfterArguments),
+		listed(addParents), followCode, listed(followOutputSchema), listed(guessMembers), listed(guessOutcome),
 	}
 	return func(yield func(draft) bool) {
 		for _, remedy := range all {
 			for at, e := range slices.Backward(d) {
-				for _, changed := range remedy(l, e, said) {
+				for changed := range remedy(l, e, said) {
 					if !yield(d.with(at, changed)) {
 						return
 					}
@@ -38,7 +46,7 @@ var (
 	wantsJSON = expression(`(?i)valid JSON|invalid json|Expecting value|Unexpected token|JSONDecode|looking for beginning of|` +
 		`unexpected mimetype`)
 	wantsXML  = expression(`(?i)not well-formed|syntax error: line|\bxml\b|Non-whitespace before first tag|Start tag expected`)
-	wantsHTML = expression(`(?i)\bhtml\b`)
+	wantsHTML = expression(`\bHTML\b`)
 )
 
 func otherFormat(_ *learner, e endpoint, said string) (changed []endpoint) {
@@ -63,7 +71,11 @@ func mendIssues(_ *learner, e endpoint, said string) (changed []endpoint) {
 	if len(found) == 0 {
 		return nil
 	}
-	bases := append([][]string{e.focus}, e.places(object)...)
+	// The validator was given the whole body or a part, in which it found the parent of what it complains of.
+	parent := found[0].path[:max(0, len(found[0].path)-1)]
+	bases := slices.DeleteFunc(append([][]string{e.focus, nil}, e.places(object)...), func(base []string) bool {
+		return !jsonvalue.Has(e.body, slices.Concat(base, parent)...)
+	})
 	for _, base := range bases[:min(len(bases), maxPlaces)] {
 		mended := e.at(nil, mend(e.body, base, found))
 		mended.focus = base
@@ -114,7 +126,11 @@ func (m mismatch) remedies(e endpoint) (changed []endpoint) {
 		for _, kind := range m.wants {
 			wholeBodyAsScalar := len(place) == 0 && kind != list && kind != object
 			if kind != kindOf(old) && !wholeBodyAsScalar {
-				changed = append(changed, e.at(place, convert(old, kind, nameAt(place))))
+				value := convert(old, kind, nameAt(place))
+				if m.keyed {
+					value = map[string]any{fake.Sample: value}
+				}
+				changed = append(changed, e.at(place, value))
 			}
 		}
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	maxAttempts = 60
 	// maxFutile is how many attempts in a row may bring nothing new.
-	maxFutile = 16
+	maxFutile = 20
 	// slowCall is the latency from which a call counts as slowCost attempts.
 	slowCall = time.Second
 	slowCost = 15
@@ -34,7 +34,7 @@ func Learn(s *rule.Session, tool, arguments scenario.Object) ([]scenario.Upstrea
 	}
 	start := draft{}.seeing(first, arguments)
 	l.heard[start.news(first)] = true
-	if found, x := l.search(start, first); x != nil {
+	if found, x := l.search(start, first, ""); x != nil {
 		return found.answers(), x
 	}
 	if l.attempts > 0 {
@@ -62,11 +62,13 @@ func (l *learner) call() *scenario.Exchange {
 }
 
 // search tries the remedies for a failed call, depth first. A complaint that was not heard before is
-// progress. It returns a nil exchange if nothing helped.
-func (l *learner) search(d draft, failed *scenario.Exchange) (draft, *scenario.Exchange) {
+// progress, unless its first remedy only brings back the one before. It returns a nil exchange if
+// nothing helped.
+func (l *learner) search(d draft, failed *scenario.Exchange, before string) (draft, *scenario.Exchange) {
 	if failed.Outcome != scenario.Answered {
 		return d, nil
 	}
+	start := l.attempts
 	for next := range l.remedies(d, failed) {
 		if l.attempts >= maxAttempts || l.futile >= maxFutile {
 			break
@@ -78,6 +80,7 @@ func (l *learner) search(d draft, failed *scenario.Exchange) (draft, *scenario.E
 		}
 		l.heard[key] = true
 
+		isFirst := l.attempts == start
 		x := l.attempt(answers)
 		// Without a request the tool is dead, or answers from a cache that nothing will change.
 		if x.Outcome != scenario.Answered || len(x.Upstream) == 0 {
@@ -88,12 +91,16 @@ func (l *learner) search(d draft, failed *scenario.Exchange) (draft, *scenario.E
 			return next, x
 		}
 		next = next.seeing(x, l.arguments)
-		if l.heard[next.news(x)] {
+		news := next.news(x)
+		if isFirst && news == before {
+			break
+		}
+		if l.heard[news] {
 			l.futile++
 			continue
 		}
-		l.heard[next.news(x)], l.futile = true, 0
-		if found, x := l.search(next, x); x != nil {
+		l.heard[news], l.futile = true, 0
+		if found, x := l.search(next, x, d.news(failed)); x != nil {
 			return found, x
 		}
 	}

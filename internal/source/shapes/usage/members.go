@@ -28,7 +28,7 @@ var compiled = sync.OnceValue(func() patterns {
 		assigned: regexp.MustCompile(`(` + name + `)\s*=\s*\(?$`),
 		looped:   regexp.MustCompile(`for\s*\(?(?:const |let |var |\w+, )?(` + name + `) (?:of|in) (?:enumerate)?\(?$`),
 		callback: regexp.MustCompile(`^\(\s*(?:async\s*|function\s*)?\(?\s*(` + name + `)`),
-		unpacked: regexp.MustCompile(`\{([\w$,:\s]+)\}\s*=\s*(?:await )?$`),
+		unpacked: regexp.MustCompile(`\{([\w$,:\s]+)\}\s*=\s*$`),
 		compared: regexp.MustCompile(`^\s*(!==?|===?)\s*(?:["']([\w -]{1,20})["']|(\d{1,5})\b)`),
 	}
 })
@@ -83,10 +83,19 @@ func scan(passage string) (readings []reading, bound map[string][]reading) {
 		for _, match := range p.link.FindAllStringSubmatch(passage[at[4]:at[5]], -1) {
 			r.path = append(r.path, strings.Join(match[1:], ""))
 		}
-		if strings.HasSuffix(lead, "/") || len(r.path) == 0 && strings.HasPrefix(rest, "(") {
-			continue // a part of a URL, or a function
+		lead, awaited := strings.CutSuffix(lead, "await ")
+		isFunction := len(r.path) == 0 && strings.HasPrefix(rest, "(")
+		if strings.HasSuffix(lead, "/") || isFunction && !awaited {
+			continue
+		}
+		isBound := endsInAny(strings.TrimRight(lead, " ("), "=", " in", " of", "enumerate")
+		if len(r.path) == 0 && !isBound {
+			continue // most words of a passage are no chains
 		}
 		method := r.takeMethod(rest)
+		if awaited {
+			r = reading{at: r.at} // whatever is waited for may be the answer
+		}
 		r.noteComparison(p.compared.FindStringSubmatch(rest))
 		each := reading{at: r.at, variable: r.variable, path: append(slices.Clip(r.path), item)}
 		if match := p.callback.FindStringSubmatch(rest); match != nil && slices.Contains(listMethods, method) {
@@ -95,7 +104,7 @@ func scan(passage string) (readings []reading, bound map[string][]reading) {
 		} else if match := p.looped.FindStringSubmatch(lead); match != nil && method != "items" {
 			bound[match[1]] = append(bound[match[1]], each)
 			r = each
-		} else if match := p.assigned.FindStringSubmatch(lead); match != nil && len(r.path) > 0 {
+		} else if match := p.assigned.FindStringSubmatch(lead); match != nil && (awaited || len(r.path) > 0) {
 			bound[match[1]] = append(bound[match[1]], r)
 		} else if match := p.unpacked.FindStringSubmatch(lead); match != nil {
 			for entry := range strings.SplitSeq(match[1], ",") {
@@ -108,6 +117,10 @@ func scan(passage string) (readings []reading, bound map[string][]reading) {
 		readings = append(readings, r)
 	}
 	return readings, bound
+}
+
+func endsInAny(text string, endings ...string) bool {
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(text, ending) })
 }
 
 // takeMethod removes the end of the path if it is no member, and returns it.

@@ -1,6 +1,8 @@
 package usage
 
 import (
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -13,16 +15,22 @@ const (
 	around        = 700
 )
 
-// Passages returns groups of passages that may read an answer, the likeliest first: those that name the
-// request's path, those that name the tool, and those nearest to them that read a member.
-func (c Code) Passages(urlPattern, tool, member string) (groups [][]string) {
-	ofPath, ofTool := c.ofPath(urlPattern), c.mentions(tool)
+// Clues are what is known of a failed call.
+type Clues struct {
+	// URL is the pattern of the request's address.
+	URL, Tool, Complaint string
+	// Member is the one that was read from something absent, if any.
+	Member string
+}
+
+// Passages returns groups of passages that may read an answer, the likeliest first: those that word the
+// complaint, name the request's path or name the tool, and then the nearest that read the member or a body.
+func (c Code) Passages(clues Clues) [][]string {
+	ofComplaint, ofPath, ofTool := c.ofComplaint(clues.Complaint), c.ofPath(clues.URL), c.mentions(clues.Tool)
 	ofTool = ofTool[:min(len(ofTool), perGroup)]
-	groups = append(groups, c.cut(ofPath, before, after), c.cut(ofTool, before, after))
-	if member == "" {
-		return groups
-	}
-	landmarks := slices.Concat(ofPath, ofTool)
+	groups := [][]string{c.cut(ofComplaint, around, 2*around), c.cut(ofPath, before, after), c.cut(ofTool, before, after)}
+
+	landmarks := slices.Concat(ofComplaint, ofPath, ofTool)
 	distance := func(at int) int {
 		nearest := len(c)
 		for _, landmark := range landmarks {
@@ -30,12 +38,46 @@ func (c Code) Passages(urlPattern, tool, member string) (groups [][]string) {
 		}
 		return nearest
 	}
-	readers := c.mentions("." + member)
-	slices.SortStableFunc(readers, func(a, b int) int { return distance(a) - distance(b) })
-	for group := range slices.Chunk(readers[:min(len(readers), 3*perGroup)], perGroup) {
-		groups = append(groups, c.cut(group, around, around))
+	addNearest := func(places []int, most int) {
+		slices.SortStableFunc(places, func(a, b int) int { return distance(a) - distance(b) })
+		for group := range slices.Chunk(places[:min(len(places), most)], perGroup) {
+			groups = append(groups, c.cut(group, around, around))
+		}
 	}
+	if clues.Member != "" {
+		addNearest(c.mentions("."+clues.Member), 3*perGroup)
+	}
+	addNearest(slices.Concat(c.mentions(".json()"), c.mentions("response.data")), perGroup)
 	return groups
+}
+
+var prose = regexp.MustCompile(`[A-Za-z][A-Za-z_ ]{12,60}`)
+
+// ofComplaint returns where the code holds the last run of words in a complaint that it holds at all.
+// Errors are wrapped from the front, so the last is the nearest to the cause.
+func (c Code) ofComplaint(said string) []int {
+	for _, phrase := range slices.Backward(prose.FindAllString(said, perGroup)) {
+		if found := c.mentions(strings.TrimSpace(phrase)); len(found) > 0 && len(found) <= 2*perGroup {
+			return found[:min(len(found), perGroup)]
+		}
+	}
+	return nil
+}
+
+// Parents returns the names of the members from which the code reads a member, the most frequent first.
+func (c Code) Parents(member string) []string {
+	counts := map[string]int{}
+	for _, at := range c.mentions("." + member) {
+		start := at
+		for start > 0 && isNamePart(c[start-1]) {
+			start--
+		}
+		counts[string(c[start:at])]++
+	}
+	delete(counts, "")
+	names := slices.Sorted(maps.Keys(counts))
+	slices.SortStableFunc(names, func(a, b string) int { return counts[b] - counts[a] })
+	return names[:min(len(names), perGroup)]
 }
 
 // ofPath returns where the code names the rarest fixed part of a URL's path.

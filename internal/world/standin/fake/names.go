@@ -82,7 +82,7 @@ var byLastWord = func() map[string]any {
 		true:                                   "ok success succeeded done enabled active valid",
 		false:                                  "archived deleted disabled private truncated locked draft more",
 		one: `count total size length score rating price amount index position rank width height duration lat lng lon
-			latitude longitude temp temperature humidity speed distance elevation year age page pages limit offset quantity
+			latitude longitude temp temperature humidity speed distance elevation year age page limit offset quantity
 			percent ms seconds`,
 	} {
 		for word := range strings.FieldsSeq(words) {
