@@ -15,8 +15,10 @@ func Fold(findings []*rule.Finding, rules []*rule.Rule) []*rule.Finding {
 	}
 	return slices.DeleteFunc(slices.Clone(findings), func(f *rule.Finding) bool {
 		return slices.ContainsFunc(findings, func(specific *rule.Finding) bool {
-			return slices.Contains(general[specific.RuleID], f.RuleID) && specific.Severity.AtLeast(f.Severity) &&
-				specific.Tool == f.Tool && specific.Method == f.Method && (specific.Cause == f.Cause || f.Tool != "" && f.Severity == rule.Info)
+			supersedes := slices.Contains(general[specific.RuleID], f.RuleID) && specific.Severity.AtLeast(f.Severity)
+			samePlace := specific.Tool == f.Tool && specific.Method == f.Method
+			sameDefect := specific.Cause == f.Cause || f.Tool != "" && f.Severity == rule.Info
+			return supersedes && samePlace && sameDefect
 		})
 	})
 }

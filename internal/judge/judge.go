@@ -12,40 +12,40 @@ import (
 type Judge struct {
 	rules      []*rule.Rule
 	severities map[string]rule.Severity
-	benches    map[setting]*bench
+	ruleSets   map[setting]*ruleSet
 }
 
 type setting struct{ revision, transport string }
 
-// bench is the rules that apply in one setting.
-type bench struct {
+// ruleSet is the rules that apply in one setting.
+type ruleSet struct {
 	rules []*rule.Rule
 	seen  []bool
 }
 
 // New returns a judge. The severities, by rule id, replace those of the findings.
 func New(rules []*rule.Rule, severities map[string]rule.Severity) *Judge {
-	return &Judge{rules: rules, severities: severities, benches: map[setting]*bench{}}
+	return &Judge{rules: rules, severities: severities, ruleSets: map[setting]*ruleSet{}}
 }
 
-func (j *Judge) bench(where setting) *bench {
-	b := j.benches[where]
+func (j *Judge) ruleSet(where setting) *ruleSet {
+	b := j.ruleSets[where]
 	if b == nil {
-		b = &bench{}
+		b = &ruleSet{}
 		for _, r := range j.rules {
 			if r.Check != nil && r.Applies(where.revision, where.transport) {
 				b.rules = append(b.rules, r)
 			}
 		}
 		b.seen = make([]bool, len(b.rules))
-		j.benches[where] = b
+		j.ruleSets[where] = b
 	}
 	return b
 }
 
 // Check returns what is wrong in a trace: each defect once, in the words of the most specific rule.
 func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
-	b := j.bench(setting{trace.Revision, trace.Transport})
+	b := j.ruleSet(setting{trace.Revision, trace.Transport})
 	pass := &rule.Pass{Trace: trace}
 	type claim struct {
 		ruleID   string
@@ -72,7 +72,8 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}
-		switch at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID }); {
+		at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID })
+		switch {
 		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f):
 		case at < 0:
 			findings = append(findings, f)
@@ -85,7 +86,7 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 
 // Saw says whether a rule has met its situation in a revision.
 func (j *Judge) Saw(r *rule.Rule, revision string) bool {
-	for where, b := range j.benches {
+	for where, b := range j.ruleSets {
 		if i := slices.Index(b.rules, r); where.revision == revision && i >= 0 && b.seen[i] {
 			return true
 		}

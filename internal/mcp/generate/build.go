@@ -79,8 +79,13 @@ func (b *builder) within(f facts, hint Hint, try int) (any, bool) {
 	if options := f.enum(); options != nil {
 		return b.option(f, options, try)
 	}
-	if examples := f.examples(); len(examples) > 0 && hint.takesExamples() && (b.lean && try == 0 && b.depth > 1 && !hint.IsPath() || b.c.Intn(8) == 7) {
-		if example := Pick(b.c, examples); fitAll(f, example) && (example != nil || !b.lean) && hint.tolerates(example) {
+	examples, firstLean := f.examples(), b.lean && try == 0
+	prefersExample := firstLean && b.depth > 1 && !hint.IsPath()
+	hasExamples := len(examples) > 0 && hint.takesExamples()
+	if hasExamples && (prefersExample || b.c.Intn(8) == 7) {
+		example := Pick(b.c, examples)
+		telling := example != nil || !b.lean
+		if telling && fitAll(f, example) && hint.tolerates(example) {
 			return example, true
 		}
 	}

@@ -151,7 +151,8 @@ func hintOf(name string, property *node) Hint {
 	}
 	for _, described := range describedFormats {
 		// A path may well be described as a URL, while a glob is only described with paths.
-		open := h.format == "" || h.format == "clock" || h.format == "path" && described.format == "uri" && !strings.Contains(description, "path")
+		pathAsURL := h.format == "path" && described.format == "uri" && !strings.Contains(description, "path")
+		open := h.format == "" || h.format == "clock" || pathAsURL
 		if open && strings.Contains(description, described.phrase) {
 			h.format = described.format
 			break

@@ -94,10 +94,12 @@ func (x *explorer) fixed(setting extend.Setting) (cases []extend.Case) {
 // those that name another host or a system file, change something, or point a tool that writes at the user's file.
 func (x *explorer) adopt(t *tool, example any) any {
 	for _, slot := range t.schema.Slots(example) {
-		switch text, isText := slot.Value.(string); {
+		text, isText := slot.Value.(string)
+		namesFile := slot.IsPath() && slot.IsOpen() && len(path.Ext(text)) > 1
+		switch {
 		case isText && (generate.Foreign(text) || generate.Destructive(text)):
 			example = jsonvalue.With(example, slot.Path, slot.Another(generate.Simplest()))
-		case isText && !t.reads && slot.IsPath() && slot.IsOpen() && len(path.Ext(text)) > 1:
+		case namesFile && !t.reads:
 			at := strings.LastIndexAny(text, `/\`) + 1
 			example = jsonvalue.With(example, slot.Path, text[:at]+generate.OwnPrefix+text[at:])
 		case slot.IsOpen():
@@ -139,8 +141,10 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 		return x.frontier(c)
 	}
 	if turn == 'm' || turn == 's' {
-		if stuck := generate.Pick(c, x.tools); !stuck.Worked && !stuck.slow() && stuck.alone+stuck.helped < stuckCalls && len(x.offered) > 0 {
-			return x.realistic(stuck, -1, c)
+		other := generate.Pick(c, x.tools)
+		stuck := !other.Worked && !other.slow() && other.alone+other.helped < stuckCalls
+		if stuck && len(x.offered) > 0 {
+			return x.realistic(other, -1, c)
 		}
 	}
 	switch {
@@ -167,7 +171,8 @@ func (t *tool) yields(visit int, valid bool, c extend.Choices) bool {
 		return visit != 3
 	}
 	_, slots := t.fullest()
-	dull := len(slots) == 1 && t.questions == nil || valid && t.staleness >= spentAt && t.easy()
+	spent := valid && t.staleness >= spentAt && t.easy()
+	dull := len(slots) == 1 && t.questions == nil || spent
 	return visit > dullVisits && dull && c.Intn(8) > 0
 }
 
@@ -205,16 +210,20 @@ func (t *tool) wantsHelp(c extend.Choices) bool {
 
 // informed puts in values from the user's examples, and words from the tool's refusals.
 func (x *explorer) informed(t *tool, arguments any, c extend.Choices) any {
-	if len(x.examples) == 0 && t.mentions == nil || t.Worked && c.Intn(4) < 3 {
+	uninformed := len(x.examples) == 0 && t.mentions == nil
+	if uninformed || t.Worked && c.Intn(4) < 3 {
 		return arguments
 	}
 	for _, slot := range t.schema.Slots(arguments) {
 		known := x.examples[strings.Join(generate.Words(slot.Name), "")]
-		switch _, isText := slot.Value.(string); {
-		case !slot.IsOpen() || slot.Pinned() || !t.reads && (t.destroys || slot.IsPath()):
+		_, isText := slot.Value.(string)
+		risky := !t.reads && (t.destroys || slot.IsPath())
+		takesWord := isText && !slot.IsAddress()
+		switch {
+		case !slot.IsOpen() || slot.Pinned() || risky:
 		case known != nil && c.Intn(4) > 0:
 			arguments = t.with(arguments, slot, generate.Pick(c, known))
-		case isText && t.mentions != nil && !slot.IsAddress() && c.Intn(2) == 1:
+		case takesWord && t.mentions != nil && c.Intn(2) == 1:
 			arguments = t.with(arguments, slot, generate.Pick(c, t.mentions))
 		}
 	}
@@ -242,7 +251,8 @@ func (x *explorer) mutation(program []call, c extend.Choices) extend.Case {
 // nudged returns a neighbour of a slot's value, or a new one.
 func nudged(slot generate.Slot, c extend.Choices) any {
 	other := slot.Another(c)
-	if slot.Pinned() || slot.IsAddress() || slot.IsPath() || isLinked(slot.Value) {
+	locates := slot.IsAddress() || slot.IsPath()
+	if locates || slot.Pinned() || isLinked(slot.Value) {
 		return other
 	}
 	switch v := slot.Value.(type) {

@@ -273,7 +273,9 @@ const browsingCalls = 16
 
 // suiting is the tool's wants. One that reads starts with what exists, so that a reproducer needs no tool that writes.
 func (x *explorer) suiting(t *tool, slot generate.Slot) []string {
-	if slot.IsPath() && t.reads && !t.Worked && t.helped < browsingCalls && x.offers[pathKey] != nil && !slot.Pinned() && slot.IsOpen() {
+	browsing := t.reads && !t.Worked && t.helped < browsingCalls
+	freePath := slot.IsPath() && slot.IsOpen() && !slot.Pinned()
+	if browsing && freePath && x.offers[pathKey] != nil {
 		return []string{pathKey}
 	}
 	return t.wants(slot)

@@ -223,8 +223,9 @@ func (x *explorer) offer(key string, program []call) {
 			}
 		}
 	}
+	readable := key == uriKey || len(x.templates) > 0 && strings.HasSuffix(key, "id")
 	switch {
-	case x.consumers()[key] == nil && (len(x.templates) == 0 || !strings.HasSuffix(key, "id")) && key != uriKey:
+	case x.consumers()[key] == nil && !readable:
 	case alike >= 3 && len(program) < len(programs[longest]):
 		programs[longest] = program
 	case alike < 3 && len(programs) < maxOffers:
@@ -265,7 +266,8 @@ func responseKind(x *scenario.Exchange, step int) uint64 {
 	}
 	for word := range strings.FieldsSeq(text[:min(len(text), 200)]) {
 		word = strings.TrimFunc(word, func(r rune) bool { return unicode.IsPunct(r) && r != '/' })
-		if left > 0 && len(word) < 12 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) && !slices.Contains(echoes, word) {
+		plain := len(word) < 12 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
+		if left > 0 && plain && !slices.Contains(echoes, word) {
 			left--
 			note(word)
 		}

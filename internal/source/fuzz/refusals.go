@@ -35,7 +35,9 @@ func (t *tool) noteMentions(x *scenario.Exchange, trace *scenario.Trace) {
 	for _, match := range mention().FindAllStringSubmatch(text, 12) {
 		for word := range strings.FieldsSeq(strings.NewReplacer(",", " ", " or ", " ").Replace(match[1] + match[2])) {
 			word = strings.TrimRight(word, ".")
-			if len(t.mentions) < maxMentions && usable(word, trace) && generate.Harmless(word) && !strings.Contains(sent, `"`+word+`"`) && !slices.Contains(t.mentions, word) {
+			known := strings.Contains(sent, `"`+word+`"`) || slices.Contains(t.mentions, word)
+			wanted := !known && len(t.mentions) < maxMentions
+			if wanted && usable(word, trace) && generate.Harmless(word) {
 				t.mentions = append(t.mentions, word)
 			}
 		}
@@ -44,7 +46,8 @@ func (t *tool) noteMentions(x *scenario.Exchange, trace *scenario.Trace) {
 
 // withSuitedPaths mostly makes the made-up paths of valid arguments what the tool's refusals asked for.
 func (t *tool) withSuitedPaths(arguments any, c generate.Chooser) any {
-	if t.extensions == nil && !t.absolute || t.easy() || c.Intn(8) == 7 {
+	asked := t.extensions != nil || t.absolute
+	if !asked || t.easy() || c.Intn(8) == 7 {
 		return arguments
 	}
 	for _, slot := range t.schema.Slots(arguments) {

@@ -92,7 +92,10 @@ func (s Selection) wants(c extend.Case) bool {
 	if s.Phase != "" && c.Phase != s.Phase {
 		return false
 	}
-	return c.Type == "" && s.wantsTools() || c.Type != "" && s.wantsType(c.Type)
+	if c.Type == "" {
+		return s.wantsTools()
+	}
+	return s.wantsType(c.Type)
 }
 
 // Apply narrows generators to the selection. With exact numbers, only those that can count remain.
@@ -125,7 +128,11 @@ func (s Selection) filtered(plan func(extend.Setting) extend.Source) func(extend
 	return func(setting extend.Setting) extend.Source {
 		source := plan(setting)
 		source.Fixed = slices.DeleteFunc(source.Fixed, func(c extend.Case) bool { return !s.wants(c) })
-		for n := 0; n < 16 && source.Draw != nil && (source.MaxDraws <= 0 || n < source.MaxDraws); n++ {
+		samples := 16
+		if source.MaxDraws > 0 {
+			samples = min(samples, source.MaxDraws)
+		}
+		for n := 0; n < samples && source.Draw != nil; n++ {
 			if !s.wants(source.Draw(n, generate.NewChoices(0, uint64(n)))) {
 				source.Draw = nil
 			}

@@ -95,12 +95,16 @@ func (e *episode) await(flights []*scenario.Exchange) {
 	}
 }
 
+// mayOverlap says whether calls of the tool can be in flight together without disturbing each other.
+func (t *tool) mayOverlap() bool { return t.reads && !t.slow() && t.questions == nil }
+
 // concurrent has several calls in flight at once. Only one of them writes, lest a race damage what the server stores.
 func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 	played := x.newCase(first, "concurrent", extend.Realistic, func(e *episode) {
 		flights := []*scenario.Exchange{e.launch(first, c)}
 		for range 1 + c.Intn(7) {
-			if t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)}); t.reads && !t.slow() && t.questions == nil && (t.staleness < spentAt || len(flights) == 1) {
+			t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)})
+			if t.mayOverlap() && (t.staleness < spentAt || len(flights) == 1) {
 				flights = append(flights, e.launch(t, c))
 			}
 		}

@@ -18,7 +18,8 @@ const (
 // wellTried says whether only the number of inputs can still teach something of a tool, and calls of it
 // cannot disturb each other.
 func (x *explorer) wellTried(t *tool) bool {
-	return t.alone >= wellTriedCalls && t.reads && t.easy() && !t.slow() && t.questions == nil && t.staleness < spentAt && !x.covering
+	routine := t.alone >= wellTriedCalls && t.easy() && t.staleness < spentAt
+	return routine && t.mayOverlap() && !x.covering
 }
 
 // volley sends many calls before it awaits the first, so that the server never waits for us.
@@ -46,7 +47,8 @@ func (e *episode) Inputs() int { return e.inputs }
 func (t *tool) mildlyHostile(c extend.Choices) any {
 	arguments := t.schema.Draw(c)
 	slot, attack, found := drawAttack(t.schema.Slots(arguments), false, c)
-	if !found || attack.Costly || attack.Kind == generate.HugeNumber || needsBytes(attack) {
+	stalls := attack.Costly || attack.Kind == generate.HugeNumber
+	if !found || stalls || needsBytes(attack) {
 		return arguments
 	}
 	return jsonvalue.With(arguments, slot.Path, attack.Value)
