@@ -36,6 +36,9 @@ type Setting struct {
 type Source struct {
 	// Fixed cases are played once, before any is drawn.
 	Fixed []Case
+	// Probes are played once, after the realistic fixed cases, as far as the time goes. Like those of
+	// rules, they come on top of the number of cases.
+	Probes []Case
 	// Draw, if set, makes a case from choices alone, so that a seed fixes a run. The argument n counts
 	// this source's draws. Workers call it, and play its cases, concurrently.
 	Draw func(n int, choices Choices) Case

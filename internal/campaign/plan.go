@@ -46,6 +46,8 @@ type job struct {
 	n      int
 	// room is how much of the budget a drawn case may count as.
 	room int
+	// onTop is true of a source's probe.
+	onTop bool
 	// essential jobs are played even when the budget is spent.
 	essential bool
 }
@@ -115,6 +117,11 @@ func (p *plan) fixedJobs(budget int) []job {
 			} else {
 				last = append(last, j)
 			}
+		}
+	}
+	for _, s := range p.sources {
+		for i := range s.Probes {
+			first = append(first, job{plan: p, fixed: &s.Probes[i], onTop: true})
 		}
 	}
 	for _, r := range p.probes {

@@ -100,7 +100,7 @@ func (c *campaign) playRound(jobs []job) {
 	for _, j := range jobs {
 		j.index = c.nextIndex()
 		// Shards count what was dealt to any of them, so that they all give each index to the same case.
-		if c.Shard != nil && j.probe == nil {
+		if c.Shard != nil && j.probe == nil && !j.onTop {
 			c.budget.spent++
 		}
 		if c.owns(j) || j.warmsUp() {

@@ -45,11 +45,11 @@ func (t *tally) add(r result) {
 		return
 	case r.probe != nil && r.skipped != "":
 		t.skippedProbes[r.probe.ID] = r.skipped
-	case r.probe != nil:
+	case r.onTop && r.skipped != "":
+	case r.probe != nil || r.onTop:
 		t.probes++
 	case r.trace == nil && !r.late:
 		t.skipped++
-	case r.skipped != "" && r.trace != nil && len(r.trace.Steps) == 0:
 	case r.trace != nil && r.played.Play != nil:
 		t.cases += inputs(r.played)
 	}

@@ -12,8 +12,10 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/internal/source/apicalls"
 	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
 	"github.com/mcp-shakedown/shakedown/internal/source/fuzz"
+	"github.com/mcp-shakedown/shakedown/internal/source/shapes"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -24,7 +26,8 @@ type Registry struct{ extend.Extension }
 
 // New returns the built-in parts.
 func New() *Registry {
-	r := &Registry{extend.Extension{Rules: rules.All(), Generators: fuzz.Generators(), Coverage: coverage.Providers()}}
+	r := &Registry{extend.Extension{Rules: rules.All(), Coverage: coverage.Providers(),
+		Generators: append(fuzz.Generators(), apicalls.Generator, shapes.Generator)}}
 	r.Reporters = render.Reporters(func() []*rule.Rule { return r.Rules })
 	return r
 }

@@ -20,7 +20,7 @@ var Generator = extend.Generator{
 			return extend.Source{}
 		}
 		p := newPlan(setting)
-		return extend.Source{Fixed: p.cases(), Learn: p.learn}
+		return extend.Source{Probes: p.cases(), Learn: p.learn}
 	},
 }
 
@@ -64,7 +64,7 @@ func (p *plan) cases() (cases []extend.Case) {
 		probes = append(probes, probe{"host", divert})
 	}
 	for _, t := range p.tools {
-		cases = append(cases, extend.Case{Class: "upstream reach", Phase: extend.Realistic, Note: t, Play: t.reach})
+		cases = append(cases, extend.Case{Class: "upstream reach", Phase: extend.Realistic, Play: t.reach})
 	}
 	for n, each := range probes {
 		for _, t := range p.tools {
@@ -76,6 +76,7 @@ func (p *plan) cases() (cases []extend.Case) {
 }
 
 func (p *plan) play(s *rule.Session, each probe, t *tool, n int) {
+	t.reach(s) // in a shard, the case that did so may have gone to another
 	arguments, reaches := t.fresh(n)
 	switch {
 	case !reaches:

@@ -233,8 +233,8 @@ func TestNothingPassesWithoutARequest(t *testing.T) {
 			t.Errorf("%s is %s", outcome.ID, outcome.Status)
 		}
 	}
-	if r.Cases != 1 {
-		t.Errorf("%d cases are counted, though only one sent anything", r.Cases)
+	if r.Probes != 1 {
+		t.Errorf("%d probes are counted, though only one sent anything", r.Probes)
 	}
 }
 

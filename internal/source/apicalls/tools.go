@@ -31,6 +31,7 @@ type tool struct {
 	candidates []scenario.Object
 
 	// A case may need what one in the same round has found, so this does not wait for Learn.
+	tried   sync.Once
 	mu      sync.Mutex
 	reached scenario.Object
 	// rigid is true of a tool that refuses other words in those arguments before it makes a request.
@@ -92,8 +93,12 @@ func (t *tool) reaching() (scenario.Object, bool) {
 	return t.reached, t.reached != nil
 }
 
-// reach looks for arguments with which the tool makes a request.
+// reach looks for arguments with which the tool makes a request, once.
 func (t *tool) reach(s *rule.Session) {
+	t.tried.Do(func() { t.tryCandidates(s) })
+}
+
+func (t *tool) tryCandidates(s *rule.Session) {
 	for _, arguments := range t.candidates {
 		x := s.Call(t.name, arguments, rule.Label(upstream.Control), briefly)
 		if len(x.Upstream) > 0 {
