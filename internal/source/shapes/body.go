@@ -67,7 +67,10 @@ func put(body any, path []string, value any) any {
 		return value
 	}
 	if index, err := strconv.Atoi(path[0]); err == nil && index >= 0 && index < 16 {
-		items := slices.Clone(convert(body, list, "").([]any))
+		items := slices.Clone(jsonvalue.Array(body))
+		if kindOf(body) == object {
+			items = []any{body}
+		}
 		for len(items) <= index {
 			items = append(items, jsonvalue.Get(items, "0"))
 		}

@@ -57,8 +57,7 @@ type learner struct {
 }
 
 func (l *learner) call() *scenario.Exchange {
-	params := scenario.Object{"name": toolinfo.Name(l.tool), "arguments": l.arguments}
-	return l.session.Request("tools/call", params, rule.Label(Label))
+	return l.session.Call(toolinfo.Name(l.tool), l.arguments, rule.Label(Label))
 }
 
 // search tries the remedies for a failed call, depth first. A complaint that was not heard before is
