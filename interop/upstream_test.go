@@ -26,8 +26,7 @@ func TestEveryHTTPClientGivesTheSameFindingsWithoutConfinement(t *testing.T) {
 	for _, client := range []string{"fetch", "axios", "httpx", "requests", "aiohttp", "go"} {
 		t.Run(client, func(t *testing.T) {
 			t.Parallel()
-			flags := []string{"--upstream", "fake", "--spec", "2025-11-25", "--cases", "60", "--confirmations", "1",
-				"--generator", "upstream-shapes", "--generator", "upstream",
+			flags := []string{"--upstream", "fake", "--spec", "2025-11-25", "--cases", "150", "--confirmations", "1",
 				"--rule", "upstream.failure-as-success", "--rule", "upstream.unsafe-retry", "--rule", "injection.url", "--"}
 			o := campaign(t, newJail(t), "run", append(flags, apiClient(t, client)...)...)
 

@@ -2,7 +2,6 @@ package shapes
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,8 +27,8 @@ type Control struct {
 // the tool refuses before it makes a request, it tries what the refusal asks for, and then the fullest.
 func Find(s *rule.Session, tool scenario.Object, examples ...scenario.Object) (control Control) {
 	schema := generate.For(toolinfo.InputSchema(tool))
-	fullest := jsonvalue.Object(schema.Fullest())
-	waiting := append(slices.Clip(examples), jsonvalue.Object(schema.Minimal()), fullest)
+	simplest, fullest := jsonvalue.Object(schema.Minimal()), jsonvalue.Object(schema.Fullest())
+	waiting := append(slices.Clip(examples), simplest, fullest)
 	tried := map[string]bool{}
 	for len(waiting) > 0 && len(tried) < len(examples)+maxArguments {
 		arguments := waiting[0]
@@ -47,7 +46,7 @@ func Find(s *rule.Session, tool scenario.Object, examples ...scenario.Object) (c
 			control = Control{arguments, answers, x}
 		}
 		if !Satisfied(x) {
-			asked := askedFor(complaint(x), arguments, fullest)
+			asked := askedFor(complaint(x), arguments, simplest, fullest)
 			asked = slices.DeleteFunc(asked, func(other scenario.Object) bool { return !schema.Accepts(other) })
 			waiting = append(asked[:min(len(asked), maxArguments/3)], waiting...)
 		}
@@ -62,9 +61,9 @@ var (
 
 // askedFor returns changes of refused arguments that the refusal's words suggest: an optional argument
 // added or left out, a listed value, a number above zero.
-func askedFor(said string, arguments, fullest scenario.Object) (changed []scenario.Object) {
+func askedFor(said string, arguments, simplest, fullest scenario.Object) (changed []scenario.Object) {
 	with := func(name string, value any) {
-		changed = append(changed, jsonvalue.Object(jsonvalue.With(maps.Clone(arguments), []string{name}, value)))
+		changed = append(changed, jsonvalue.Object(jsonvalue.With(arguments, []string{name}, value)))
 	}
 	spoken := " " + nonLetters().ReplaceAllString(toolinfo.Words(said), " ") + " "
 	choice := firstGroup(listedChoice(), said)
@@ -78,9 +77,9 @@ func askedFor(said string, arguments, fullest scenario.Object) (changed []scenar
 			with(name, fullest[name])
 		case choice != "" && kindOf(value) == text && generate.Harmless(choice):
 			with(name, choice)
-		case jsonvalue.Text(value) == "0":
+		case jsonvalue.Text(value) == "0" && !toolinfo.IsTimeParameter(name):
 			with(name, json.Number("1"))
-		default:
+		case !jsonvalue.Has(simplest, name): // the simplest hold those whose default would wait or reach another host
 			with(name, jsonvalue.Remove)
 		}
 	}

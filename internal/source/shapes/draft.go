@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -62,9 +61,20 @@ func (d draft) seeing(x *scenario.Exchange, arguments scenario.Object) draft {
 // varying finds what differs between two errors of one cause: times, ids, and quotations of our body.
 var varying = regexp.MustCompile(`\d[\w.:-]{3,}|input_value=.*`)
 
-// news returns what tells one failure from another.
-func (d draft) news(x *scenario.Exchange) string {
-	return strconv.Itoa(len(d)) + varying.ReplaceAllString(complaint(x), "")
+// failure is what tells one failed call from another.
+type failure struct {
+	words     string
+	endpoints int
+	// focus is set for a complaint that names no member, which may be made of one place after another.
+	focus string
+}
+
+func (d draft) failure(x *scenario.Exchange) failure {
+	f := failure{words: varying.ReplaceAllString(complaint(x), ""), endpoints: len(d)}
+	if len(d) > 0 && len(mismatches(f.words)) > 0 {
+		f.focus = jsonvalue.Pointer(d[len(d)-1].focus)
+	}
+	return f
 }
 
 func (d draft) with(at int, e endpoint) draft {

@@ -27,14 +27,14 @@ const Label = "learn-shape"
 // that it leaves in force, which are none if the stand-in's own will do, with the call under them.
 // If it finds none, the call is the first that failed.
 func Learn(s *rule.Session, tool, arguments scenario.Object) ([]scenario.UpstreamAnswer, *scenario.Exchange) {
-	l := &learner{session: s, tool: tool, arguments: arguments, heard: map[string]bool{}}
+	l := &learner{session: s, tool: tool, arguments: arguments, tried: map[string]bool{}}
 	first := l.call()
 	if Satisfied(first) {
 		return nil, first
 	}
 	start := draft{}.seeing(first, arguments)
-	l.heard[start.news(first)] = true
-	if found, x := l.search(start, first, ""); x != nil {
+	l.heard = map[failure]bool{start.failure(first): true}
+	if found, x := l.search(start, first, failure{}); x != nil {
 		return found.answers(), x
 	}
 	if l.attempts > 0 {
@@ -51,7 +51,8 @@ func Satisfied(x *scenario.Exchange) bool {
 type learner struct {
 	session         *rule.Session
 	tool, arguments scenario.Object
-	heard           map[string]bool
+	tried           map[string]bool
+	heard           map[failure]bool
 	attempts        int
 	futile          int
 }
@@ -63,21 +64,21 @@ func (l *learner) call() *scenario.Exchange {
 // search tries the remedies for a failed call, depth first. A complaint that was not heard before is
 // progress, unless its first remedy only brings back the one before. It returns a nil exchange if
 // nothing helped.
-func (l *learner) search(d draft, failed *scenario.Exchange, before string) (draft, *scenario.Exchange) {
+func (l *learner) search(d draft, failed *scenario.Exchange, before failure) (draft, *scenario.Exchange) {
 	if failed.Outcome != scenario.Answered {
 		return d, nil
 	}
-	start := l.attempts
+	start, current := l.attempts, d.failure(failed)
 	for next := range l.remedies(d, failed) {
 		if l.attempts >= maxAttempts || l.futile >= maxFutile {
 			break
 		}
 		answers := next.answers()
 		key := jsonvalue.Text(answers)
-		if l.heard[key] || len(answers) == 0 || len(key) > maxBytes {
+		if l.tried[key] || len(answers) == 0 || len(key) > maxBytes {
 			continue
 		}
-		l.heard[key] = true
+		l.tried[key] = true
 
 		isFirst := l.attempts == start
 		x := l.attempt(answers)
@@ -90,16 +91,17 @@ func (l *learner) search(d draft, failed *scenario.Exchange, before string) (dra
 			return next, x
 		}
 		next = next.seeing(x, l.arguments)
-		news := next.news(x)
+		news := next.failure(x)
 		if isFirst && news == before {
 			break
 		}
-		if l.heard[news] {
+		unmoved := news.words == current.words && news.endpoints == current.endpoints
+		if unmoved || l.heard[news] {
 			l.futile++
 			continue
 		}
 		l.heard[news], l.futile = true, 0
-		if found, x := l.search(next, x, d.news(failed)); x != nil {
+		if found, x := l.search(next, x, current); x != nil {
 			return found, x
 		}
 	}

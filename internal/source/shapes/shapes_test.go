@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
@@ -44,7 +45,7 @@ func find(t *testing.T, work handler) (found Control, repeated bool, calls int) 
 			repeated = s.Call("look", jsonvalue.With(found.Arguments, []string{"who"}, "another")).Succeeded()
 		}
 		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Cases: 1, Workers: 1}
-		options.Confirmations, options.Restart = 1, campaign.OnFailure
+		options.Confirmations, options.Restart, options.Duration = 1, campaign.OnFailure, time.Minute
 		options.Target.Upstream = "fake"
 		options.Generators = []extend.Generator{{Name: "test", Plan: func(extend.Setting) extend.Source {
 			return extend.Source{Fixed: []extend.Case{{Play: play}}}
