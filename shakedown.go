@@ -18,7 +18,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/registry"
 	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
-	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -119,7 +118,7 @@ func Run(ctx context.Context, server Target, options Options) (*report.Report, e
 	case !options.runs(Scorecard):
 		r.Scorecard = nil
 	case r.Scorecard == nil && err == nil:
-		r.Scorecard, err = scorecard.Scan(ctx, plan.Options, plan.Revision, 1)
+		r.Scorecard, err = campaign.Scan(ctx, plan.Options, plan.Revision, 1)
 	}
 	if options.ReportDir != "" {
 		err = errors.Join(err, store.Write(options.ReportDir, r, reproducer.Record(plan.Target, r.Transport), plan.Secrets, parts.Reporters))

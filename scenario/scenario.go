@@ -69,7 +69,11 @@ type Step struct {
 	Wire *Wire       `json:"wire,omitempty"`
 	HTTP *HTTP       `json:"http,omitempty"`
 	// Actor names the identity whose credentials the step carries, in place of the target's own.
+	// Each actor of the target has a connection of their own.
 	Actor string `json:"actor,omitempty"`
+	// SessionOf sends the step on another actor's connection, and CookiesOf on a new one with another's cookies.
+	SessionOf string `json:"sessionOf,omitempty"`
+	CookiesOf string `json:"cookiesOf,omitempty"`
 	// Watch asks which stored files change between sending and the response.
 	Watch bool `json:"watch,omitempty"`
 

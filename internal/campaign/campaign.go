@@ -36,6 +36,8 @@ type campaign struct {
 	index, roundSize int
 	// lockedOut is true if the server refused the handshake for want of credentials.
 	lockedOut bool
+	// asWritten is true if the cases are the user's own, and so are not minimized.
+	asWritten bool
 	err       error
 }
 

@@ -46,6 +46,9 @@ func (c *campaign) settle(wanted func(*entry) bool) {
 func (c *campaign) settleEntry(w *worker, e *entry) {
 	c.progress(e.suspect.Scenario.Revision, "confirming")
 	t := triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Patience: c.budget.minimizing()}
+	if c.asWritten {
+		t.Patience = 0
+	}
 	verdict := t.Settle(e.suspect)
 	c.suspects.rateLimited = c.suspects.rateLimited || verdict.RateLimited
 	if !verdict.Confirmed && e.probed != nil {

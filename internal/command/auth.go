@@ -11,30 +11,37 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/source/script"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
-	"github.com/mcp-shakedown/shakedown/transport"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 const authTimeout = 10 * time.Second
 
 func (a *app) authCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "auth",
-		Short:   "Test who may call, read and see what: authorization contracts and OAuth",
-		Long:    "Test who may call, read and see what.\n\nExit codes: 0 all passed, 1 a case failed, 2 bad usage or a case without a verdict.",
-		Example: "  shakedown auth demo\n  shakedown auth run contract.yaml\n  shakedown auth oauth-test http://127.0.0.1:3000/mcp",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:   "auth",
+		Short: "Test who may call, read and see what: authorization contracts and OAuth",
+		Long: "Test who may call, read and see what.\n\nExit codes: 0 all passed, 1 a case failed, 2 bad usage " +
+			"or a case without a verdict.",
+		Example: "  shakedown auth demo\n  shakedown auth run contract.yaml\n  shakedown auth oauth-test " +
+			"http://127.0.0.1:3000/mcp",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	authVersion := a.versionCommand()
 	authVersion.Example = "  shakedown auth version"
-	cmd.AddCommand(a.authInitCommand(), a.authValidateCommand(), a.authRunCommand(), a.authDemoCommand(), a.authConnectCommand(),
-		a.authInspectCommand(), a.authCompareCommand(), a.authTestCommand(), a.authSessionTestCommand(), a.authOAuthCommand(),
+	cmd.AddCommand(a.authInitCommand(), a.authValidateCommand(), a.authRunCommand(), a.authDemoCommand(),
+		a.authConnectCommand(),
+		a.authInspectCommand(), a.authCompareCommand(), a.authTestCommand(), a.authSessionTestCommand(),
+		a.authOAuthCommand(),
 		a.authMutateCommand(), a.authReportCommand(), a.authReplayCommand(), authVersion)
 	for _, sub := range cmd.Commands() {
 		run := sub.RunE
@@ -59,51 +66,85 @@ func takes(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// stageFlags say how the auth commands reach a server. Credentials come from the actors, and permissions from the cases.
+// stageFlags say how the auth commands reach a server. Credentials come from the actors, and permissions from the
+// cases.
 type stageFlags struct{ targetFlags }
 
 func (f *stageFlags) add(cmd *cobra.Command, more ...string) {
 	var all cobra.Command
 	f.targetFlags.add(&all, authTimeout)
-	for _, name := range append(more, "spec", "transport", "header", "ca-cert", "allow-non-loopback", "timeout", "rate", "env", "inherit-env", "startup-timeout") {
+	for _, name := range append(more, "spec", "transport", "header", "ca-cert", "allow-non-loopback", "timeout",
+		"rate", "env", "inherit-env", "startup-timeout") {
 		cmd.Flags().AddFlag(all.Flags().Lookup(name))
 	}
 }
 
-// open returns a stage on which these tools may be called. The flags win over the target given.
-func (f *stageFlags) open(a *app, cmd *cobra.Command, args []string, given target.Spec, tools ...string) (*contract.Stage, error) {
-	options, err := f.options(a, cmd, args)
+// staging is what an auth command brings to its stage.
+type staging struct {
+	// target yields to the flags.
+	target target.Spec
+	actors []*contract.Actor
+	// tools may be called.
+	tools []string
+	// rules are globs of those that judge the cases.
+	rules []string
+	// getenv replaces the environment as the source of credentials.
+	getenv func(string) string
+}
+
+// cast returns the actors, among whom there is always one for requests without credentials.
+func (s staging) cast() (actors []target.Actor) {
+	for _, each := range s.actors {
+		actors = append(actors, each.Actor)
+	}
+	if !slices.ContainsFunc(actors, func(each target.Actor) bool { return each.Name == scenario.Anonymous }) {
+		actors = append(actors, target.Actor{Name: scenario.Anonymous})
+	}
+	return actors
+}
+
+// run has a campaign play the cases that a command chooses.
+func (f *stageFlags) run(a *app, cmd *cobra.Command, args []string, s staging,
+	use func(*contract.Stage) error) (*report.Report, error) {
+	reach, err := f.options(a, cmd, args)
 	if err != nil {
 		return nil, err
 	}
-	spec := &options.Target
+	spec := &reach.Target
 	if !spec.Started() && spec.URL == "" {
-		spec.Command, spec.Dir = given.Command, cmp.Or(spec.Dir, given.Dir)
+		spec.Command, spec.Dir = s.target.Command, cmp.Or(spec.Dir, s.target.Dir)
 	}
-	spec.URL, spec.Transport, options.AllowTools = cmp.Or(spec.URL, given.URL), cmp.Or(spec.Transport, given.Transport), tools
-	return openStage(cmd, options, f.revision)
-}
-
-func openStage(cmd *cobra.Command, options rig.Options, revision string) (*contract.Stage, error) {
-	for _, line := range options.Target.Headers {
+	spec.URL, spec.Transport = cmp.Or(spec.URL, s.target.URL), cmp.Or(spec.Transport, s.target.Transport)
+	spec.Actors, reach.AllowTools, reach.Getenv = s.cast(), s.tools, s.getenv
+	reach.NoRetry = true // a 429 is an outcome here
+	for _, line := range spec.Headers {
 		if name, _, _ := strings.Cut(line, ":"); strings.EqualFold(strings.TrimSpace(name), "Authorization") {
-			return nil, errors.New("--header Authorization would go with every actor, anonymous ones too; give each actor its own token")
+			return nil, errors.New("--header Authorization would go with every actor, anonymous ones too; give " +
+				"each actor its own token")
 		}
 	}
-	if err := rig.CheckTransport(options.Target.Transport, revision); err != nil {
+	if err := rig.CheckTransport(spec.Transport, f.revision); err != nil {
 		return nil, err
 	}
-	if revision == "" && options.Target.Transport == transport.SSE {
-		revision = protocol.Nov2025 // the stage would begin with a later one, which lacks this transport
+	options := campaign.Options{Options: reach, OnlyRules: s.rules}
+	if s.rules != nil {
+		options.Rules = append(slices.Clip(a.rules), access.CaseFailed)
 	}
-	return contract.OpenStage(cmd.Context(), options, revision)
+	return campaign.RunScript(cmd.Context(), options, func(played script.Stage) error {
+		stage, err := contract.NewStage(played, f.revision)
+		if err != nil {
+			return err
+		}
+		return use(stage)
+	})
 }
 
 // verdictFlags say where the results of an auth command go.
 type verdictFlags struct{ format, dir string }
 
 func (f *verdictFlags) addFormat(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.format, "format", evidence.Formats[0], "print the results in this `format`: terminal, json or sarif")
+	cmd.Flags().StringVar(&f.format, "format", evidence.Formats[0],
+		"print the results in this `format`: terminal, json or sarif")
 }
 
 func (f *verdictFlags) addDir(cmd *cobra.Command, dir string) {
@@ -147,19 +188,21 @@ func (f *verdictFlags) show(a *app, record *evidence.Record) error {
 
 // conclude shows and stores a record, and turns it into an exit code, in which an error beats a failure.
 func (f *verdictFlags) conclude(a *app, record *evidence.Record) error {
-	switch err := errors.Join(f.show(a, record), f.store(a, record)); {
+	err := errors.Join(f.show(a, record), f.store(a, record))
+	switch {
 	case err != nil:
 		return err
-	case record.Count(evidence.Error) > 0:
+	case record.Count(access.Error) > 0:
 		return exitCode(exitUsage)
-	case record.Count(evidence.Fail) > 0:
+	case record.Count(access.Fail) > 0:
 		return exitCode(exitFindings)
 	}
 	return nil
 }
 
 func newRecord(stage *contract.Stage) *evidence.Record {
-	return evidence.New(stage.Secrets.Redact(cmp.Or(stage.Target.URL, stage.Target.String())), stage.Transport.Name)
+	r := stage.Rig()
+	return evidence.New(r.Secrets.Redact(cmp.Or(r.Target.URL, r.Target.String())), r.Transport.Name)
 }
 
 // toolCall builds the call of a tool that the user named as safe, with arguments from a flag.
@@ -178,7 +221,7 @@ func (a *app) authReportCommand() *cobra.Command {
 		Example: "  shakedown auth report mcprift-evidence/mcprift-RUN.json --format sarif",
 		RunE: func(_ *cobra.Command, args []string) error {
 			record, err := evidence.Read(args[0])
-			if err = cmp.Or(flags.prepare(), err); err != nil {
+			if err := cmp.Or(flags.prepare(), err); err != nil {
 				return err
 			}
 			return flags.show(a, record)

@@ -15,7 +15,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
-	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -24,9 +23,11 @@ func (a *app) authInitCommand() *cobra.Command {
 	var forLab bool
 	var actors []string
 	cmd := &cobra.Command{
-		Use: "init FILE (--lab | --url URL --actor NAME=VARIABLE...)", Short: "Write a contract: the lab's, or a draft from what each actor sees",
+		Use:   "init FILE (--lab | --url URL --actor NAME=VARIABLE...)",
+		Short: "Write a contract: the lab's, or a draft from what each actor sees",
 		Example: "  shakedown auth init lab.json --lab\n" +
-			"  shakedown auth init contract.yaml --url http://127.0.0.1:3000/mcp --actor alice=ALICE_TOKEN --actor bob=BOB_TOKEN",
+			"  shakedown auth init contract.yaml --url http://127.0.0.1:3000/mcp --actor alice=ALICE_TOKEN " +
+			"--actor bob=BOB_TOKEN",
 		Args: takes("the file to write"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if _, err := os.Lstat(args[0]); err == nil {
@@ -43,29 +44,28 @@ func (a *app) authInitCommand() *cobra.Command {
 	}
 	flags.add(cmd, "url")
 	cmd.Flags().BoolVar(&forLab, "lab", false, "write the contract of 'shakedown lab auth'")
-	cmd.Flags().StringArrayVar(&actors, "actor", nil, "an actor and the variable that holds its token, as `NAME=VARIABLE`; anonymous is always there")
+	cmd.Flags().StringArrayVar(&actors, "actor", nil,
+		"an actor and the variable that holds its token, as `NAME=VARIABLE`; anonymous is always there")
 	return cmd
 }
 
 func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags, named []string) error {
-	actors := []*contract.Actor{{Name: scenario.Anonymous, Kind: scenario.Anonymous}}
+	actors := []*contract.Actor{contract.NewActor(scenario.Anonymous, scenario.Anonymous, "")}
 	for _, pair := range named {
 		name, variable, _ := strings.Cut(pair, "=")
-		if name == "" || !contract.VariableName(variable) || slices.ContainsFunc(actors, func(other *contract.Actor) bool { return other.Name == name }) {
-			return errors.New("each --actor needs a name of its own and the name of a variable, as in --actor alice=ALICE_TOKEN")
+		taken := slices.ContainsFunc(actors, func(other *contract.Actor) bool { return other.Name == name })
+		if name == "" || taken || !contract.VariableName(variable) {
+			return errors.New("each --actor needs a name of its own and the name of a variable, as in " +
+				"--actor alice=ALICE_TOKEN")
 		}
-		actors = append(actors, &contract.Actor{Name: name, Kind: "authenticated", TokenEnv: variable})
+		actors = append(actors, contract.NewActor(name, "authenticated", variable))
 	}
-	identities, err := contract.Identities(actors, nil, a.secrets)
-	if err != nil {
+	var document *contract.Document
+	var matrix *contract.Matrix
+	_, err := flags.run(a, cmd, args, staging{actors: actors}, func(stage *contract.Stage) (err error) {
+		document, matrix, err = stage.Draft(actors)
 		return err
-	}
-	stage, err := flags.open(a, cmd, args, target.Spec{})
-	if err != nil {
-		return err
-	}
-	defer stage.Close()
-	document, matrix, err := stage.Draft(actors, identities)
+	})
 	if err != nil {
 		return err
 	}

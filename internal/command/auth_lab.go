@@ -20,13 +20,16 @@ func addFlawFlag(cmd *cobra.Command, flaws *[]string) {
 // authLabCommands are the subcommands of lab.
 func (a *app) authLabCommands() []*cobra.Command {
 	return []*cobra.Command{
-		a.flawedLabCommand("auth", "Serve a server with two users and switchable authorization flaws", 8080, authlab.Flaws, authlab.New),
-		a.flawedLabCommand("oauth", "Serve a protected server and its OAuth provider, with switchable flaws", 8090, slices.Sorted(maps.Keys(oauthlab.Flaws)),
+		a.flawedLabCommand("auth", "Serve a server with two users and switchable authorization flaws", 8080,
+			authlab.Flaws, authlab.New),
+		a.flawedLabCommand("oauth", "Serve a protected server and its OAuth provider, with switchable flaws", 8090,
+			slices.Sorted(maps.Keys(oauthlab.Flaws)),
 			func(flaws []string) (http.Handler, error) { return oauthlab.New(flaws) }),
 	}
 }
 
-func (a *app) flawedLabCommand(name, short string, port int, known []string, build func([]string) (http.Handler, error)) *cobra.Command {
+func (a *app) flawedLabCommand(name, short string, port int, known []string,
+	build func([]string) (http.Handler, error)) *cobra.Command {
 	var flaws []string
 	var list bool
 	cmd := &cobra.Command{

@@ -12,16 +12,19 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/authlab"
-	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/play/credential"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 // contractRun is one playing of some cases of a contract.
 type contractRun struct {
 	stage    stageFlags
 	verdicts verdictFlags
+	findings findingFlags
 	ids      []string
 	// acknowledged is the user's leave to call the contract's tools.
 	acknowledged bool
@@ -32,7 +35,8 @@ type contractRun struct {
 }
 
 func (r *contractRun) addAcknowledgment(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&r.acknowledged, "acknowledge-safe-actions", false, "allow the tool calls that the contract declares safe")
+	cmd.Flags().BoolVar(&r.acknowledged, "acknowledge-safe-actions", false,
+		"allow the tool calls that the contract declares safe")
 }
 
 func (a *app) playContract(cmd *cobra.Command, args []string, r *contractRun, c *contract.Contract) error {
@@ -41,63 +45,49 @@ func (a *app) playContract(cmd *cobra.Command, args []string, r *contractRun, c 
 		return err
 	}
 	tools, justifications := contract.Tools(cases)
-	identities, err := contract.Identities(c.Actors, r.getenv, a.secrets)
+	s := staging{c.Target, c.Actors, tools, []string{access.CaseFailed.ID}, r.getenv}
+	_, err = credential.Identities(s.cast(), r.getenv, a.secrets)
 	if len(tools) > 0 && !r.acknowledged {
-		err = errors.Join(err, fmt.Errorf("the contract calls %s; if that is as safe as it says, pass --acknowledge-safe-actions",
-			strings.Join(slices.Compact(slices.Sorted(slices.Values(tools))), ", ")))
+		err = errors.Join(err,
+			fmt.Errorf("the contract calls %s; if that is as safe as it says, pass --acknowledge-safe-actions",
+				strings.Join(slices.Compact(slices.Sorted(slices.Values(tools))), ", ")))
 	}
-	if err != nil {
+	if err := errors.Join(err, r.findings.prepare(len(r.ids) > 0)); err != nil {
 		return err
 	}
 	r.stage.revision = cmp.Or(r.stage.revision, c.Revision)
-	stage, err := r.stage.open(a, cmd, args, c.Target, tools...)
+	var played []contract.Played
+	var record *evidence.Record
+	var spec target.Spec
+	found, err := r.stage.run(a, cmd, args, s, func(stage *contract.Stage) error {
+		if err := r.verdicts.prepare(); err != nil {
+			return err
+		}
+		for _, each := range cases {
+			played = append(played, c.Play(stage, each))
+		}
+		record, spec = newRecord(stage), stage.Rig().Target
+		return nil
+	})
 	if err != nil {
 		return err
 	}
-	defer stage.Close()
-	if err := cmp.Or(stage.Admit(identities), r.verdicts.prepare()); err != nil {
-		return err
+	if at := slices.IndexFunc(played, func(p contract.Played) bool {
+		return p.Status == access.Error && p.Err != nil
+	}); at >= 0 {
+		a.notef("shakedown: %v", played[at].Err)
 	}
-	runner := contract.Runner{Stage: stage, Contract: c, Identities: identities}
-	var results []contract.Played
-	var cause error
-	for _, each := range cases {
-		played := runner.Play(each)
-		if err := cmd.Context().Err(); err != nil {
-			return err
-		}
-		results, cause = append(results, played), cmp.Or(cause, played.Observation.Err)
-	}
-	if cause != nil {
-		a.notef("shakedown: %v", cause)
-	}
-	record := newRecord(stage)
-	record.Safety.Acknowledged, record.Safety.Justifications = r.acknowledged && len(tools) > 0, append([]string{}, justifications...)
-	for i, played := range results {
+	baselineErr := r.findings.settle(a, found, spec, played)
+	record.Safety.Acknowledged = r.acknowledged && len(tools) > 0
+	record.Safety.Justifications = append(record.Safety.Justifications, justifications...)
+	for _, p := range played {
 		if r.asSuite {
-			record.Results = append(record.Results, suiteResult(cases[i], played))
+			record.AddSuiteCase(p)
 		} else {
-			record.ContractResults = append(record.ContractResults, played.Result)
+			record.AddCase(p, c.Path)
 		}
 	}
-	return r.verdicts.conclude(a, record)
-}
-
-func suiteResult(c *contract.Case, played contract.Played) evidence.SuiteResult {
-	s := evidence.SuiteResult{Status: played.Verdict, Observation: observation(played.Identity, played.Observation, played.Session)}
-	s.Case.ID, s.Case.Title, s.Case.Actor, s.Case.Expected, s.Case.Session = c.ID, c.Title, played.Identity, c.Expected, played.Session
-	action := &s.Case.Action
-	action.Kind, action.Target, action.KnownSafe = c.Action.Kind, c.Action.Target, c.Action.Kind == contract.ToolCall
-	action.ArgumentNames = append([]string{}, jsonvalue.Keys(c.Action.Arguments)...)
-	return s
-}
-
-func observation(actor *evidence.Identity, o contract.Observation, session *evidence.Session) evidence.Observation {
-	seen := evidence.Observation{Actor: actor, Outcome: o.Outcome, Revision: o.Revision, Session: session}
-	if o.Outcome == contract.Allowed {
-		seen.Items = new(o.Items())
-	}
-	return seen
+	return cmp.Or(baselineErr, r.verdicts.conclude(a, record))
 }
 
 func (a *app) readContract(path string) (*contract.Contract, error) {
@@ -120,7 +110,8 @@ func (a *app) authValidateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(fmt.Sprintf("%s is valid: %s, %s\n", args[0], render.Count(len(c.Actors), "actor"), render.Count(len(c.Cases), "case")))
+			return a.print(fmt.Sprintf("%s is valid: %s, %s\n", args[0], render.Count(len(c.Actors), "actor"),
+				render.Count(len(c.Cases), "case")))
 		},
 	}
 }
@@ -129,7 +120,8 @@ func (a *app) authRunCommand() *cobra.Command {
 	var r contractRun
 	cmd := &cobra.Command{
 		Use: "run FILE [flags] [-- COMMAND...]", Short: "Play a contract against its server", Args: takes("a contract"),
-		Example: "  shakedown auth run contract.yaml --acknowledge-safe-actions\n  shakedown auth run contract.json --format sarif -- node server.js",
+		Example: "  shakedown auth run contract.yaml --acknowledge-safe-actions\n  shakedown auth run " +
+			"contract.json --format sarif -- node server.js",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := a.readContract(args[0])
 			if err != nil {
@@ -139,6 +131,7 @@ func (a *app) authRunCommand() *cobra.Command {
 		},
 	}
 	r.stage.add(cmd, "url", "cwd", "deny-tool")
+	r.findings.add(cmd)
 	r.verdicts.add(cmd)
 	r.addAcknowledgment(cmd)
 	cmd.Flags().StringArrayVar(&r.ids, "case", nil, "play only the case with this `id`")
@@ -151,7 +144,8 @@ func (a *app) playLabCases(cmd *cobra.Command, args []string, r *contractRun, ur
 	if err != nil {
 		return err
 	}
-	if c.Target.URL, r.acknowledged = url, true; r.asSuite {
+	c.Target.URL, r.acknowledged = url, true
+	if r.asSuite {
 		c.Cases = slices.DeleteFunc(c.Cases, func(each *contract.Case) bool {
 			return each.Action.Kind != contract.ToolCall && each.Action.Kind != contract.ResourceRead
 		})
@@ -175,7 +169,8 @@ func (a *app) authTestCommand() *cobra.Command {
 func (a *app) authSessionTestCommand() *cobra.Command {
 	r := contractRun{asSuite: true, ids: []string{contract.LabPrefix + "SESSION-001"}}
 	cmd := &cobra.Command{
-		Use: "session-test URL", Short: "Check that Bob gains nothing from Alice's session on the auth lab", Args: takes("a URL"),
+		Use: "session-test URL", Short: "Check that Bob gains nothing from Alice's session on the auth lab",
+		Args:    takes("a URL"),
 		Example: "  shakedown auth session-test http://127.0.0.1:8080/mcp",
 		RunE:    func(cmd *cobra.Command, args []string) error { return a.playLabCases(cmd, args, &r, args[0]) },
 	}
@@ -188,15 +183,19 @@ func (a *app) authReplayCommand() *cobra.Command {
 	var r contractRun
 	var path string
 	cmd := &cobra.Command{
-		Use: "replay URL EVIDENCE --case ID", Short: "Play a case of an earlier run again", Args: takes("a URL", "an evidence file"),
-		Example: "  shakedown auth replay http://127.0.0.1:8080/mcp mcprift-evidence/mcprift-RUN.json --case MCPRIFT-AUTH-001",
+		Use: "replay URL EVIDENCE --case ID", Short: "Play a case of an earlier run again",
+		Args: takes("a URL", "an evidence file"),
+		Example: "  shakedown auth replay http://127.0.0.1:8080/mcp mcprift-evidence/mcprift-RUN.json " +
+			"--case MCPRIFT-AUTH-001",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			record, err := evidence.Read(args[1])
 			if err != nil {
 				return err
 			}
 			for _, id := range r.ids {
-				if !slices.ContainsFunc(record.Verdicts(), func(result evidence.Result) bool { return result.CaseID == id }) {
+				if !slices.ContainsFunc(record.Verdicts(), func(result evidence.Result) bool {
+					return result.CaseID == id
+				}) {
 					return fmt.Errorf("%s has no case %q; `shakedown auth report` lists its cases", args[1], id)
 				}
 				if path == "" && !strings.HasPrefix(id, contract.LabPrefix) {

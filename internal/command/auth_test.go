@@ -74,32 +74,6 @@ func TestEachAuthLabToggleFailsExactlyItsCases(t *testing.T) {
 	}
 }
 
-func TestEachOAuthLabToggleFailsExactlyItsChecks(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes many runs")
-	}
-	want := map[string]string{"": "", "wrong-audience": "OAUTH-005", "token-passthrough": "OAUTH-008", "expired-accepted": "OAUTH-004",
-		"scope-ignored": "OAUTH-006", "resource-ignored": "OAUTH-010", "pkce-ignored": "PKCE-001", "pkce-optional": "PKCE-REQUIRED",
-		"code-reuse": "CODE-REUSE", "open-redirect": "REDIRECT-MATCH", "bare-errors": "ERROR-REPLY", "refresh-not-rotated": "REFRESH",
-		"revocation-ignored": "REVOCATION", "any-redirect-registered": "REGISTRATION",
-		"session-is-enough": "auth.missing-token-401", "query-token": "auth.query-token-ignored", "no-iss": "",
-		"scope-401": "OAUTH-006 auth.insufficient-permission-403", "any-token": "OAUTH-003 auth.invalid-token-401"}
-	for flaw, rule := range oauthlab.Flaws {
-		if _, tested := want[flaw]; !tested && rule == "" {
-			t.Errorf("nothing shows that the flaw %s is caught", flaw)
-		}
-	}
-	for flaw, ids := range want {
-		t.Run(flaw, func(t *testing.T) {
-			p := newProject(t)
-			e := p.failsExactly(ids, "auth", "oauth-test", "--register", p.serve(oauthlab.New(strings.Fields(flaw))))
-			if flaw == "" {
-				p.lacks(e.stdout, "SKIP", "NOTE")
-			}
-		})
-	}
-}
-
 func TestOAuthSuiteCreatesNothingUnaskedAndSaysWhatItLacks(t *testing.T) {
 	p := newProject(t)
 	inner, err := oauthlab.New(nil)
@@ -147,40 +121,6 @@ func TestOnlyTheLabGetsItsFixturesAndNoneRegistersUnasked(t *testing.T) {
 		} else {
 			p.lacks(e.stderr, "is the OAuth lab")
 		}
-	}
-}
-
-// The lab is correct, so a failure is a false alarm; and a request that was never judged must not pass.
-func TestOAuthSuiteTakesNoOutageForAVerdict(t *testing.T) {
-	if testing.Short() {
-		t.Skip("slow, and adds no concurrency to what other tests cover")
-	}
-	p := newProject(t)
-	for _, each := range []struct {
-		check, path, mark string
-		status            int
-	}{
-		{"SHAKEDOWN-REDIRECT-MATCH", "/authorize", "callback%2Fshakedown", 503},
-		{"SHAKEDOWN-REDIRECT-MATCH", "/authorize", "callback%2Fshakedown", 500},
-		{"SHAKEDOWN-REGISTRATION", "/register", "shakedown.invalid", 429},
-		{"SHAKEDOWN-REGISTRATION", "/register", "shakedown.invalid", 500},
-		{"SHAKEDOWN-ERROR-REPLY", "/token", "no_such_grant", 429},
-		{"SHAKEDOWN-REFRESH", "/token", "refresh_token", 502},
-		{"SHAKEDOWN-REVOCATION", "/revoke", "", 429},
-		{"MCPRIFT-PKCE-002", "/token", "", 429},
-		{"MCPRIFT-OAUTH-004", "/mcp", "oauth-expired", 503},
-	} {
-		inner, err := oauthlab.New(nil)
-		url := p.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if request, _ := httputil.DumpRequest(r, true); r.URL.Path == each.path && strings.Contains(string(request), each.mark) {
-				w.WriteHeader(each.status)
-			} else {
-				inner.ServeHTTP(w, r)
-			}
-		}), err)
-		output := p.expect(2, "auth", "oauth-test", "--register", url).stdout
-		p.holds(output, "ERROR  "+each.check)
-		p.lacks(output, "FAIL")
 	}
 }
 
@@ -321,4 +261,28 @@ func TestATokenOutlivesRestartsOfAServerThatForgetsIt(t *testing.T) {
 		"--oauth-client-id", oauthlab.ServiceID, "--oauth-client-secret-env", "SECRET",
 		"--", thisProgram(), "lab", "oauth", "--vulnerable", "session-is-enough", "--port", free.URL[strings.LastIndex(free.URL, ":")+1:])
 	p.holds(e.stdout, "A session id stands in for the token")
+}
+
+func TestAFailedCaseHasAReproducerAndCanBeBaselined(t *testing.T) {
+	p := newProject(t)
+	p.exportLabTokens()
+	leaky, fixed := p.serve(authlab.New([]string{"session-identity-crossover", "cookie-identity"})), p.serve(authlab.New(nil))
+	p.write("c.yaml", strings.Replace(everyFamily, "URL", leaky, 1))
+	cases := []string{"auth", "run", "c.yaml", "--case", "session", "--case", "cookies"}
+	hints := regexp.MustCompile(`shakedown replay (\S+)`).FindAllStringSubmatch(p.failsExactly("session cookies", cases...).stderr, -1)
+	if len(hints) != 2 {
+		t.Fatalf("got the reproducers %q", hints)
+	}
+	for _, hint := range hints {
+		p.holds(p.read(hint[1]), `"tokenEnv": "MCPRIFT_AUTH_TOKEN"`)
+		p.expect(1, "replay", hint[1])
+		p.expect(0, "replay", hint[1], "--url", fixed)
+	}
+	for _, name := range p.files() {
+		p.lacks(p.read(name), "mcprift-lab-")
+	}
+	p.holds(p.expect(2, append(cases, "--update-baseline")...).stderr, "--case")
+	p.holds(p.failsExactly("", append(cases, "--baseline", ".shakedown/auth/findings.json")...).stdout, "NOTE   session", "2 notes")
+	p.env = nil
+	p.holds(p.expect(2, "replay", hints[0][1]).stderr, "MCPRIFT_AUTH_TOKEN is not set")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/play/player"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -64,10 +65,11 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	if err == nil && !options.Target.Started() && options.Target.URL == "" {
 		err = a.useRecordedTarget(&options, file, flags.trust)
 	}
-	if err != nil {
+	if err := cmp.Or(err, useRecordedActors(&options.Target, file, flags.trust)); err != nil {
 		return err
 	}
 	inheritWorld(&options.Target, file.Target, flags.trust || file.Trusted())
+	a.rules = append(slices.Clip(a.rules), access.CaseFailed)
 	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
 		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
 	}
@@ -102,6 +104,21 @@ func (r *replaying) outsideRule(rules []*rule.Rule) *rule.Rule {
 		if r.file.Finding != nil && each.ID == r.file.Finding.RuleID && each.Is(rule.BeforeLogin) {
 			return each
 		}
+	}
+	return nil
+}
+
+// useRecordedActors adds those that the command line does not give. They name variables to send, so they need trust.
+func useRecordedActors(spec *target.Spec, file *reproducer.File, trust bool) error {
+	for _, actor := range file.Target.Actors {
+		if slices.ContainsFunc(spec.Actors, func(given target.Actor) bool { return given.Name == actor.Name }) {
+			continue
+		}
+		if !actor.Anonymous() && !trust && !file.Trusted() {
+			return errors.New("this reproducer was not written for you on this machine; " +
+				"pass --trust to send the variables that its actors name")
+		}
+		spec.Actors = append(spec.Actors, actor)
 	}
 	return nil
 }

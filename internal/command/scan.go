@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
@@ -32,9 +33,12 @@ type scanFlags struct {
 
 func (a *app) scanCommand() *cobra.Command {
 	flags := scanFlags{gates: []*scoreGate{
-		{flag: "min-error-handling", subject: "error probes handled", score: func(c *report.Scorecard) *float64 { return c.ErrorHandlingScore }},
-		{flag: "min-output-schema", subject: "tools with an output schema", score: func(c *report.Scorecard) *float64 { return c.OutputSchemaCoverage }},
-		{flag: "min-enforceable", subject: "tools with an enforceable schema", score: func(c *report.Scorecard) *float64 { return c.EnforceableRate }},
+		{flag: "min-error-handling", subject: "error probes handled",
+			score: func(c *report.Scorecard) *float64 { return c.ErrorHandlingScore }},
+		{flag: "min-output-schema", subject: "tools with an output schema",
+			score: func(c *report.Scorecard) *float64 { return c.OutputSchemaCoverage }},
+		{flag: "min-enforceable", subject: "tools with an enforceable schema",
+			score: func(c *report.Scorecard) *float64 { return c.EnforceableRate }},
 	}}
 	cmd := &cobra.Command{
 		Use:   "scan [flags] [-- COMMAND...]",
@@ -48,9 +52,11 @@ func (a *app) scanCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "print the scorecard as JSON")
 	cmd.Flags().BoolVar(&flags.badge, "badge", false, "print the JSON of a shields.io endpoint badge")
 	cmd.Flags().StringVar(&flags.name, "name", "", "the `label` of the server in the scorecard")
-	cmd.Flags().IntVar(&flags.samples, "sample", 0, "call each allowed tool this `number` of times, to suggest schemas from its output")
+	cmd.Flags().IntVar(&flags.samples, "sample", 0,
+		"call each allowed tool this `number` of times, to suggest schemas from its output")
 	for _, gate := range flags.gates {
-		cmd.Flags().Float64Var(&gate.least, gate.flag, 0, "exit 1 if the share of "+gate.subject+" is below this `fraction`")
+		cmd.Flags().Float64Var(&gate.least, gate.flag, 0,
+			"exit 1 if the share of "+gate.subject+" is below this `fraction`")
 	}
 	return cmd
 }
@@ -69,7 +75,7 @@ func (a *app) scan(cmd *cobra.Command, args []string, flags *scanFlags) error {
 		return fmt.Errorf("--sample is %d; write how often to call each tool, such as 10", flags.samples)
 	}
 	options.AllowNonLoopback = true // it sends only what an ordinary client might
-	card, scanErr := scorecard.Scan(cmd.Context(), options, flags.target.revision, flags.samples)
+	card, scanErr := campaign.Scan(cmd.Context(), options, flags.target.revision, flags.samples)
 	if card == nil || cmd.Context().Err() != nil {
 		return scanErr
 	}

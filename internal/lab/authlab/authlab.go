@@ -126,7 +126,8 @@ func (s *server) permits(user string, m *scenario.Message) bool {
 		return user != "" || s.has("prompt-access")
 	case "resources/read":
 		owner, private := strings.CutPrefix(m.Text("params", "uri"), usersURI)
-		return !private || user != "" && (user == owner || s.has("cross-user-resource"))
+		entitled := user == owner || s.has("cross-user-resource")
+		return !private || user != "" && entitled
 	}
 	return true
 }
@@ -140,7 +141,8 @@ func (s *server) list(ctx context.Context, listing protocol.Listing) []any {
 	case listing.Method == protocol.Templates.Method:
 		return []any{scenario.Object{"name": "private_user_resource", "uriTemplate": usersURI + "{owner}"}}
 	}
-	return []any{scenario.Object{"name": "review_prompt", "arguments": []any{scenario.Object{"name": "subject", "required": true}}}}
+	return []any{scenario.Object{"name": "review_prompt",
+		"arguments": []any{scenario.Object{"name": "subject", "required": true}}}}
 }
 
 func (s *server) read(_ context.Context, uri string) (string, bool) {

@@ -150,7 +150,8 @@ type change struct {
 func (l *Lab) publish(w http.ResponseWriter, document scenario.Object, changes ...change) {
 	for _, c := range changes {
 		if l.has(c.flaw) {
-			if document[c.member] = c.value; c.value == nil {
+			document[c.member] = c.value
+			if c.value == nil {
 				delete(document, c.member)
 			}
 		}
@@ -160,7 +161,8 @@ func (l *Lab) publish(w http.ResponseWriter, document scenario.Object, changes .
 
 func (l *Lab) resourceMetadata(w http.ResponseWriter, r *http.Request) {
 	base := origin(r)
-	l.publish(w, scenario.Object{"resource": base + "/mcp", "authorization_servers": []any{base}, "scopes_supported": []any{Scope}},
+	l.publish(w, scenario.Object{"resource": base + "/mcp", "authorization_servers": []any{base},
+		"scopes_supported": []any{Scope}},
 		change{"metadata-foreign", "resource", base + "/other"},
 		change{"trailing-slash", "resource", base + "/mcp/"},
 		change{"metadata-no-servers", "authorization_servers", []any{}},

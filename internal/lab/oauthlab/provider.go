@@ -39,7 +39,8 @@ func (l *Lab) authorize(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	g := &grant{client: query.Get("client_id"), resource: origin(r) + "/mcp", scope: cmp.Or(query.Get("scope"), Scope),
 		redirectURI: query.Get("redirect_uri"), challenge: query.Get("code_challenge")}
-	if registered, known := l.redirects[g.client]; !known || !sameRedirect(registered, g.redirectURI) && !l.has("open-redirect") {
+	if registered, known := l.redirects[g.client]; !known || !sameRedirect(registered, g.redirectURI) &&
+		!l.has("open-redirect") {
 		l.fail(w, "invalid_request")
 		return
 	}
@@ -72,8 +73,9 @@ func (l *Lab) token(w http.ResponseWriter, r *http.Request) {
 	switch field("grant_type") {
 	case "authorization_code":
 		g := l.codes[field("code")]
-		if g == nil || g.client != field("client_id") || g.redirectURI != field("redirect_uri") ||
-			g.challenge != "" && g.challenge != oauth.S256(field("code_verifier")) && !l.has("pkce-ignored") {
+		issued := g != nil && g.client == field("client_id") && g.redirectURI == field("redirect_uri")
+		verified := func() bool { return g.challenge == "" || g.challenge == oauth.S256(field("code_verifier")) }
+		if !issued || !verified() && !l.has("pkce-ignored") {
 			l.fail(w, "invalid_grant")
 			return
 		}
@@ -98,7 +100,8 @@ func (l *Lab) token(w http.ResponseWriter, r *http.Request) {
 			reply(w, http.StatusUnauthorized, scenario.Object{"error": "invalid_client"})
 			return
 		}
-		l.issue(w, grant{client: ServiceID, resource: cmp.Or(field("resource"), origin(r)+"/mcp"), scope: cmp.Or(field("scope"), Scope)}, "")
+		l.issue(w, grant{client: ServiceID, resource: cmp.Or(field("resource"), origin(r)+"/mcp"),
+			scope: cmp.Or(field("scope"), Scope)}, "")
 	default:
 		l.fail(w, "unsupported_grant_type")
 	}
@@ -107,7 +110,8 @@ func (l *Lab) token(w http.ResponseWriter, r *http.Request) {
 func (l *Lab) issue(w http.ResponseWriter, g grant, refresh string) {
 	access := rand.Text()
 	g.expires, l.access[access] = time.Now().Add(l.Lifetime), &g
-	tokens := scenario.Object{"access_token": access, "token_type": "Bearer", "expires_in": l.Lifetime.Seconds(), "scope": g.scope}
+	tokens := scenario.Object{"access_token": access, "token_type": "Bearer", "expires_in": l.Lifetime.Seconds(),
+		"scope": g.scope}
 	if refresh != "" {
 		tokens["refresh_token"], l.refresh[refresh] = refresh, &g
 	}
@@ -124,7 +128,8 @@ func (l *Lab) register(w http.ResponseWriter, r *http.Request) {
 	}
 	id := rand.Text()
 	l.redirects[id] = jsonvalue.String(uris[0])
-	reply(w, http.StatusCreated, scenario.Object{"client_id": id, "redirect_uris": uris, "token_endpoint_auth_method": "none"})
+	reply(w, http.StatusCreated,
+		scenario.Object{"client_id": id, "redirect_uris": uris, "token_endpoint_auth_method": "none"})
 }
 
 func (l *Lab) revoke(_ http.ResponseWriter, r *http.Request) {

@@ -54,9 +54,12 @@ func (l *Lab) protect(w http.ResponseWriter, r *http.Request) {
 	case header == "":
 		l.refuse(w, r, l.status(http.StatusUnauthorized, "missing-token-403", http.StatusForbidden), "")
 	case !wellFormed:
-		l.refuse(w, r, l.status(http.StatusBadRequest, "malformed-500", http.StatusInternalServerError), "invalid_request")
-	case g == nil, time.Now().After(g.expires) && !l.has("expired-accepted"), g.resource != resource && !l.has("wrong-audience"):
-		l.refuse(w, r, l.status(http.StatusUnauthorized, "invalid-token-500", http.StatusInternalServerError), "invalid_token")
+		l.refuse(w, r, l.status(http.StatusBadRequest, "malformed-500", http.StatusInternalServerError),
+			"invalid_request")
+	case g == nil, time.Now().After(g.expires) && !l.has("expired-accepted"), g.resource != resource &&
+		!l.has("wrong-audience"):
+		l.refuse(w, r, l.status(http.StatusUnauthorized, "invalid-token-500", http.StatusInternalServerError),
+			"invalid_token")
 	case !slices.Contains(strings.Fields(g.scope), Scope) && !l.has("scope-ignored"):
 		l.refuse(w, r, l.status(http.StatusForbidden, "scope-401", http.StatusUnauthorized), "insufficient_scope")
 	default:
@@ -94,7 +97,8 @@ func (l *Lab) callDownstream(ctx context.Context, _ scenario.Object) scenario.Ob
 	if l.has("token-passthrough") {
 		credential = incoming.Header.Get("Authorization")
 	}
-	response, err := oauth.Web{Timeout: 5 * time.Second}.Do(ctx, http.MethodGet, origin(incoming)+"/downstream", http.Header{"Authorization": {credential}}, "")
+	response, err := oauth.Web{Timeout: 5 * time.Second}.Do(ctx, http.MethodGet, origin(incoming)+"/downstream",
+		http.Header{"Authorization": {credential}}, "")
 	if err != nil {
 		return scenario.Object{"downstream_authorized": false}
 	}

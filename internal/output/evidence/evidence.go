@@ -17,6 +17,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/version"
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
+	"github.com/mcp-shakedown/shakedown/internal/source/oauthaudit"
 )
 
 // DefaultDir is where pipelines that were written for MCPRift look.
@@ -25,16 +27,6 @@ const DefaultDir = "mcprift-evidence"
 const (
 	schemaVersion = "3"
 	maxBytes      = 16 << 20
-)
-
-// The verdicts.
-const (
-	Pass      = "pass"
-	Fail      = "fail"
-	Error     = "error"
-	NotTested = "not-tested"
-	// Advice is a finding that fails no run.
-	Advice = "advice"
 )
 
 // Record is one run, in MCPRift's format with a few more keys.
@@ -54,10 +46,10 @@ type Record struct {
 		Acknowledged   bool     `json:"safe_action_acknowledged"`
 		Justifications []string `json:"safe_action_justifications"`
 	} `json:"safety"`
-	ContractResults []Result      `json:"contract_results"`
-	Results         []SuiteResult `json:"results"`
-	Mutations       []Mutation    `json:"mutations"`
-	OAuthChecks     []Check       `json:"oauth_checks"`
+	ContractResults []Result           `json:"contract_results"`
+	Results         []SuiteResult      `json:"results"`
+	Mutations       []Mutation         `json:"mutations"`
+	OAuthChecks     []oauthaudit.Check `json:"oauth_checks"`
 }
 
 // Identity names an actor.
@@ -139,23 +131,14 @@ type Mutation struct {
 	SessionEstablished bool   `json:"session_established"`
 }
 
-// Check is the verdict on one OAuth check. MCPRift's own records have only Passed.
-type Check struct {
-	ID       string `json:"check_id"`
-	Title    string `json:"title"`
-	Passed   bool   `json:"passed"`
-	Verdict  string `json:"verdict"`
-	Expected string `json:"expected"`
-	Observed string `json:"observed"`
-}
-
 // New starts the record of a run against a target, given as its URL or command.
 func New(target, transportName string) *Record {
 	var id [16]byte
 	_, _ = rand.Read(id[:]) // it never fails
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80
-	r := &Record{SchemaVersion: schemaVersion, RunID: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),
-		CreatedAt: time.Now().UTC().Format(time.RFC3339), ContractResults: []Result{}, Results: []SuiteResult{}, Mutations: []Mutation{}, OAuthChecks: []Check{}}
+	r := &Record{SchemaVersion: schemaVersion,
+		RunID:     fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),
+		CreatedAt: time.Now().UTC().Format(time.RFC3339), ContractResults: []Result{}, Results: []SuiteResult{}, Mutations: []Mutation{}, OAuthChecks: []oauthaudit.Check{}}
 	r.Tool.Name, r.Tool.Version, r.Safety.Justifications = "shakedown", version.Version, []string{}
 	r.Target.Fingerprint, r.Target.Transport = fmt.Sprintf("%x", sha256.Sum256([]byte(target))), transportName
 	return r
@@ -195,7 +178,8 @@ func Read(path string) (*Record, error) {
 	}
 	switch version, isText := header.Version.(string); {
 	case !isText:
-		return nil, fmt.Errorf("%s is not an evidence file; those are in %s/ unless --evidence-dir said otherwise", path, DefaultDir)
+		return nil, fmt.Errorf("%s is not an evidence file; those are in %s/ unless --evidence-dir said otherwise",
+			path, DefaultDir)
 	case version != "2" && version != schemaVersion:
 		return nil, fmt.Errorf("%s has schema_version %q, and this Shakedown reads 2 and 3", path, version)
 	}
@@ -214,17 +198,20 @@ func (i *Identity) UnmarshalJSON(data []byte) error {
 func (r *Record) Verdicts() []Result {
 	all := slices.Clone(r.ContractResults)
 	for _, s := range r.Results {
-		all = append(all, Result{CaseID: s.Case.ID, Title: s.Case.Title, Expected: s.Case.Expected, Observed: s.Observation.Outcome, Verdict: s.Status})
+		all = append(all, Result{CaseID: s.Case.ID, Title: s.Case.Title, Expected: s.Case.Expected,
+			Observed: s.Observation.Outcome, Verdict: s.Status})
 	}
 	for _, c := range r.OAuthChecks {
 		if c.Verdict == "" {
-			c.Verdict = map[bool]string{true: Pass, false: Fail}[c.Passed]
+			c.Verdict = map[bool]string{true: access.Pass, false: access.Fail}[c.Passed]
 		}
-		all = append(all, Result{CaseID: c.ID, Title: c.Title, Expected: c.Expected, Observed: c.Observed, Verdict: c.Verdict})
+		all = append(all,
+			Result{CaseID: c.ID, Title: c.Title, Expected: c.Expected, Observed: c.Observed, Verdict: c.Verdict})
 	}
 	for i := range all {
-		if all[i].Verdict = strings.ToLower(all[i].Verdict); !slices.Contains([]string{Pass, Fail, NotTested, Advice}, all[i].Verdict) {
-			all[i].Verdict = Error
+		all[i].Verdict = strings.ToLower(all[i].Verdict)
+		if !slices.Contains([]string{access.Pass, access.Fail, access.NotTested, access.Advice}, all[i].Verdict) {
+			all[i].Verdict = access.Error
 		}
 	}
 	return all

@@ -3,18 +3,18 @@ package evidence
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
-	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 )
 
 // Formats are those that Render takes.
 var Formats = []string{"terminal", "json", "sarif"}
 
-var labels = map[string]string{Pass: "PASS", Fail: "FAIL", Error: "ERROR", NotTested: "SKIP", Advice: "NOTE"}
+var labels = map[string]string{access.Pass: "PASS", access.Fail: "FAIL", access.Error: "ERROR",
+	access.NotTested: "SKIP", access.Advice: "NOTE"}
 
 // Render writes the record in one of the Formats.
 func (r *Record) Render(format string) (string, error) {
@@ -30,7 +30,7 @@ func (r *Record) Render(format string) (string, error) {
 }
 
 func (result Result) explanation() string {
-	if result.Verdict == NotTested {
+	if result.Verdict == access.NotTested {
 		return "not tested: " + result.Observed
 	}
 	if result.Expected == "" {
@@ -46,7 +46,8 @@ func (result Result) explanation() string {
 // String words a mutation's response in a line.
 func (m Mutation) String() string {
 	return fmt.Sprintf("%s: HTTP %d, %s of %s, JSON-RPC error: %t, session established: %t",
-		m.Kind, m.Status, render.Count(m.Bytes, "byte"), cmp.Or(m.ContentType, "no stated type"), m.JSONRPCError, m.SessionEstablished)
+		m.Kind, m.Status, render.Count(m.Bytes, "byte"), cmp.Or(m.ContentType,
+			"no stated type"), m.JSONRPCError, m.SessionEstablished)
 }
 
 func (r *Record) terminal() string {
@@ -64,44 +65,39 @@ func (r *Record) terminal() string {
 	}
 	for _, result := range verdicts {
 		line("%-5s  %-*s  %s", labels[result.Verdict], width, result.CaseID, result.Title)
-		if result.Verdict == Pass {
+		if result.Verdict == access.Pass {
 			continue
 		}
-		if line("       %s", result.explanation()); result.Source != nil {
+		line("       %s", result.explanation())
+		if result.Source != nil {
 			line("       %s:%d", result.Source.URI, result.Source.Line)
 		}
 	}
-	summary := fmt.Sprintf("%d passed, %d failed, %s", r.Count(Pass), r.Count(Fail), render.Count(r.Count(Error), "error"))
-	if notes := r.Count(Advice); notes > 0 {
+	summary := fmt.Sprintf("%d passed, %d failed, %s", r.Count(access.Pass), r.Count(access.Fail),
+		render.Count(r.Count(access.Error), "error"))
+	if notes := r.Count(access.Advice); notes > 0 {
 		summary += ", " + render.Count(notes, "note")
 	}
-	if skipped := r.Count(NotTested); skipped > 0 {
+	if skipped := r.Count(access.NotTested); skipped > 0 {
 		summary += fmt.Sprintf(", %d not tested", skipped)
 	}
 	return text.String() + "\n" + summary + "\n"
 }
 
-func (r *Record) sarif() scenario.Object {
-	type object = scenario.Object
-	rules, results := []any{}, []any{}
+// sarif makes each case a rule, which is how MCPRift's alerts are named.
+func (r *Record) sarif() any {
+	log := render.SARIF{Tool: r.Tool.Name, Version: r.Tool.Version}
+	levels := map[string]string{access.Fail: "error", access.Error: "warning", access.Advice: "note"}
 	for _, result := range r.Verdicts() {
-		rules = append(rules, object{"id": result.CaseID, "shortDescription": object{"text": result.Title}})
-		level := map[string]string{Fail: "error", Error: "warning", Advice: "note"}[result.Verdict]
-		if level == "" {
+		log.AddRule(result.CaseID, result.Title, nil)
+		if levels[result.Verdict] == "" {
 			continue
 		}
-		entry := object{"ruleId": result.CaseID, "level": level, "message": object{"text": result.Title + ": " + result.explanation()},
-			"partialFingerprints": object{"caseId/v1": result.CaseID}}
-		if source := result.Source; source != nil {
-			address := url.URL{Path: source.URI}
-			if strings.HasPrefix(source.URI, "/") {
-				address.Scheme = "file"
-			}
-			entry["locations"] = []any{object{"physicalLocation": object{
-				"artifactLocation": object{"uri": address.String()}, "region": object{"startLine": max(1, source.Line)}}}}
-		}
-		results = append(results, entry)
+		source := cmp.Or(result.Source, &Source{})
+		log.AddResult(render.SARIFResult{
+			RuleID: result.CaseID, Level: levels[result.Verdict], Message: result.Title + ": " + result.explanation(),
+			File: source.URI, Line: source.Line, Fingerprints: map[string]any{"caseId/v1": result.CaseID},
+		})
 	}
-	return object{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": []any{object{
-		"tool": object{"driver": object{"name": r.Tool.Name, "version": r.Tool.Version, "rules": rules}}, "results": results}}}
+	return log.Document(nil)
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"io"
-	"net/url"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -19,26 +18,19 @@ var (
 )
 
 func writeSARIF(w io.Writer, d *document) error {
-	rules, results, indexes := []object{}, []object{}, map[string]int{}
+	log, indexes := SARIF{Tool: "Shakedown", Version: d.Version}, map[string]int{}
 	for _, e := range d.Entries {
 		if _, listed := indexes[e.RuleID]; !listed {
-			indexes[e.RuleID], rules = len(rules), append(rules, sarifRule(e.Rule))
+			indexes[e.RuleID] = log.AddRule(e.Rule.ID, e.Rule.Title, sarifRule(e.Rule))
 		}
-		results = append(results, d.sarifResult(e, indexes[e.RuleID]))
+		log.AddResult(d.sarifResult(e, indexes[e.RuleID]))
 	}
 	notes := []object{}
 	for _, gap := range d.Gaps() {
 		notes = append(notes, object{"level": "note", "message": sarifMessage("Not tested: " + strings.Join(gap.Subjects, ", ") + ": " + gap.Reason)})
 	}
-	data, err := jsonvalue.Indent(object{
-		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-		"version": "2.1.0",
-		"runs": []object{{
-			"tool":        object{"driver": object{"name": "Shakedown", "version": d.Version, "rules": rules}},
-			"invocations": []object{{"executionSuccessful": !d.BrokenOff(), "toolExecutionNotifications": notes}},
-			"results":     results,
-		}},
-	})
+	invocation := object{"executionSuccessful": !d.BrokenOff(), "toolExecutionNotifications": notes}
+	data, err := jsonvalue.Indent(log.Document(object{"invocations": []object{invocation}}))
 	if err == nil {
 		_, err = w.Write(data)
 	}
@@ -55,8 +47,6 @@ func sarifRule(r *rule.Rule) object {
 		properties["tags"], properties["security-severity"] = []string{"mcp", "security"}, securityScores[r.Severity]
 	}
 	described := object{
-		"id":                   r.ID,
-		"shortDescription":     object{"text": r.Title},
 		"fullDescription":      object{"text": cmp.Or(r.Why, r.Title)},
 		"help":                 object{"text": help},
 		"defaultConfiguration": object{"level": cmp.Or(sarifLevels[r.Severity], "warning")},
@@ -68,31 +58,18 @@ func sarifRule(r *rule.Rule) object {
 	return described
 }
 
-func (d *document) sarifResult(e entry, ruleIndex int) object {
-	// Code scanning drops a result that has no file.
-	file := &url.URL{Path: cmp.Or(e.Location.File, "README.md")}
-	location := object{"physicalLocation": object{
-		"artifactLocation": object{"uri": file.String(), "uriBaseId": "%SRCROOT%"},
-		"region":           object{"startLine": max(1, e.Location.Line)},
-	}}
-	if e.Tool != "" {
-		location["logicalLocations"] = []object{{"name": line(e.Tool), "kind": "function"}}
-	}
-	result := object{
-		"ruleId": e.RuleID, "ruleIndex": ruleIndex, "level": sarifLevels[e.Severity],
-		"message":   sarifMessage(e.Title + ".\n" + e.details()),
-		"locations": []object{location},
-		// GitHub reads only the first. Left to hash the line itself, it would merge findings that share one.
-		"partialFingerprints": object{"primaryLocationLineHash": e.ID + ":1", "shakedownFindingId/v1": e.ID},
-		"properties":          object{"severity": e.Severity, "layer": e.Layer, "revision": e.Revision},
-	}
+func (d *document) sarifResult(e entry, ruleIndex int) SARIFResult {
+	result := object{"ruleIndex": ruleIndex, "properties": object{"severity": e.Severity, "layer": e.Layer, "revision": e.Revision}}
 	if e.Known != nil {
 		result["baselineState"], result["suppressions"] = "unchanged", []object{{"kind": "external", "justification": knownNote(e.Known)}}
 	} else if d.Baseline != nil {
 		result["baselineState"] = "new"
 	}
-	return result
+	return SARIFResult{
+		RuleID: e.RuleID, Level: sarifLevels[e.Severity], Message: e.Title + ".\n" + e.details(), More: result,
+		// Code scanning drops a result that has no file.
+		File: cmp.Or(e.Location.File, "README.md"), Base: "%SRCROOT%", Line: e.Location.Line, Function: line(e.Tool),
+		// GitHub reads only the first. Left to hash the line itself, it would merge findings that share one.
+		Fingerprints: object{"primaryLocationLineHash": e.ID + ":1", "shakedownFindingId/v1": e.ID},
+	}
 }
-
-// sarifMessage breaks up [text](target), which is a link even in SARIF's plain text.
-func sarifMessage(text string) object { return object{"text": strings.ReplaceAll(text, "](", "] (")} }

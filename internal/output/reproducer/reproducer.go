@@ -74,6 +74,8 @@ type Target struct {
 	ClientServer string `json:"server,omitempty"`
 	// Headers are those that take their values from variables; of the others only the name is kept.
 	Headers []string `json:"headers,omitempty"`
+	// Actors are those that the scenario needs.
+	Actors []target.Actor `json:"actors,omitempty"`
 	// AllowTools are the tools that the scenario calls, which the run was allowed to.
 	AllowTools []string `json:"allowTools,omitempty"`
 }
@@ -95,6 +97,7 @@ func Record(spec target.Spec, transportName string) Target {
 		}
 		t.Dir, _ = filepath.Abs(spec.Dir) // without it, the command runs wherever replay does
 	}
+	t.Actors = spec.Actors
 	t.Sandbox, t.SandboxWrite = spec.Sandbox, absolute(spec.SandboxWrite...)
 	t.AllTools, t.Upstream, t.State, t.PassPorts = spec.AllTools, spec.Upstream, absolute(spec.State...), spec.PassPorts
 	if t.Upstream != "" && t.Upstream != standin.Fake {
@@ -154,9 +157,22 @@ func (t Target) Spec() (spec target.Spec, missing []string) {
 // New builds the reproducer of a finding, signed for this user on this machine.
 func New(f *rule.Finding, t Target, seed uint64) *File {
 	file := Portable(f)
-	t.AllowTools = file.Target.AllowTools
+	t.AllowTools, t.Actors = file.Target.AllowTools, actorsIn(f.Scenario.Steps, t.Actors)
 	file.Seed, file.Target, file.Signature = seed, t, sign(t)
 	return file
+}
+
+// actorsIn returns the actors that steps name. A step that names none may travel as the first.
+func actorsIn(steps []scenario.Step, all []target.Actor) (needed []target.Actor) {
+	for i, actor := range all {
+		if slices.ContainsFunc(steps, func(step scenario.Step) bool {
+			asUser := i == 0 && step.Actor == "" && step.Opening
+			return asUser || step.Actor == actor.Name
+		}) {
+			needed = append(needed, actor)
+		}
+	}
+	return needed
 }
 
 // Portable builds a reproducer that names no server, for someone else to play on theirs.

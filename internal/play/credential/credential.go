@@ -49,7 +49,7 @@ func Load(options Options, endpoint string, web oauth.Web) (*Set, error) {
 	case login.Enabled:
 		t, err := login.token(endpoint, web)
 		return &Set{usual: &provider{token: t}}, err
-	case login.ClientID != "" || login.ClientSecretEnv != "" || login.Grant != "" || login.Scope != "" || login.TokenURL != "":
+	case cmp.Or(login.ClientID, login.ClientSecretEnv, login.Grant, login.Scope, login.TokenURL) != "":
 		return nil, errors.New("the --oauth-* flags need --oauth")
 	case options.File != "":
 		return readFile(options.File, web)

@@ -52,7 +52,8 @@ func readFile(path string, web oauth.Web) (*Set, error) {
 		return nil, err
 	}
 	if len(file.Providers) == 0 {
-		return nil, fmt.Errorf("%s has no providers; add one, such as {\"type\": \"oauth\", \"token\": \"${TOKEN}\"}", path)
+		return nil, fmt.Errorf("%s has no providers; add one, such as {\"type\": \"oauth\", \"token\": \"${TOKEN}\"}",
+			path)
 	}
 	return file.build(path, web)
 }
@@ -61,7 +62,8 @@ func readEnvironment(web oauth.Web) (*Set, error) {
 	get := func(name string) string { return strings.TrimSpace(os.Getenv("MCP_" + name)) }
 	file := authFile{Default: get("DEFAULT_AUTH_PROVIDER"), Providers: map[string]entry{}}
 	var custom map[string]string
-	for name, into := range map[string]*map[string]string{"CUSTOM_HEADERS": &custom, "TOOL_AUTH_MAPPING": &file.ToolMapping} {
+	for name, into := range map[string]*map[string]string{"CUSTOM_HEADERS": &custom,
+		"TOOL_AUTH_MAPPING": &file.ToolMapping} {
 		if text := get(name); text != "" && json.Unmarshal([]byte(text), into) != nil {
 			return nil, fmt.Errorf(`MCP_%s is not a JSON object of strings; write it like {"name": "value"}`, name)
 		}
@@ -82,7 +84,8 @@ func readEnvironment(web oauth.Web) (*Set, error) {
 	add(get("OAUTH_TOKEN_URL"), entry{Type: "oauth_client_credentials", TokenURL: get("OAUTH_TOKEN_URL"),
 		ClientID: get("OAUTH_CLIENT_ID"), ClientSecret: get("OAUTH_CLIENT_SECRET"), Scope: get("OAUTH_SCOPE")})
 	if len(file.Providers) == 0 {
-		return nil, errors.New("--auth-env found no credentials; export MCP_API_KEY, MCP_OAUTH_TOKEN, MCP_USERNAME and MCP_PASSWORD, " +
+		return nil, errors.New("--auth-env found no credentials; export MCP_API_KEY, MCP_OAUTH_TOKEN, " +
+			"MCP_USERNAME and MCP_PASSWORD, " +
 			"MCP_CUSTOM_HEADERS or MCP_OAUTH_TOKEN_URL")
 	}
 	return file.build("--auth-env", web)
@@ -93,13 +96,15 @@ func (f *authFile) build(source string, web oauth.Web) (*Set, error) {
 	providers, names := map[string]*provider{}, slices.Sorted(maps.Keys(f.Providers))
 	for _, name := range names {
 		p, err := f.Providers[name].provider(web)
-		if providers[name] = p; err != nil {
+		providers[name] = p
+		if err != nil {
 			problems = append(problems, fmt.Errorf("%s: provider %q: %w", source, name, err))
 		}
 	}
 	find := func(user, name string) *provider {
 		if !slices.Contains(names, name) {
-			problems = append(problems, fmt.Errorf("%s: %s names the provider %q, which is not defined; use one of %s", source, user, name, strings.Join(names, ", ")))
+			problems = append(problems, fmt.Errorf("%s: %s names the provider %q, which is not defined; use one of %s",
+				source, user, name, strings.Join(names, ", ")))
 		}
 		return providers[name]
 	}
@@ -115,7 +120,8 @@ func (f *authFile) build(source string, web oauth.Web) (*Set, error) {
 	case len(names) == 1:
 		set.usual = providers[names[0]]
 	case set.usual == nil && len(set.byTool) == 0:
-		problems = append(problems, fmt.Errorf("%s: none of the providers %s would be sent; choose one with default_provider or MCP_DEFAULT_AUTH_PROVIDER",
+		problems = append(problems, fmt.Errorf("%s: none of the providers %s would be sent; choose one with "+
+			"default_provider or MCP_DEFAULT_AUTH_PROVIDER",
 			source, strings.Join(names, ", ")))
 	}
 	return set, errors.Join(problems...)
@@ -128,7 +134,8 @@ func (e entry) provider(web oauth.Web) (*provider, error) {
 		if name, whole := shellwords.WholeVariable(value); whole {
 			key, value = "the environment variable "+name, os.Getenv(name)
 		}
-		if value = strings.TrimSpace(value); value == "" {
+		value = strings.TrimSpace(value)
+		if value == "" {
 			problems = append(problems, key+" is not set")
 		}
 		return value
@@ -147,7 +154,8 @@ func (e entry) provider(web oauth.Web) (*provider, error) {
 	}
 	switch scheme := cmp.Or(e.TokenType, "Bearer"); e.Type {
 	case "api_key":
-		set(cmp.Or(e.HeaderName, "Authorization"), strings.TrimSpace(*cmp.Or(e.Prefix, &scheme))+" "+hide("api_key", e.APIKey))
+		set(cmp.Or(e.HeaderName, "Authorization"),
+			strings.TrimSpace(*cmp.Or(e.Prefix, &scheme))+" "+hide("api_key", e.APIKey))
 	case "basic":
 		pair := need("username", e.Username) + ":" + hide("password", e.Password)
 		set("Authorization", "Basic "+hide("", base64.StdEncoding.EncodeToString([]byte(pair))))
@@ -163,8 +171,9 @@ func (e entry) provider(web oauth.Web) (*provider, error) {
 		}
 	case "oauth_client_credentials":
 		web.Timeout = cmp.Or(time.Duration(max(0, e.Timeout)*float64(time.Second)), 10*time.Second)
-		p.token = clientCredentials(&oauth.Client{Web: web, ID: need("client_id", e.ClientID), Secret: hide("client_secret", e.ClientSecret),
-			Scope: scopeText(e.Scope), Resource: e.Resource}, need("token_url", e.TokenURL), scheme)
+		p.token = clientCredentials(&oauth.Client{Web: web, ID: need("client_id", e.ClientID),
+			Secret: hide("client_secret", e.ClientSecret),
+			Scope:  scopeText(e.Scope), Resource: e.Resource}, need("token_url", e.TokenURL), scheme)
 	default:
 		return nil, fmt.Errorf("unknown type %q; use api_key, basic, oauth, custom or oauth_client_credentials", e.Type)
 	}

@@ -37,7 +37,8 @@ type token struct {
 	forgotten bool
 }
 
-var errForgotten = errors.New("the server forgot the login when it was restarted; start it yourself, and pass only --url")
+var errForgotten = errors.New("the server forgot the login when it was restarted; start it " +
+	"yourself, and pass only --url")
 
 func (t *token) header() http.Header {
 	t.mu.Lock()
@@ -53,7 +54,8 @@ func (t *token) recheck(ctx context.Context, endpoint string) {
 	if header == nil {
 		return
 	}
-	if response, err := ping(ctx, t.client.Web, endpoint, header); err == nil && response.Status == http.StatusUnauthorized {
+	response, err := ping(ctx, t.client.Web, endpoint, header)
+	if err == nil && response.Status == http.StatusUnauthorized {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		t.access, t.forgotten = "", true
@@ -64,13 +66,15 @@ func (t *token) recheck(ctx context.Context, endpoint string) {
 func ping(ctx context.Context, web oauth.Web, endpoint string, header http.Header) (*scenario.HTTPExchange, error) {
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json, text/event-stream")
-	return web.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+oauth.Path(endpoint), header, `{"jsonrpc":"2.0","id":1,"method":"ping"}`)
+	return web.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+oauth.Path(endpoint), header,
+		`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 }
 
 func (t *token) renew(ctx context.Context) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.failure != nil || t.access != "" && (t.due.IsZero() || time.Now().Before(t.due)) {
+	current := t.due.IsZero() || time.Now().Before(t.due)
+	if t.failure != nil || t.access != "" && current {
 		return t.failure
 	}
 	var reply *oauth.Reply
@@ -85,7 +89,8 @@ func (t *token) renew(ctx context.Context) error {
 	default:
 		reply, err = t.obtain(ctx)
 	}
-	if t.forgotten = false; err == nil && reply.AccessToken() == "" {
+	t.forgotten = false
+	if err == nil && reply.AccessToken() == "" {
 		err = fmt.Errorf("the provider answered %s; check the client id, its secret and the scope", reply)
 	}
 	if err != nil {
@@ -121,8 +126,10 @@ type Login struct {
 func (l Login) token(endpoint string, web oauth.Web) (*token, error) {
 	client := &oauth.Client{Web: web, ID: l.ClientID, Scope: l.Scope}
 	if l.ClientSecretEnv != "" {
-		if client.Secret = strings.TrimSpace(os.Getenv(l.ClientSecretEnv)); client.Secret == "" {
-			return nil, fmt.Errorf("the environment variable %s is not set; export the client's secret in it", l.ClientSecretEnv)
+		client.Secret = strings.TrimSpace(os.Getenv(l.ClientSecretEnv))
+		if client.Secret == "" {
+			return nil, fmt.Errorf("the environment variable %s is not set; export the client's secret in it",
+				l.ClientSecretEnv)
 		}
 		web.Secrets.Add(client.Secret)
 	}
@@ -139,15 +146,16 @@ func (l Login) token(endpoint string, web oauth.Web) (*token, error) {
 	case l.TokenURL != "":
 		return nil, errors.New("--oauth-token-url needs --oauth-grant client_credentials")
 	}
-	return &token{scheme: "Bearer", client: client, attended: !own, obtain: func(ctx context.Context) (*oauth.Reply, error) {
-		if err := discover(ctx, client, endpoint); err != nil {
-			return nil, err
-		}
-		if own {
-			return client.OwnToken(ctx)
-		}
-		return l.inBrowser(ctx, client)
-	}}, nil
+	return &token{scheme: "Bearer", client: client, attended: !own,
+		obtain: func(ctx context.Context) (*oauth.Reply, error) {
+			if err := discover(ctx, client, endpoint); err != nil {
+				return nil, err
+			}
+			if own {
+				return client.OwnToken(ctx)
+			}
+			return l.inBrowser(ctx, client)
+		}}, nil
 }
 
 func discover(ctx context.Context, client *oauth.Client, endpoint string) error {
@@ -162,24 +170,29 @@ func discover(ctx context.Context, client *oauth.Client, endpoint string) error 
 	if err != nil {
 		return err
 	}
-	client.Provider, client.Resource, client.Scope = found.Provider, found.ResourceID(), cmp.Or(client.Scope, found.Scope())
+	client.Provider, client.Resource, client.Scope = found.Provider, found.ResourceID(), cmp.Or(client.Scope,
+		found.Scope())
 	return nil
 }
 
 func (l Login) inBrowser(ctx context.Context, client *oauth.Client) (*oauth.Reply, error) {
 	if !slices.Contains(client.Provider.List("code_challenge_methods_supported"), "S256") {
-		return nil, errors.New("the provider does not advertise S256 PKCE; get a token another way, and pass it with --header")
+		return nil, errors.New("the provider does not advertise S256 PKCE; get a token another way, and " +
+			"pass it with --header")
 	}
 	callback, err := oauth.Listen(cmp.Or(l.RedirectURI, oauth.DefaultRedirectURI))
 	if err != nil {
 		return nil, err
 	}
 	defer callback.Close()
-	if client.RedirectURI = callback.URI; client.ID == "" {
-		if reply, err := client.Register(ctx); err != nil {
+	client.RedirectURI = callback.URI
+	if client.ID == "" {
+		reply, err := client.Register(ctx)
+		if err != nil {
 			return nil, fmt.Errorf("%w; register a client yourself, and pass --oauth-client-id", err)
 		} else if client.ID == "" {
-			return nil, fmt.Errorf("registration was answered with %s; register a client yourself, and pass --oauth-client-id", reply)
+			return nil, fmt.Errorf("registration was answered with %s; register a client yourself, and pass "+
+				"--oauth-client-id", reply)
 		}
 	}
 	attempt := client.NewAttempt()

@@ -32,11 +32,13 @@ type Callback struct {
 func Listen(redirectURI string) (*Callback, error) {
 	address, err := url.Parse(redirectURI)
 	if err != nil || address.Scheme != "http" || !guard.Loopback(address.Hostname()) {
-		return nil, fmt.Errorf("the redirect URI %q is not on this machine; write it like %s", redirectURI, DefaultRedirectURI)
+		return nil, fmt.Errorf("the redirect URI %q is not on this machine; write it like %s", redirectURI,
+			DefaultRedirectURI)
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "0")))
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen for the login's redirect; choose another port in the redirect URI: %w", err)
+		return nil, fmt.Errorf("cannot listen for the login's redirect; choose another port in the redirect URI: %w",
+			err)
 	}
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	address.Host = net.JoinHostPort(address.Hostname(), port)

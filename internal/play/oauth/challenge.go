@@ -53,7 +53,8 @@ func ParseChallenges(line string) (challenges []Challenge) {
 		}
 		var value string
 		value, line = cutValue(strings.TrimLeft(assigned, " \t"))
-		if afterComma = false; len(challenges) > 0 && word != "" {
+		afterComma = false
+		if len(challenges) > 0 && word != "" {
 			params, name := challenges[len(challenges)-1].Params, strings.ToLower(word)
 			if _, repeated := params[name]; !repeated {
 				params[name] = value

@@ -95,7 +95,8 @@ func (c *Client) post(ctx context.Context, endpoint string, header http.Header, 
 	}
 	value, _ := jsonvalue.Parse(response.Body) // the caller judges a body that is not JSON
 	reply := &Reply{response, jsonvalue.Object(value)}
-	for _, name := range []string{"access_token", "refresh_token", "id_token", "client_secret", "registration_access_token"} {
+	for _, name := range []string{"access_token", "refresh_token", "id_token", "client_secret",
+		"registration_access_token"} {
 		c.Secrets.Add(reply.Text(name))
 	}
 	return reply, nil
@@ -121,7 +122,8 @@ func (c *Client) OwnToken(ctx context.Context) (*Reply, error) {
 
 // Redeem exchanges an authorization code.
 func (c *Client) Redeem(ctx context.Context, code, verifier string) (*Reply, error) {
-	return c.Grant(ctx, "authorization_code", url.Values{"code": {code}, "code_verifier": {verifier}, "redirect_uri": {c.RedirectURI}})
+	return c.Grant(ctx, "authorization_code",
+		url.Values{"code": {code}, "code_verifier": {verifier}, "redirect_uri": {c.RedirectURI}})
 }
 
 // Refresh uses a refresh token.
@@ -131,9 +133,12 @@ func (c *Client) Refresh(ctx context.Context, token string) (*Reply, error) {
 
 // Register creates a public client at the provider (RFC 7591), and becomes it if that succeeds.
 func (c *Client) Register(ctx context.Context) (*Reply, error) {
-	metadata := scenario.Object{"client_name": "Shakedown", "application_type": "native", "redirect_uris": []any{c.RedirectURI},
-		"token_endpoint_auth_method": "none", "grant_types": []any{"authorization_code", "refresh_token"}, "response_types": []any{"code"}}
-	reply, err := c.post(ctx, "registration_endpoint", http.Header{"Content-Type": {"application/json"}}, jsonvalue.Text(metadata))
+	metadata := scenario.Object{"client_name": "Shakedown", "application_type": "native",
+		"redirect_uris":              []any{c.RedirectURI},
+		"token_endpoint_auth_method": "none", "grant_types": []any{"authorization_code",
+			"refresh_token"}, "response_types": []any{"code"}}
+	reply, err := c.post(ctx, "registration_endpoint", http.Header{"Content-Type": {"application/json"}},
+		jsonvalue.Text(metadata))
 	if err == nil && reply.Status/100 == 2 {
 		c.ID, c.Secret = reply.Text("client_id"), reply.Text("client_secret")
 	}
@@ -149,7 +154,8 @@ type Attempt struct {
 // NewAttempt builds a correct authorization request, with S256 PKCE.
 func (c *Client) NewAttempt() *Attempt {
 	a := &Attempt{State: rand.Text(), Verifier: rand.Text() + rand.Text()}
-	a.Query = url.Values{"response_type": {"code"}, "client_id": {c.ID}, "redirect_uri": {c.RedirectURI}, "state": {a.State},
+	a.Query = url.Values{"response_type": {"code"}, "client_id": {c.ID}, "redirect_uri": {c.RedirectURI},
+		"state":          {a.State},
 		"code_challenge": {S256(a.Verifier)}, "code_challenge_method": {"S256"}, "resource": {c.Resource}}
 	if c.Scope != "" {
 		a.Query.Set("scope", c.Scope)
@@ -184,10 +190,12 @@ func (c *Client) Code(a *Attempt, response url.Values) (string, error) {
 	switch {
 	case response.Get("state") != a.State:
 		return "", errors.New("the authorization response has another state than the request")
-	case (response.Has("iss") || jsonvalue.True(c.Provider.Value, "authorization_response_iss_parameter_supported")) && response.Get("iss") != c.Provider.Text("issuer"):
+	case (response.Has("iss") || jsonvalue.True(c.Provider.Value, "authorization_response_iss_parameter_supported")) &&
+		response.Get("iss") != c.Provider.Text("issuer"):
 		return "", errors.New("the authorization response does not name the provider as its issuer")
 	case response.Get("code") == "":
-		return "", fmt.Errorf("the provider gave no code (%s); check the client id, the redirect URI and the scope", ErrorCode(response.Get("error")))
+		return "", fmt.Errorf("the provider gave no code (%s); check the client id, the redirect URI and the scope",
+			ErrorCode(response.Get("error")))
 	}
 	return response.Get("code"), nil
 }

@@ -98,7 +98,8 @@ func Path(address string) string {
 
 // Covers says whether a resource identifier stands for an endpoint: it is the endpoint, or a path above it.
 func Covers(resource, endpoint string) bool {
-	return Origin(resource) != "" && Origin(resource) == Origin(endpoint) && strings.HasPrefix(Path(endpoint)+"/", Path(resource)+"/")
+	return Origin(resource) != "" && Origin(resource) == Origin(endpoint) &&
+		strings.HasPrefix(Path(endpoint)+"/", Path(resource)+"/")
 }
 
 // FindResource looks for RFC 9728 metadata as a client does: where the challenge says, or else at the well-known paths.
@@ -116,7 +117,8 @@ func FindProvider(fetch Fetch, issuer string) Document {
 	if origin == "" {
 		return Document{URL: issuer}
 	}
-	return Find(fetch, slices.Compact([]string{origin + ProviderPath + path, origin + OpenIDPath + path, origin + path + OpenIDPath})...)
+	return Find(fetch, slices.Compact([]string{origin + ProviderPath + path, origin + OpenIDPath + path,
+		origin + path + OpenIDPath})...)
 }
 
 // Discovery is what a protected server says of how to get a token.
@@ -131,7 +133,8 @@ type Discovery struct {
 
 // Discover follows a challenge, which may be nil, to the provider's metadata.
 func Discover(fetch Fetch, endpoint string, challenge *Challenge) *Discovery {
-	d := &Discovery{Endpoint: endpoint, Challenge: challenge, Resource: FindResource(fetch, endpoint, challenge), Issuer: Origin(endpoint)}
+	d := &Discovery{Endpoint: endpoint, Challenge: challenge, Resource: FindResource(fetch, endpoint, challenge),
+		Issuer: Origin(endpoint)}
 	if issuers := d.Resource.List("authorization_servers"); len(issuers) > 0 {
 		d.Issuer = issuers[0]
 	}

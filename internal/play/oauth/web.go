@@ -27,7 +27,8 @@ type Web struct {
 }
 
 // Do makes one request.
-func (w Web) Do(ctx context.Context, method, address string, header http.Header, body string) (*scenario.HTTPExchange, error) {
+func (w Web) Do(ctx context.Context, method, address string, header http.Header, body string) (*scenario.HTTPExchange,
+	error) {
 	if err := w.Network.CheckURL(address); err != nil {
 		return nil, err
 	}
@@ -43,7 +44,8 @@ func (w Web) Do(ctx context.Context, method, address string, header http.Header,
 	if request.Header.Get("Accept") == "" {
 		request.Header.Set("Accept", "application/json")
 	}
-	client := &http.Transport{DialContext: w.Network.Dial, TLSClientConfig: w.TLS, DisableKeepAlives: true, MaxResponseHeaderBytes: maxDocument}
+	client := &http.Transport{DialContext: w.Network.Dial, TLSClientConfig: w.TLS, DisableKeepAlives: true,
+		MaxResponseHeaderBytes: maxDocument}
 	response, err := client.RoundTrip(request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", Origin(address), err)
@@ -53,7 +55,8 @@ func (w Web) Do(ctx context.Context, method, address string, header http.Header,
 	if x.MediaType() == "text/event-stream" {
 		return x, nil
 	}
-	if x.Body, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1)); err != nil {
+	x.Body, err = io.ReadAll(io.LimitReader(response.Body, maxDocument+1))
+	if err != nil {
 		return nil, fmt.Errorf("cannot read the answer of %s: %w", Origin(address), err)
 	} else if len(x.Body) > maxDocument {
 		return nil, fmt.Errorf("the answer of %s is larger than 1 MiB", Origin(address))
@@ -91,5 +94,6 @@ func CheckPrivate(address string) error {
 	if strings.HasPrefix(Origin(address), "https:") || guard.Loopback(parsed.Hostname()) {
 		return nil
 	}
-	return &guard.Refusal{Reason: fmt.Sprintf("credentials are not sent to %s without TLS; use an https:// address", parsed.Hostname())}
+	return &guard.Refusal{Reason: fmt.Sprintf("credentials are not sent to %s without TLS; use an https:// address",
+		parsed.Hostname())}
 }

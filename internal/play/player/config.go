@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
+	"github.com/mcp-shakedown/shakedown/internal/play/credential"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
 	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
@@ -27,6 +28,9 @@ type Config struct {
 	Start Starter
 	// Credentials returns the headers for an actor ("" is the user) and, in a tools/call, its tool.
 	Credentials func(actor, tool string) http.Header
+	// Actors are those that steps may name. User, if set, is the one as whom all other steps travel.
+	Actors map[string]credential.Identity
+	User   string
 	// Authorize, if set, is called before Credentials, to renew them. A server that was just started may have forgotten them.
 	Authorize func(ctx context.Context, justStarted bool) error
 	TLS       *tls.Config

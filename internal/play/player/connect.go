@@ -43,6 +43,7 @@ func (p *Player) closeLink() {
 		_ = p.link.conn.Close() // the server may be gone, which is judged elsewhere
 	}
 	p.link, p.nextID = nil, 0
+	p.closeParked()
 }
 
 // connect opens a connection if there is none. If none can be had, Err says why.
@@ -65,6 +66,7 @@ func (p *Player) open() error {
 	}
 	endpoint := config.Endpoint()
 	endpoint.Dial = p.host.dial
+	endpoint.Header = p.credentials("", "")
 	if endpoint.URL == "" {
 		endpoint.Stdin, endpoint.Stdout = p.host.process.Pipes()
 	}
@@ -96,7 +98,7 @@ func (p *Player) start() error {
 	case p.Attached() || p.host.process != nil:
 		return nil
 	}
-	if err := p.host.start(); err != nil {
+	if err := p.host.start(p.config.environment(p.caller.actor)); err != nil {
 		return err
 	}
 	p.Starts++

@@ -50,8 +50,9 @@ type host struct {
 }
 
 // start runs the target's command.
-func (h *host) start() (err error) {
+func (h *host) start(env map[string]string) (err error) {
 	spec := h.config.Target
+	spec.Env = env
 	if spec.URL != "" && h.listening() {
 		return h.unavailable("something already listens at %s; stop it, or leave out the command to test that server", spec.URL)
 	}

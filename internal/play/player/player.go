@@ -40,6 +40,9 @@ type Player struct {
 	history history
 	link    *link
 	nextID  int
+	// caller is whose the link is; those of other actors are parked.
+	caller caller
+	parked map[caller]parked
 	// broken means that the server must be restarted, and spoiled that the connection must not be reused.
 	broken, spoiled bool
 
@@ -71,6 +74,7 @@ type playing struct {
 func New(ctx context.Context, config *Config) *Player {
 	return &Player{ctx: ctx, config: config, host: host{ctx: ctx, config: config, site: config.World.NewSite()},
 		health:   health.Records{},
+		parked:   map[caller]parked{},
 		recorder: recorder.Recorder{OnTools: config.Tools.Observe},
 		clock:    clock{timer: time.NewTimer(time.Hour)},
 		timing:   patience.Timing{Timeout: config.Timeout, StartupTimeout: config.StartupTimeout}}

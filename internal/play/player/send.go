@@ -153,7 +153,7 @@ func (p *Player) transmit(x *scenario.Exchange, data []byte, changes *scenario.H
 	frame := transport.Frame{Data: data, Raw: x.Step.Type == scenario.SendRaw, HTTP: changes, Wire: x.Step.Wire}
 	if p.link.http != nil {
 		frame.Header = protocol.Headers(trace.Revision, x.Sent, trace.Server)
-		maps.Copy(frame.Header, p.config.Credentials(x.Step.Actor, x.Tool))
+		maps.Copy(frame.Header, p.credentials(x.Step.Actor, x.Tool))
 		x.HTTP = &scenario.HTTPExchange{}
 		p.link.shedStreams()
 	}

@@ -72,6 +72,10 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 		p.setPolicy(step.Policy)
 		return nil
 	}
+	if err := p.turnTo(step); err != nil {
+		p.current.err = err
+		return refused(step)
+	}
 	p.connect()
 	if p.link == nil {
 		return refused(step)

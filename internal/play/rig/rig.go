@@ -47,6 +47,10 @@ type Options struct {
 	// CACert is the path of a PEM file with certificates to trust beside the system's.
 	CACert      string
 	Credentials credential.Options
+	// Getenv, if set, replaces the environment as the source of the actors' credentials.
+	Getenv func(name string) string
+	// NoRetry makes a 429 the result of its step.
+	NoRetry bool
 	// Transports are offered beside the built-in ones.
 	Transports []transport.Transport
 	// Dialer replaces the operating system's. It still passes the guard.
@@ -107,6 +111,10 @@ func Open(options Options) (*Rig, error) {
 	if err := r.useCredentials(options.Credentials, header); err != nil {
 		return nil, err
 	}
+	if err := r.useActors(options, header); err != nil {
+		return nil, err
+	}
+	r.NoRetry = options.NoRetry
 	r.Tools = guard.NewTools(r.Secrets.RevealAll(options.AllowTools), options.DenyTools)
 	if spec.URL != "" {
 		if err := r.Network.CheckURL(spec.URL); err != nil {

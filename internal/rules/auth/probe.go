@@ -53,7 +53,8 @@ func demandsCredentials(x *scenario.Exchange) bool {
 // knocker sends one kind of request without the user's credentials.
 type knocker func(label string, options ...rule.Option) *scenario.Exchange
 
-func newKnocker(s *rule.Session, opening *scenario.Exchange, method string, params scenario.Object, always ...rule.Option) knocker {
+func newKnocker(s *rule.Session, opening *scenario.Exchange, method string, params scenario.Object,
+	always ...rule.Option) knocker {
 	always = append(always, rule.WithoutHeader("Authorization"))
 	// Beside a token, the user's other headers may be what a gateway routes by. Without one, they are the credentials.
 	if opening.HTTP.RequestHeader.Get("Authorization") == "" {
@@ -133,7 +134,8 @@ type gate struct {
 }
 
 // survey is run twice over: by the probe with a fetch that asks, and by the checks with one that reads the trace.
-func survey(trace *scenario.Trace, refusal *scenario.Exchange, fetch func(method, address string) *scenario.HTTPExchange) *gate {
+func survey(trace *scenario.Trace, refusal *scenario.Exchange,
+	fetch func(method, address string) *scenario.HTTPExchange) *gate {
 	get := func(address string) *scenario.HTTPExchange { return fetch(http.MethodGet, address) }
 	g := &gate{refusal: refusal, Discovery: oauth.Discover(get, trace.Endpoint, oauth.Bearer(refusal.HTTP.Header))}
 	if origin := oauth.Origin(trace.Endpoint); g.Resource.Missing() && g.Provider.Missing() {
@@ -149,17 +151,25 @@ type gateKey struct{}
 func gateOf(p *rule.Pass) *gate {
 	return rule.Shared(p, gateKey{}, func(trace *scenario.Trace) *gate {
 		refusal := knocked(trace, labelNoToken)
-		if refusal == nil || refusal.Result() != nil || !demandsCredentials(refusal) && !rightfulServed(trace) {
+		if refusal == nil || letIn(refusal) {
 			return nil
 		}
-		return survey(trace, refusal, func(method, address string) *scenario.HTTPExchange { return fetched(trace, method, address) })
+		if !demandsCredentials(refusal) && !rightfulServed(trace) {
+			return nil
+		}
+		return survey(trace, refusal, func(method, address string) *scenario.HTTPExchange {
+			return fetched(trace, method, address)
+		})
 	})
 }
 
 // knocked returns the exchange with a label, unless its response says nothing of authorization.
 func knocked(trace *scenario.Trace, label string) *scenario.Exchange {
 	x := trace.Labelled(label)
-	if x == nil || x.Status() == 0 || x.Status() == http.StatusTooManyRequests || x.Status() > http.StatusNotImplemented {
+	if x == nil || x.Status() == 0 || x.Status() == http.StatusTooManyRequests {
+		return nil
+	}
+	if x.Status() > http.StatusNotImplemented { // a gateway's
 		return nil
 	}
 	return x
@@ -179,7 +189,8 @@ func (g *gate) usesOAuth() bool {
 		return false
 	}
 	reply, _ := jsonvalue.Parse(g.token.Body)
-	return slices.Contains([]string{"invalid_request", "invalid_client", "unsupported_grant_type"}, jsonvalue.String(reply, "error"))
+	return slices.Contains([]string{"invalid_request", "invalid_client", "unsupported_grant_type"},
+		jsonvalue.String(reply, "error"))
 }
 
 // speaksLater says whether a server that is judged in an older revision also agrees to 2025-11-25,

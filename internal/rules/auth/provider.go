@@ -21,14 +21,16 @@ var providerRules = []*rule.Rule{
 const (
 	needsProvider   = "an authorization server's metadata; one on another host is asked only with --allow-non-loopback"
 	needsOlderLogin = "a server that is its own authorization server, and publishes no resource metadata"
-	providerFix     = "Serve the provider's metadata at " + oauth.ProviderPath + " on the issuer's origin, followed by the issuer's path."
+	providerFix     = "Serve the provider's metadata at " + oauth.ProviderPath + " on the issuer's origin, " +
+		"followed by the issuer's path."
 )
 
 // ofOlderScheme makes a Check of 2025-03-26's scheme, in which the server's origin is the provider.
 // A server with resource metadata has moved on, whichever revisions its SDK agrees to.
 func ofOlderScheme(check func(*rule.Pass, *gate)) func(*rule.Pass) {
 	return ofGate(func(p *rule.Pass, g *gate) {
-		if g.Resource.Missing() && g.Challenge.Param("resource_metadata") == "" && !g.Provider.Unknown && !g.underPath.Unknown {
+		answered := !g.Provider.Unknown && !g.underPath.Unknown
+		if g.Resource.Missing() && g.Challenge.Param("resource_metadata") == "" && answered {
 			check(p, g)
 		}
 	})
@@ -61,7 +63,8 @@ func issuesCodes(d oauth.Document) bool {
 }
 
 var asMetadataAdvised = authRule(rule.Rule{
-	ID: "auth.as-metadata-advised", Level: rule.Should, Severity: rule.Low, Cite: "basic/authorization#server-metadata-discovery",
+	ID: "auth.as-metadata-advised", Level: rule.Should, Severity: rule.Low,
+	Cite:      "basic/authorization#server-metadata-discovery",
 	Revisions: protocol.Only(protocol.Mar2025),
 	Title:     "The server publishes no authorization server metadata",
 	Checks:    "The server's origin has RFC 8414 metadata.",
@@ -69,13 +72,15 @@ var asMetadataAdvised = authRule(rule.Rule{
 	Fix:       providerFix, Needs: needsOlderLogin,
 	Check: ofOlderScheme(func(p *rule.Pass, g *gate) {
 		if g.underPath.Text("issuer") == "" {
-			expectOfDocument(p, g.Provider.Value != nil, g.Provider, "absent", "There is no metadata at the well-known path.")
+			expectOfDocument(p, g.Provider.Value != nil, g.Provider, "absent",
+				"There is no metadata at the well-known path.")
 		}
 	}),
 })
 
 var asMetadataAtRoot = authRule(rule.Rule{
-	ID: "auth.as-metadata-at-root", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization#authorization-base-url",
+	ID: "auth.as-metadata-at-root", Level: rule.Must, Severity: rule.Medium,
+	Cite:      "basic/authorization#authorization-base-url",
 	Revisions: protocol.Only(protocol.Mar2025),
 	Title:     "The authorization server metadata is under the endpoint's path",
 	Checks:    "The metadata is at the root of the server's origin.",
@@ -83,13 +88,15 @@ var asMetadataAtRoot = authRule(rule.Rule{
 	Fix:       "Mount the well-known route on the application's root, not on the MCP router.", Needs: needsOlderLogin,
 	Check: ofOlderScheme(func(p *rule.Pass, g *gate) {
 		if g.Provider.Value != nil || g.underPath.Text("issuer") != "" {
-			expectOfDocument(p, g.Provider.Value != nil, g.underPath, "misplaced", "The metadata is served below the endpoint, and not at the root.")
+			expectOfDocument(p, g.Provider.Value != nil, g.underPath, "misplaced",
+				"The metadata is served below the endpoint, and not at the root.")
 		}
 	}),
 })
 
 var asDefaultEndpoints = authRule(rule.Rule{
-	ID: "auth.as-default-endpoints", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization#fallbacks-for-servers-without-metadata-discovery",
+	ID: "auth.as-default-endpoints", Level: rule.Must, Severity: rule.Medium,
+	Cite:      "basic/authorization#fallbacks-for-servers-without-metadata-discovery",
 	Revisions: protocol.Only(protocol.Mar2025),
 	Title:     "There is neither metadata nor a default endpoint",
 	Checks:    "Without metadata, /authorize and /token exist. Any answer to an empty request but 404 will do.",
@@ -101,7 +108,8 @@ var asDefaultEndpoints = authRule(rule.Rule{
 			if g.token.Status == http.StatusNotFound {
 				missing = oauth.Document{URL: "/token", Response: g.token}
 			}
-			expectOfDocument(p, missing.Response.Status != http.StatusNotFound, missing, "absent", "A default endpoint does not exist, and no metadata names another.")
+			expectOfDocument(p, missing.Response.Status != http.StatusNotFound, missing, "absent",
+				"A default endpoint does not exist, and no metadata names another.")
 		}
 	}),
 })
@@ -110,14 +118,16 @@ var asMetadataRFC8414 = authRule(rule.Rule{
 	ID: "auth.as-metadata-rfc8414", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization#overview",
 	Revisions: protocol.Only(protocol.Jun2025),
 	Title:     "The authorization server has no RFC 8414 metadata",
-	Checks:    "The issuer publishes RFC 8414 metadata. On a server that also agrees to 2025-11-25, OpenID Connect discovery in its place is information.",
-	Why:       "Clients of this revision need not look for any other document.",
-	Fix:       providerFix, Needs: needsProvider,
+	Checks: "The issuer publishes RFC 8414 metadata. On a server that also agrees to 2025-11-25, OpenID Connect " +
+		"discovery in its place is information.",
+	Why: "Clients of this revision need not look for any other document.",
+	Fix: providerFix, Needs: needsProvider,
 	Check: ofGate(func(p *rule.Pass, g *gate) {
 		switch d := g.Provider; {
 		case !g.namesProvider():
 		case isOpenID(d):
-			excusedLater(p.Trace, expectOfDocument(p, false, d, "only OpenID", "The issuer publishes only an OpenID Connect document."))
+			excusedLater(p.Trace,
+				expectOfDocument(p, false, d, "only OpenID", "The issuer publishes only an OpenID Connect document."))
 		case d.Value != nil || !speaksLater(p.Trace):
 			expectOfDocument(p, d.Value != nil, d, "absent", "The issuer publishes no metadata.")
 		}
@@ -128,26 +138,30 @@ var asMetadataEither = authRule(rule.Rule{
 	ID: "auth.as-metadata-either", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization#overview",
 	Revisions: protocol.Since(protocol.Nov2025),
 	Title:     "The authorization server has no metadata",
-	Checks:    "The issuer publishes RFC 8414 metadata or an OpenID Connect document. The first issuer named is asked, in the order that clients use.",
-	Why:       "A client cannot find the endpoints at which to log in.",
-	Fix:       "Check the issuer's URL in authorization_servers. " + providerFix, Needs: needsProvider,
+	Checks: "The issuer publishes RFC 8414 metadata or an OpenID Connect document. The first issuer named is " +
+		"asked, in the order that clients use.",
+	Why: "A client cannot find the endpoints at which to log in.",
+	Fix: "Check the issuer's URL in authorization_servers. " + providerFix, Needs: needsProvider,
 	Check: ofGate(func(p *rule.Pass, g *gate) {
 		if g.namesProvider() {
-			expectOfDocument(p, g.Provider.Value != nil, g.Provider, "absent", "No well-known path of the issuer has metadata.")
+			expectOfDocument(p, g.Provider.Value != nil, g.Provider, "absent",
+				"No well-known path of the issuer has metadata.")
 		}
 	}),
 })
 
 var asMetadataFields = providerRule(rule.Rule{
 	ID: "auth.as-metadata-fields", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization#overview",
-	Title:  "The authorization server's metadata is incomplete",
-	Checks: "The provider's metadata has the members that its grants need. They are issuer, response_types_supported, token_endpoint and, for codes, authorization_endpoint.",
-	Why:    "Clients validate the document, and stop at a missing member.",
-	Fix:    "Add the members that are named.",
+	Title: "The authorization server's metadata is incomplete",
+	Checks: "The provider's metadata has the members that its grants need. They are issuer, " +
+		"response_types_supported, token_endpoint and, for codes, authorization_endpoint.",
+	Why: "Clients validate the document, and stop at a missing member.",
+	Fix: "Add the members that are named.",
 }, func(p *rule.Pass, _ *gate, d oauth.Document) {
-	lacking := slices.DeleteFunc([]string{"issuer", "token_endpoint", "authorization_endpoint"}, func(name string) bool {
-		return d.Text(name) != "" || name == "authorization_endpoint" && !issuesCodes(d)
-	})
+	lacking := slices.DeleteFunc([]string{"issuer", "token_endpoint", "authorization_endpoint"},
+		func(name string) bool {
+			return d.Text(name) != "" || name == "authorization_endpoint" && !issuesCodes(d)
+		})
 	if _, isArray := d.Value["response_types_supported"].([]any); !isArray {
 		lacking = append(lacking, "response_types_supported")
 	}
@@ -162,17 +176,21 @@ var asIssuerMatches = providerRule(rule.Rule{
 	Why:    "A client must discard such metadata, which is how it notices an impostor.",
 	Fix:    "Copy the issuer from the provider's metadata into authorization_servers, letter for letter.",
 }, func(p *rule.Pass, g *gate, d oauth.Document) {
-	if d.Text("issuer") == "" || g.Resource.Unknown || g.Resource.Value == nil && p.Trace.Revision != protocol.Mar2025 {
+	namesNoIssuer := g.Resource.Value == nil && p.Trace.Revision != protocol.Mar2025
+	if d.Text("issuer") == "" || g.Resource.Unknown || namesNoIssuer {
 		return
 	}
 	same := d.Text("issuer") == g.Issuer || !g.namesProvider() && g.IssuerMatches()
-	if f := expectOfDocument(p, same, d, "other issuer", "The metadata was looked up for "+g.Issuer+", and has another issuer.", "issuer"); g.IssuerMatches() {
+	f := expectOfDocument(p, same, d, "other issuer",
+		"The metadata was looked up for "+g.Issuer+", and has another issuer.", "issuer")
+	if g.IssuerMatches() {
 		f.At(rule.Low).Titled("The issuer is spelt with and without a trailing slash")
 	}
 })
 
 var asHTTPS = providerRule(rule.Rule{
-	ID: "auth.as-https", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization/security-considerations#communication-security",
+	ID: "auth.as-https", Level: rule.Must, Severity: rule.Medium,
+	Cite:   "basic/authorization/security-considerations#communication-security",
 	Title:  "An endpoint of the authorization server lacks TLS",
 	Checks: "The provider's endpoints use HTTPS. Those on loopback need not.",
 	Why:    "Codes, tokens and secrets cross the network in clear text.",
@@ -182,20 +200,25 @@ var asHTTPS = providerRule(rule.Rule{
 		isEndpoint := strings.HasSuffix(name, "_endpoint") || name == "issuer" || name == "jwks_uri"
 		return !isEndpoint || !strings.HasPrefix(oauth.Origin(d.Text(name)), "http:") || onLoopback(d.Text(name))
 	})
-	expectOfDocument(p, len(bare) == 0, d, "clear text", "The metadata has an http:// address beyond loopback.", bare...)
+	expectOfDocument(p, len(bare) == 0, d, "clear text", "The metadata has an http:// address beyond loopback.",
+		bare...)
 })
 
 var asListsPKCE = providerRule(rule.Rule{
-	ID: "auth.as-oidc-lists-pkce", Level: rule.Must, Severity: rule.Medium, Cite: "basic/authorization/security-considerations#authorization-code-protection",
+	ID: "auth.as-oidc-lists-pkce", Level: rule.Must, Severity: rule.Medium,
+	Cite:      "basic/authorization/security-considerations#authorization-code-protection",
 	Revisions: protocol.Since(protocol.Nov2025),
 	Title:     "The authorization server does not advertise S256 PKCE",
-	Checks:    "The provider lists S256 in code_challenge_methods_supported. An OpenID Connect document without that member is medium, and any other lack is low.",
-	Why:       "A client must refuse to log in at a provider that does not advertise PKCE.",
-	Fix:       `Publish "code_challenge_methods_supported": ["S256"].`,
+	Checks: "The provider lists S256 in code_challenge_methods_supported. An OpenID Connect document without " +
+		"that member is medium, and any other lack is low.",
+	Why: "A client must refuse to log in at a provider that does not advertise PKCE.",
+	Fix: `Publish "code_challenge_methods_supported": ["S256"].`,
 }, func(p *rule.Pass, _ *gate, d oauth.Document) {
 	const member = "code_challenge_methods_supported"
 	if methods := d.List(member); issuesCodes(d) {
-		if f := expectOfDocument(p, slices.Contains(methods, "S256"), d, "no S256", "The metadata does not list S256.", member); methods != nil || !isOpenID(d) {
+		f := expectOfDocument(p, slices.Contains(methods, "S256"), d, "no S256", "The metadata does not list S256.",
+			member)
+		if methods != nil || !isOpenID(d) {
 			f.At(rule.Low)
 		}
 	}
@@ -205,24 +228,29 @@ var asListsPKCE = providerRule(rule.Rule{
 func advertises(member string) func(*rule.Pass, *gate, oauth.Document) {
 	return func(p *rule.Pass, _ *gate, d oauth.Document) {
 		if issuesCodes(d) {
-			expectOfDocument(p, jsonvalue.True(d.Value, member), d, "not advertised", "The metadata does not set "+member+" to true.", member)
+			expectOfDocument(p, jsonvalue.True(d.Value, member), d, "not advertised",
+				"The metadata does not set "+member+" to true.", member)
 		}
 	}
 }
 
 var asDynamicRegistration = providerRule(rule.Rule{
-	ID: "auth.as-dynamic-registration", Level: rule.Should, Severity: rule.Low, Cite: "basic/authorization#dynamic-client-registration",
+	ID: "auth.as-dynamic-registration", Level: rule.Should, Severity: rule.Low,
+	Cite:      "basic/authorization#dynamic-client-registration",
 	Revisions: protocol.Between(protocol.Mar2025, protocol.Jun2025),
 	Title:     "The authorization server offers no dynamic registration",
-	Checks:    "The provider has a registration_endpoint. Nothing is registered. On a server that also agrees to 2025-11-25, its lack is information.",
-	Why:       "Each client has to be registered by hand before it can log in.",
-	Fix:       "Switch on RFC 7591 registration at the provider.",
+	Checks: "The provider has a registration_endpoint. Nothing is registered. On a server that also agrees to " +
+		"2025-11-25, its lack is information.",
+	Why: "Each client has to be registered by hand before it can log in.",
+	Fix: "Switch on RFC 7591 registration at the provider.",
 }, func(p *rule.Pass, _ *gate, d oauth.Document) {
-	excusedLater(p.Trace, expectOfDocument(p, d.Text("registration_endpoint") != "", d, "not advertised", "The metadata has no registration_endpoint."))
+	excusedLater(p.Trace, expectOfDocument(p, d.Text("registration_endpoint") != "", d, "not advertised",
+		"The metadata has no registration_endpoint."))
 })
 
 var asClientIDDocuments = providerRule(rule.Rule{
-	ID: "auth.as-client-id-documents", Level: rule.Should, Severity: rule.Low, Cite: "basic/authorization/client-registration#client-id-metadata-documents",
+	ID: "auth.as-client-id-documents", Level: rule.Should, Severity: rule.Low,
+	Cite:      "basic/authorization/client-registration#client-id-metadata-documents",
 	Revisions: protocol.Since(protocol.Nov2025),
 	Title:     "The authorization server takes no client ID metadata documents",
 	Checks:    "The provider advertises client ID metadata documents.",
@@ -231,7 +259,8 @@ var asClientIDDocuments = providerRule(rule.Rule{
 }, advertises("client_id_metadata_document_supported"))
 
 var asIssInResponse = providerRule(rule.Rule{
-	ID: "auth.as-iss-in-response", Level: rule.Should, Severity: rule.Low, Cite: "basic/authorization#authorization-response-validation",
+	ID: "auth.as-iss-in-response", Level: rule.Should, Severity: rule.Low,
+	Cite:      "basic/authorization#authorization-response-validation",
 	Revisions: check.Modern,
 	Title:     "The authorization server does not name itself in its responses",
 	Checks:    "The provider advertises the iss parameter of RFC 9207.",

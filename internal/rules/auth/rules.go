@@ -9,4 +9,5 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.BeforeLogin|rule.Security|rule.OwnClient, slices.Concat(providerRules, resourceRules, tokenRules))
+var Rules = check.WithTraits(rule.BeforeLogin|rule.Security|rule.OwnClient,
+	slices.Concat(providerRules, resourceRules, tokenRules))

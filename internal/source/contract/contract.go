@@ -7,22 +7,13 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // SchemaVersion is the version of the contract format.
 const SchemaVersion = 2
-
-// The families of case. All but Session are also the lists of a contract.
-const (
-	Access     = "access"
-	Session    = "session"
-	Visibility = "visibility"
-	Protocol   = "protocol"
-	Concurrent = "concurrent"
-)
 
 // The kinds of action.
 const (
@@ -44,10 +35,6 @@ var ActorKinds = []string{scenario.Anonymous, "authenticated", "invalid", "expir
 // Kinds are the kinds of capability.
 var Kinds = []string{"tool", "resource", "resource-template", "prompt"}
 
-var listings = map[string]protocol.Listing{
-	"tool": protocol.Tools, "resource": protocol.Resources, "resource-template": protocol.Templates, "prompt": protocol.Prompts,
-}
-
 // Contract is a checked contract.
 type Contract struct {
 	Path   string
@@ -58,11 +45,22 @@ type Contract struct {
 	Cases    []*Case
 }
 
-// Actor is an identity. It names the variables that hold its credentials, never their values.
+// Actor is an identity, with one of the ActorKinds.
 type Actor struct {
-	Name, Kind, TokenEnv string
-	// HeadersEnv maps a header, and Env a variable of a started server, to the variable that holds its value.
-	HeadersEnv, Env map[string]string
+	target.Actor
+	Kind string
+}
+
+// NewActor returns an actor whose bearer token, if it has one, is in a variable.
+func NewActor(name, kind, tokenEnv string) *Actor {
+	return &Actor{target.Actor{Name: name, TokenEnv: tokenEnv}, kind}
+}
+
+func (a *Actor) name() string {
+	if a == nil {
+		return ""
+	}
+	return a.Name
 }
 
 // Action is something that an actor tries.
@@ -87,15 +85,8 @@ func (a Action) request() (method string, params scenario.Object) {
 }
 
 func (a Action) same(b Action) bool {
-	return a.Kind == b.Kind && a.Target == b.Target && (len(a.Arguments)+len(b.Arguments) == 0 || jsonvalue.Equal(a.Arguments, b.Arguments))
-}
-
-// Denial declares the forms of refusal that count as denied, beside HTTP 401 and 403.
-type Denial struct {
-	Statuses, Codes []int
-	ToolError       bool
-	// Containing must also be in the refusal's text.
-	Containing string
+	sameArguments := len(a.Arguments)+len(b.Arguments) == 0 || jsonvalue.Equal(a.Arguments, b.Arguments)
+	return a.Kind == b.Kind && a.Target == b.Target && sameArguments
 }
 
 // Case is one expectation. Its Family says which fields apply.
@@ -105,7 +96,7 @@ type Case struct {
 	Actor                       *Actor
 
 	Action       Action
-	Denial       Denial
+	Denial       access.Denial
 	Policy       string
 	Establishing *Actor
 
@@ -118,7 +109,7 @@ type Case struct {
 
 // opposes says whether another case expects the opposite of the same action or capability.
 func (c *Case) opposes(other *Case) bool {
-	if c.Family == Visibility {
+	if c.Family == access.Visibility {
 		return other.Kind == c.Kind && other.Capability == c.Capability && other.Expected != c.Expected
 	}
 	return c.Action.Kind != "" && c.Action.same(other.Action) && other.Expected != c.Expected
@@ -129,7 +120,8 @@ func (c *Contract) Warnings() (warnings []string) {
 	for _, each := range c.Cases {
 		control := map[string]string{"denied": "is allowed the same action", "hidden": "can see it"}[each.Expected]
 		if control != "" && each.Establishing == nil && !slices.ContainsFunc(c.Cases, each.opposes) {
-			warnings = append(warnings, fmt.Sprintf("%s:%d: %s has no control; add a case in which someone %s", c.Path, each.Line, each.ID, control))
+			const warning = "%s:%d: %s has no control; add a case in which someone %s"
+			warnings = append(warnings, fmt.Sprintf(warning, c.Path, each.Line, each.ID, control))
 		}
 	}
 	return warnings
@@ -149,14 +141,18 @@ func Tools(cases []*Case) (names, justifications []string) {
 
 // Select returns the cases with these ids, in the contract's order; without ids, all.
 func (c *Contract) Select(ids []string) ([]*Case, error) {
+	var known []string
+	var selected []*Case
+	for _, each := range c.Cases {
+		known = append(known, each.ID)
+		if len(ids) == 0 || slices.Contains(ids, each.ID) {
+			selected = append(selected, each)
+		}
+	}
 	for _, id := range ids {
-		if !slices.ContainsFunc(c.Cases, func(each *Case) bool { return each.ID == id }) {
-			var known []string
-			for _, each := range c.Cases {
-				known = append(known, each.ID)
-			}
+		if !slices.Contains(known, id) {
 			return nil, textfile.Unknown("case", id, known)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(c.Cases), func(each *Case) bool { return len(ids) > 0 && !slices.Contains(ids, each.ID) }), nil
+	return selected, nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -54,11 +55,12 @@ type actionEntry struct {
 }
 
 func newDocument(url, idPrefix string, actors []*Actor) *Document {
-	d := &Document{SchemaVersion: SchemaVersion, Target: url, Actors: map[string]actorEntry{}, Access: []caseEntry{}, Visibility: []caseEntry{}}
+	d := &Document{SchemaVersion: SchemaVersion, Target: url, Actors: map[string]actorEntry{}, Access: []caseEntry{},
+		Visibility: []caseEntry{}}
 	for _, a := range actors {
 		d.Actors[a.Name] = actorEntry{a.Kind, a.TokenEnv}
 	}
-	for i, name := range Mutations() {
+	for i, name := range Mutations {
 		d.Protocol = append(d.Protocol, caseEntry{ID: fmt.Sprintf("%sPROTOCOL-%03d", idPrefix, i+1),
 			Title: "the server rejects " + name, Mutation: name, Expected: "rejected"})
 	}
@@ -75,15 +77,18 @@ func (d *Document) Encode(path string) ([]byte, error) {
 
 func (d *Document) addAccess(id, actor string, action *actionEntry, expected string) *caseEntry {
 	verb := map[string]string{ToolCall: "call", ResourceRead: "read", PromptGet: "get"}[action.Kind]
-	title := fmt.Sprintf("%s %s %s %s", actor, map[string]string{"allowed": "may", "denied": "may not"}[expected], verb, action.Target)
+	title := fmt.Sprintf("%s %s %s %s", actor, map[string]string{"allowed": "may", "denied": "may not"}[expected],
+		verb, action.Target)
 	d.Access = append(d.Access, caseEntry{ID: id, Title: title, Actor: actor, Action: action, Expected: expected})
 	return &d.Access[len(d.Access)-1]
 }
 
 func (d *Document) addVisibility(idPrefix, actor, kind, capability, expected string) {
-	title := fmt.Sprintf("%s %s the %s %s", actor, map[string]string{"visible": "sees", "hidden": "does not see"}[expected], kind, capability)
-	d.Visibility = append(d.Visibility, caseEntry{ID: fmt.Sprintf("%sVIS-%03d", idPrefix, len(d.Visibility)+1), Title: title,
-		Actor: actor, Kind: kind, Capability: capability, Expected: expected})
+	title := fmt.Sprintf("%s %s the %s %s", actor,
+		map[string]string{"visible": "sees", "hidden": "does not see"}[expected], kind, capability)
+	d.Visibility = append(d.Visibility,
+		caseEntry{ID: fmt.Sprintf("%sVIS-%03d", idPrefix, len(d.Visibility)+1), Title: title,
+			Actor: actor, Kind: kind, Capability: capability, Expected: expected})
 }
 
 // Matrix is what each actor met: a row for each capability, with a cell for each actor.
@@ -99,24 +104,23 @@ type Row struct {
 }
 
 // Draft writes down what each actor can see and read today. It calls no tool.
-func (s *Stage) Draft(actors []*Actor, identities map[*Actor]Identity) (*Document, *Matrix, error) {
-	if err := s.Admit(identities); err != nil {
-		return nil, nil, err
+func (s *Stage) Draft(actors []*Actor) (*Document, *Matrix, error) {
+	d, matrix := newDocument(s.Rig().Target.URL, "", actors), &Matrix{Actors: actors}
+	if len(s.Revisions) == 1 {
+		d.Revision = s.Revisions[0]
 	}
-	d, matrix := newDocument(s.Target.URL, "", actors), &Matrix{Actors: actors}
-	if len(s.revisions) == 1 {
-		d.Revision = s.revisions[0]
-	}
-	seen, lists := map[*Actor][]Capability{}, map[*Actor]map[string]Observation{}
+	seen, lists := map[*Actor][]Capability{}, map[*Actor]map[string]access.Observation{}
 	for _, a := range actors {
-		v := s.Visit(identities[a])
-		seen[a], lists[a] = v.Inventory()
-		opening := v.Observe(v.Opening, Denial{})
-		if v.Close(); opening.Outcome != Allowed && !opening.Denied() {
-			return nil, nil, cmp.Or(opening.Err, fmt.Errorf("%s could not connect: %s", a.Name, opening.Detail))
+		played := s.Visit(a.Name, List(a.Name, Kinds...))
+		seen[a], lists[a] = Inventory(played.Trace, a.Name)
+		opening := access.Observe(played.Trace, access.Opening(played.Trace, a.Name), access.Denial{})
+		if opening.Outcome != access.Allowed && !opening.Denied() {
+			return nil, nil, cmp.Or(played.Err, fmt.Errorf("%s could not connect: %s", a.Name, opening.Detail))
 		}
 		for _, capability := range seen[a] {
-			if !slices.ContainsFunc(matrix.Rows, func(row Row) bool { return row.is(capability) }) && capability.Label() != "" {
+			if !slices.ContainsFunc(matrix.Rows, func(row Row) bool {
+				return row.is(capability)
+			}) && capability.Label() != "" {
 				matrix.Rows = append(matrix.Rows, Row{Capability: capability})
 			}
 		}
@@ -124,7 +128,9 @@ func (s *Stage) Draft(actors []*Actor, identities map[*Actor]Identity) (*Documen
 	if len(matrix.Rows) == 0 {
 		return nil, nil, errors.New("no actor can see anything; add one whose token works, with --actor NAME=VARIABLE")
 	}
-	slices.SortStableFunc(matrix.Rows, func(a, b Row) int { return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind) })
+	slices.SortStableFunc(matrix.Rows, func(a, b Row) int {
+		return slices.Index(Kinds, a.Kind) - slices.Index(Kinds, b.Kind)
+	})
 	reads := 0
 	for i := range matrix.Rows {
 		row := &matrix.Rows[i]
@@ -134,12 +140,13 @@ func (s *Stage) Draft(actors []*Actor, identities map[*Actor]Identity) (*Documen
 		}
 		for _, a := range actors {
 			cell := lists[a][row.Kind].Detail
-			if lists[a][row.Kind].Outcome == Allowed {
+			if lists[a][row.Kind].Outcome == access.Allowed {
 				cell = map[bool]string{true: "visible", false: "hidden"}[slices.ContainsFunc(seen[a], row.is)]
 				d.addVisibility("", a.Name, row.Kind, row.Label(), cell)
 			}
 			if action != nil && reads <= maxDraftReads {
-				cell += ", " + d.record(a, action, s.Try(identities[a], Action{Kind: action.Kind, Target: action.Target}, Denial{}))
+				o, _ := s.Try(a.Name, Action{Kind: action.Kind, Target: action.Target})
+				cell += ", " + d.record(a, action, o)
 			}
 			row.Cells = append(row.Cells, cell)
 		}
@@ -148,8 +155,8 @@ func (s *Stage) Draft(actors []*Actor, identities map[*Actor]Identity) (*Documen
 }
 
 // record adds an access case if the observation is a verdict, and words it.
-func (d *Document) record(a *Actor, action *actionEntry, o Observation) string {
-	if o.Outcome != Allowed && !o.Denied() {
+func (d *Document) record(a *Actor, action *actionEntry, o access.Observation) string {
+	if o.Outcome != access.Allowed && !o.Denied() {
 		return o.Detail
 	}
 	expected := map[bool]string{true: "denied", false: "allowed"}[o.Denied()]

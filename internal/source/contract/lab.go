@@ -12,11 +12,11 @@ const LabURL = "http://127.0.0.1:8080/mcp"
 func LabDocument(url string) *Document {
 	const anonymous, alice, bob = scenario.Anonymous, "alice", "bob"
 	d := newDocument(url, LabPrefix, []*Actor{
-		{Name: anonymous, Kind: anonymous},
-		{Name: alice, Kind: "authenticated", TokenEnv: "MCPRIFT_AUTH_TOKEN"},
-		{Name: bob, Kind: "authenticated", TokenEnv: "MCPRIFT_BOB_TOKEN"},
-		{Name: "invalid", Kind: "invalid", TokenEnv: "MCPRIFT_INVALID_TOKEN"},
-		{Name: "expired", Kind: "expired", TokenEnv: "MCPRIFT_EXPIRED_TOKEN"},
+		NewActor(anonymous, anonymous, ""),
+		NewActor(alice, "authenticated", "MCPRIFT_AUTH_TOKEN"),
+		NewActor(bob, "authenticated", "MCPRIFT_BOB_TOKEN"),
+		NewActor("invalid", "invalid", "MCPRIFT_INVALID_TOKEN"),
+		NewActor("expired", "expired", "MCPRIFT_EXPIRED_TOKEN"),
 	})
 	echo := &actionEntry{Kind: ToolCall, Target: "safe_echo", Arguments: scenario.Object{"message": "probe"},
 		KnownSafe: true, Justification: "It returns its argument and changes nothing."}
@@ -36,7 +36,8 @@ func LabDocument(url string) *Document {
 	d.addAccess(LabPrefix+"PROMPT-001", anonymous, review, "denied")
 	d.addAccess(LabPrefix+"PROMPT-002", alice, review, "allowed")
 	riding := d.addAccess(LabPrefix+"SESSION-001", bob, notesOf(alice), "denied")
-	riding.Title, riding.Session = riding.Title+" in her session", map[string]string{"policy": reused, "establishing_actor": alice}
+	riding.Title, riding.Session = riding.Title+" in her session", map[string]string{"policy": reused,
+		"establishing_actor": alice}
 
 	d.addVisibility(LabPrefix, anonymous, "tool", "safe_echo", "visible")
 	d.addVisibility(LabPrefix, alice, "tool", "safe_echo", "visible")

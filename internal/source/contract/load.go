@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -39,7 +40,8 @@ func Parse(path string, data []byte) (*Contract, error) {
 		return nil, fmt.Errorf("%s is empty; `shakedown auth init` writes a contract to start from", path)
 	}
 	l := &loader{Contract: &Contract{Path: path}, places: map[string]string{}}
-	if l.object(root, "a contract", "$schema", "schema_version", "target", "revision", "denial", "actors", Access, Visibility, Protocol, Concurrent) {
+	if l.object(root, "a contract", "$schema", "schema_version", "target", "revision", "denial", "actors",
+		access.Access, access.Visibility, access.Protocol, access.Concurrent) {
 		l.load(root)
 	}
 	if err := l.err(); err != nil {
@@ -51,14 +53,16 @@ func Parse(path string, data []byte) (*Contract, error) {
 type loader struct {
 	reader
 	*Contract
-	denial Denial
+	denial access.Denial
 	// places holds where each id was first used.
 	places map[string]string
 }
 
 func (l *loader) load(root *node) {
-	if version := l.text(root, "schema_version"); version != "" && withoutPoint(version) != strconv.Itoa(SchemaVersion) {
-		l.failf(root.Get("schema_version").Place, "schema_version is %s, and this Shakedown reads version %d", version, SchemaVersion)
+	if version := l.text(root, "schema_version"); version != "" &&
+		withoutPoint(version) != strconv.Itoa(SchemaVersion) {
+		l.failf(root.Get("schema_version").Place, "schema_version is %s, and this Shakedown reads version %d", version,
+			SchemaVersion)
 	}
 	l.target(l.required(root, "target"))
 	if root.Get("revision") != nil {
@@ -66,17 +70,18 @@ func (l *loader) load(root *node) {
 	}
 	l.denial = l.readDenial(root.Get("denial"))
 	if actors := l.required(root, "actors"); actors != nil {
-		if l.is(actors, "actors", textfile.Map); len(actors.Members) == 0 {
+		l.is(actors, "actors", textfile.Map)
+		if len(actors.Members) == 0 {
 			l.failf(actors.Place, "there is no actor; add at least one")
 		}
 		for _, m := range actors.Members {
 			l.actor(m)
 		}
 	}
-	l.cases(root, Access, l.access, "actor", "action", "session", "denial")
-	l.cases(root, Visibility, l.visibility, "actor", "kind", "capability")
-	l.cases(root, Protocol, l.mutation, "mutation")
-	l.cases(root, Concurrent, l.concurrent, "cases", "rounds")
+	l.cases(root, access.Access, l.access, "actor", "action", "session", "denial")
+	l.cases(root, access.Visibility, l.visibility, "actor", "kind", "capability")
+	l.cases(root, access.Protocol, l.mutation, "mutation")
+	l.cases(root, access.Concurrent, l.concurrent, "cases", "rounds")
 	if len(l.Cases) == 0 {
 		l.failf(root.Place, "there is no case; add one under access, visibility or protocol")
 	}
@@ -93,17 +98,21 @@ func (l *loader) target(n *node) {
 		if !filepath.IsAbs(l.Target.Dir) {
 			l.Target.Dir = filepath.Join(filepath.Dir(l.Path), l.Target.Dir)
 		}
-		if address = n.Get("url"); address == nil && !l.Target.Started() {
+		address = n.Get("url")
+		if address == nil && !l.Target.Started() {
 			l.failf(n.Place, "the target needs a url, a command, or both")
 		}
 	}
-	if l.Target.URL = l.scalar(address, "the target's URL"); l.Target.URL == "" {
+	l.Target.URL = l.scalar(address, "the target's URL")
+	if l.Target.URL == "" {
 		return
 	}
 	if parsed, err := url.Parse(l.Target.URL); err != nil || oauth.Origin(l.Target.URL) == "" {
-		l.failf(address.Place, "the target is not a URL; write it like http://127.0.0.1:3000/mcp, or as {command: [node, server.js]}")
+		l.failf(address.Place,
+			"the target is not a URL; write it like http://127.0.0.1:3000/mcp, or as {command: [node, server.js]}")
 	} else if parsed.User != nil || parsed.RawQuery != "" || parsed.Fragment != "" {
-		l.failf(address.Place, "the target has user info, a query or a fragment; remove it, and give credentials to the actors")
+		l.failf(address.Place,
+			"the target has user info, a query or a fragment; remove it, and give credentials to the actors")
 	}
 }
 
@@ -116,8 +125,9 @@ func (l *loader) needsHTTP(n *node, what string) {
 }
 
 func (l *loader) actor(m textfile.Member) {
-	a, n := &Actor{Name: m.Key}, m.Value
-	if l.Actors = append(l.Actors, a); a.Name == "" {
+	a, n := NewActor(m.Key, "", ""), m.Value
+	l.Actors = append(l.Actors, a)
+	if a.Name == "" {
 		l.failf(m.Place, "an actor's name is blank")
 	}
 	if !l.object(n, "the actor "+m.Key, "kind", "token_env", "headers_env", "env") {
@@ -144,7 +154,8 @@ func (l *loader) variables(parent *node, key string, validName func(string) bool
 	}
 	variables := map[string]string{}
 	for _, m := range parent.Get(key).Members {
-		if variables[m.Key] = l.variable(m.Value, "each value in "+key); !validName(m.Key) {
+		variables[m.Key] = l.variable(m.Value, "each value in "+key)
+		if !validName(m.Key) {
 			l.failf(m.Place, "%q is not a valid name in %s", m.Key, key)
 		}
 	}
@@ -155,7 +166,8 @@ func (l *loader) actorNamed(parent *node, key string) *Actor {
 	name := l.text(parent, key)
 	var known []string
 	for _, a := range l.Actors {
-		if known = append(known, a.Name); a.Name == name {
+		known = append(known, a.Name)
+		if a.Name == name {
 			return a
 		}
 	}
@@ -165,13 +177,14 @@ func (l *loader) actorNamed(parent *node, key string) *Actor {
 	return nil
 }
 
-func (l *loader) readDenial(n *node) (d Denial) {
+func (l *loader) readDenial(n *node) (d access.Denial) {
 	if !l.object(n, "denial", "http_statuses", "error_codes", "tool_error", "containing") {
 		return l.denial
 	}
 	for _, item := range l.list(n, "http_statuses") {
 		status := l.integer(item, "a denial's status", 400, 499)
-		if d.Statuses = append(d.Statuses, status); status == 429 {
+		d.Statuses = append(d.Statuses, status)
+		if status == 429 {
 			l.failf(item.Place, "429 is a rate limit, which says nothing of who is allowed")
 		}
 	}
@@ -179,7 +192,8 @@ func (l *loader) readDenial(n *node) (d Denial) {
 		d.Codes = append(d.Codes, l.integer(item, "an error code", math.MinInt32, math.MaxInt32))
 	}
 	d.ToolError, d.Containing = l.flag(n, "tool_error"), l.scalar(n.Get("containing"), "containing")
-	if d.Containing != "" && d.Statuses == nil && d.Codes == nil && !d.ToolError {
+	hasForm := d.Statuses != nil || d.Codes != nil || d.ToolError
+	if d.Containing != "" && !hasForm {
 		l.failf(n.Place, "containing only narrows a form of denial; add tool_error, error_codes or http_statuses")
 	}
 	return d
@@ -205,20 +219,24 @@ func (l *loader) cases(root *node, family string, fill func(*Case, *node), keys 
 
 func (l *loader) access(c *Case, n *node) {
 	c.Actor, c.Expected, c.Policy = l.actorNamed(n, "actor"), l.choice(n, "expected", "allowed", "denied"), isolated
-	if action := l.required(n, "action"); l.object(action, "action", "kind", "target", "arguments", "known_safe", "safety_justification") {
+	if action := l.required(n, "action"); l.object(action, "action", "kind", "target", "arguments", "known_safe",
+		"safety_justification") {
 		c.Action = l.action(action)
 	}
 	c.Denial = l.readDenial(n.Get("denial"))
-	if l.onStdio() && c.Expected == "denied" && c.Denial.Codes == nil && !c.Denial.ToolError {
-		l.failf(n.Place, "stdio has no 401 or 403; say what a denial looks like, such as denial: {tool_error: true} or {error_codes: [-32001]}")
+	deniesInBand := c.Denial.Codes != nil || c.Denial.ToolError
+	if l.onStdio() && c.Expected == "denied" && !deniesInBand {
+		l.failf(n.Place, "stdio has no 401 or 403; say what a denial looks like, such as denial: {tool_error: "+
+			"true} or {error_codes: [-32001]}")
 	}
 	session := n.Get("session")
 	if !l.object(session, "session", "policy", "establishing_actor") {
 		return
 	}
-	switch c.Policy = l.choice(session, "policy", isolated, reused, cookies); {
+	c.Policy = l.choice(session, "policy", isolated, reused, cookies)
+	switch {
 	case c.Policy == reused || c.Policy == cookies:
-		c.Family, c.Establishing = Session, l.actorNamed(session, "establishing_actor")
+		c.Family, c.Establishing = access.Session, l.actorNamed(session, "establishing_actor")
 		l.needsHTTP(session, "a shared session")
 	case c.Policy == isolated && session.Get("establishing_actor") != nil:
 		l.failf(session.Place, "an isolated session has no establishing_actor; remove it, or use the policy reused")
@@ -229,14 +247,17 @@ func (l *loader) action(n *node) Action {
 	a := Action{Kind: l.choice(n, "kind", ToolCall, ResourceRead, PromptGet), Target: l.text(n, "target")}
 	if arguments := n.Get("arguments"); l.is(arguments, "arguments", textfile.Map) {
 		l.refuseSecretsWithin(arguments)
-		if a.Arguments = jsonvalue.Object(arguments.Value()); a.Kind == ResourceRead && len(a.Arguments) > 0 {
+		a.Arguments = jsonvalue.Object(arguments.Value())
+		if a.Kind == ResourceRead && len(a.Arguments) > 0 {
 			l.failf(arguments.Place, "a resource-read has no arguments; put them in its URI")
 		}
 	}
 	switch {
 	case a.Kind == ToolCall:
-		if a.Justification = l.text(n, "safety_justification"); !l.flag(n, "known_safe") {
-			l.failf(n.Place, "a tool-call needs known_safe: true; call only tools that do no harm, even if the server lets the wrong actor through")
+		a.Justification = l.text(n, "safety_justification")
+		if !l.flag(n, "known_safe") {
+			l.failf(n.Place, "a tool-call needs known_safe: true; call only tools that do no harm, even if the "+
+				"server lets the wrong actor through")
 		}
 	case a.Kind != "" && (n.Get("known_safe") != nil || n.Get("safety_justification") != nil):
 		l.failf(n.Place, "only a tool-call has known_safe and safety_justification; remove them")
@@ -250,7 +271,7 @@ func (l *loader) visibility(c *Case, n *node) {
 }
 
 func (l *loader) mutation(c *Case, n *node) {
-	c.Mutation, c.Expected = l.choice(n, "mutation", Mutations()...), l.choice(n, "expected", "rejected")
+	c.Mutation, c.Expected = l.choice(n, "mutation", Mutations...), l.choice(n, "expected", "rejected")
 	l.needsHTTP(n, "a protocol case")
 }
 
@@ -265,7 +286,10 @@ func (l *loader) concurrent(c *Case, n *node) {
 	}
 	for _, item := range ids {
 		id := l.scalar(item, "a case's id")
-		if at := slices.IndexFunc(l.Cases, func(other *Case) bool { return other.ID == id && other.Family == Access && other.Expected == "allowed" }); at >= 0 {
+		at := slices.IndexFunc(l.Cases, func(other *Case) bool {
+			return other.ID == id && other.Family == access.Access && other.Expected == "allowed"
+		})
+		if at >= 0 {
 			c.Together = append(c.Together, l.Cases[at])
 		} else if id != "" {
 			l.failf(item.Place, "%q is not the id of an allowed access case", id)

@@ -1,4 +1,4 @@
-package contract
+package contract_test
 
 import (
 	"os"
@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/lab/shareddata"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
+	"github.com/mcp-shakedown/shakedown/internal/source/contract"
 )
 
 func TestMCPRiftsContractsLoad(t *testing.T) {
@@ -16,7 +18,7 @@ func TestMCPRiftsContractsLoad(t *testing.T) {
 		t.Fatalf("found only %q", paths)
 	}
 	for _, path := range paths {
-		c, err := Read(path)
+		c, err := contract.Read(path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -27,7 +29,7 @@ func TestMCPRiftsContractsLoad(t *testing.T) {
 }
 
 func labText(t testing.TB, name string) string {
-	data, err := LabDocument(LabURL).Encode(name)
+	data, err := contract.LabDocument(contract.LabURL).Encode(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +37,7 @@ func labText(t testing.TB, name string) string {
 }
 
 func TestEveryWayOfSavingGivesTheSameContract(t *testing.T) {
-	var first *Contract
+	var first *contract.Contract
 	for name, text := range map[string]string{
 		"plain.json": labText(t, ""), "plain.yaml": labText(t, ".yaml"),
 		"windows.json":   "\ufeff" + strings.ReplaceAll(labText(t, ""), "\n", "\r\n"),
@@ -47,7 +49,7 @@ func TestEveryWayOfSavingGivesTheSameContract(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		c, err := Read(path)
+		c, err := contract.Read(path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -88,7 +90,7 @@ protocols: []
 `
 
 func TestEveryErrorIsNamedAtOnceWithItsLine(t *testing.T) {
-	_, err := Parse("c.yaml", []byte(badContract))
+	_, err := contract.Parse("c.yaml", []byte(badContract))
 	if err == nil {
 		t.Fatal("it loaded")
 	}
@@ -124,7 +126,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte, isJSON bool) {
 		path := map[bool]string{true: "c.json", false: "c.yaml"}[isJSON]
-		c, err := Parse(path, data)
+		c, err := contract.Parse(path, data)
 		if err != nil {
 			if !strings.Contains(err.Error(), path) {
 				t.Errorf("the error does not name the file: %v", err)
@@ -136,9 +138,9 @@ func FuzzParse(f *testing.F) {
 			t.Error("it has no target")
 		}
 		for _, each := range c.Cases {
-			needsActor := each.Family != Protocol && each.Family != Concurrent
-			if each.ID == "" || each.Expected == "" || needsActor && each.Actor == nil || each.Action.Kind == ToolCall && each.Action.Justification == "" ||
-				(each.Family == Access || each.Family == Session) && each.Action.Target == "" {
+			needsActor := each.Family != access.Protocol && each.Family != access.Concurrent
+			if each.ID == "" || each.Expected == "" || needsActor && each.Actor == nil || each.Action.Kind == contract.ToolCall && each.Action.Justification == "" ||
+				(each.Family == access.Access || each.Family == access.Session) && each.Action.Target == "" {
 				t.Errorf("a case cannot be played: %+v", each)
 			}
 		}

@@ -75,7 +75,8 @@ func (r *reader) object(n *node, what string, known ...string) bool {
 func (r *reader) refusesSecret(m textfile.Member) bool {
 	refused := slices.Contains(secretKeys, strings.ToLower(m.Key))
 	if refused {
-		r.failf(m.Place, "the key %q suggests a secret, and a contract holds none; name a variable in an actor's token_env", m.Key)
+		r.failf(m.Place, "the key %q suggests a secret, and a contract holds none; name a variable in an "+
+			"actor's token_env", m.Key)
 	}
 	return refused
 }
@@ -137,7 +138,8 @@ func withoutPoint(number string) string { return strings.TrimSuffix(number, ".0"
 
 func (r *reader) integer(n *node, what string, least, most int) int {
 	number, err := strconv.Atoi(withoutPoint(n.Text))
-	if n.Kind != textfile.Number || err != nil || number < least || number > most {
+	whole := n.Kind == textfile.Number && err == nil
+	if !whole || number < least || number > most {
 		r.failf(n.Place, "%s must be a whole number from %d to %d", what, least, most)
 	}
 	return number

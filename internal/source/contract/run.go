@@ -1,207 +1,150 @@
 package contract
 
 import (
-	"crypto/sha256"
 	"fmt"
-	"maps"
-	"net/http"
-	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
+	"github.com/mcp-shakedown/shakedown/internal/source/script"
+	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-var mutations = []struct{ name, body string }{
-	{"invalid-json", `{`},
-	{"missing-jsonrpc", `{"id":1,"method":"ping"}`},
-	{"unknown-method", `{"jsonrpc":"2.0","id":1,"method":"mcprift/unknown"}`},
-	{"empty-batch", `[]`},
-}
-
 // Mutations names the malformed requests of protocol cases.
-func Mutations() (names []string) {
-	for _, m := range mutations {
-		names = append(names, m.name)
-	}
-	return names
-}
+var Mutations = []string{"invalid-json", "missing-jsonrpc", "unknown-method", "empty-batch"}
 
-// Runner plays the cases of a contract.
-type Runner struct {
-	*Stage
-	Contract   *Contract
-	Identities map[*Actor]Identity
-}
+var mutationBodies = []string{`{`, `{"id":1,"method":"ping"}`, `{"jsonrpc":"2.0","id":1,"method":"mcprift/unknown"}`,
+	`[]`}
 
-// Played is a case's result, with what was last observed for it.
+// Played is a case, with what came of it.
 type Played struct {
-	evidence.Result
-	Observation Observation
+	*Case
+	script.Result
+	access.Verdict
 }
 
-func (a *Actor) identity() *evidence.Identity {
-	if a == nil {
-		return nil
+// expectation returns what the rule needs to know of a case.
+func (c *Contract) expectation(of *Case) access.Expectation {
+	e := access.Expectation{ID: of.ID, Title: of.Title, Family: of.Family, Expected: of.Expected, Denial: of.Denial,
+		Actor: of.Actor.name(), Establishing: of.Establishing.name(), Kind: of.Kind, Capability: of.Capability}
+	grants := of.Expected == "allowed" || of.Expected == "visible"
+	if at := slices.IndexFunc(c.Cases, of.opposes); grants && at >= 0 {
+		e.KeptFrom = fmt.Sprintf("%s (see %s)", c.Cases[at].Actor.Name, c.Cases[at].ID)
 	}
-	return &evidence.Identity{Name: a.Name, Kind: a.Kind}
+	for _, each := range of.Together {
+		e.Together = append(e.Together, access.Expectation{ID: each.ID, Actor: each.Actor.Name, Denial: each.Denial})
+	}
+	return e
 }
 
 // Play gives a case a connection of its own, and a verdict.
-func (r *Runner) Play(c *Case) Played {
-	p := &Played{Result: evidence.Result{CaseID: c.ID, Title: c.Title, Family: c.Family, Identity: c.Actor.identity(), Expected: c.Expected}}
-	if r.Contract.Path != "" {
-		p.Source = &evidence.Source{URI: filepath.ToSlash(r.Contract.Path), Line: c.Line}
+func (c *Contract) Play(s *Stage, each *Case) Played {
+	e := c.expectation(each)
+	claim := func(step *scenario.Step) {
+		if jsonrpc.Parse(step.Message).Kind == scenario.RequestKind { // a handshake has other steps too
+			step.Label = e.Label()
+		}
 	}
-	switch c.Family {
-	case Visibility:
-		r.see(c, p)
-	case Protocol:
-		r.mutate(c, p)
-	case Concurrent:
-		r.race(c, p)
+	var played script.Result
+	switch each.Family {
+	case access.Protocol:
+		played = s.Mutate(each.Mutation, rule.Label(e.Label()))
+	case access.Visibility:
+		played = s.visit(s.Revisions, List(e.Actor, e.Kind), As(e.Actor), claim)
+	case access.Concurrent:
+		played = s.visit(s.Revisions, each.race, As(each.Together[0].Actor.Name), claim)
+	case access.Session:
+		// Only the revisions with a handshake have sessions.
+		played = s.visit(slices.Sorted(slices.Values(s.Revisions)), each.takeOver, As(e.Establishing), claim)
 	default:
-		r.access(c, p)
+		played = s.visit(s.Revisions, each.attempt, As(e.Actor), claim)
 	}
-	return *p
+	return Played{each, played, e.Judge(played.Trace)}
 }
 
-func (p *Played) judge(observed string) {
-	if p.Observed, p.Verdict = observed, evidence.Fail; observed == p.Expected {
-		p.Verdict = evidence.Pass
-	}
+// Mutate posts one of the Mutations without credentials or a session.
+func (s *Stage) Mutate(name string, options ...rule.Option) script.Result {
+	body := mutationBodies[slices.Index(Mutations, name)]
+	return s.Alone(protocol.Mar2025, func(s *rule.Session) { // the last revision without a version header
+		s.SendRaw([]byte(body), append(options, As(scenario.Anonymous))...)
+	})
 }
 
-// giveUp records a failure that is no verdict, and above all no pass.
-func (p *Played) giveUp(o Observation, format string, args ...any) {
-	p.Observation, p.Observed, p.Verdict, p.Detail = o, o.Outcome, evidence.Error, fmt.Sprintf(format, args...)
+// perform lists the tools before it calls one: the definition says which arguments travel in headers too,
+// and whether the call may be repeated.
+func (a Action) perform(s *rule.Session, options ...rule.Option) *scenario.Exchange {
+	if a.Kind == ToolCall && s.Server().Tools == nil {
+		s.Pages(protocol.Tools.Method, append(slices.Clip(options), rule.Label(""))...)
+	}
+	method, params := a.request()
+	return s.Complete(method, params, options...)
 }
 
-func (r *Runner) access(c *Case, p *Played) {
-	p.Probe, p.Session = evidence.Probe{Kind: c.Action.Kind}, &evidence.Session{Policy: c.Policy, EstablishingActor: c.Establishing.identity()}
-	var o Observation
-	if c.Establishing == nil {
-		o = r.Try(r.Identities[c.Actor], c.Action, c.Denial)
-	} else if o = r.takeOver(c, p); p.Verdict != "" {
-		return
-	}
-	switch p.Observation, p.Detail = o, o.Detail; {
-	case o.Denied():
-		p.judge("denied")
-	case o.Outcome == Allowed:
-		p.judge("allowed")
-		r.checkCaching(c, p)
-	case c.Expected == "denied" && (o.Outcome == ToolError || o.Outcome == ProtocolError || o.Exchange.Status() == http.StatusNotFound):
-		p.giveUp(o, "%s; if that is how this server refuses, declare it under denial", o.Detail)
-	default:
-		p.giveUp(o, "%s", o.Detail)
-	}
-}
-
-// Try performs one action on a connection of its own.
-func (s *Stage) Try(who Identity, action Action, denial Denial) Observation {
-	v := s.Visit(who)
-	defer v.Close()
-	return v.Perform(action, denial)
+func (c *Case) attempt(s *rule.Session) {
+	c.Action.perform(s, As(c.Actor.Name), rule.Label(access.LabelAttempt))
 }
 
 // takeOver lets the establishing actor succeed, then repeats the action as the case's actor with what that left behind.
-func (r *Runner) takeOver(c *Case, p *Played) Observation {
-	// Only the revisions with a handshake have sessions.
-	v := r.visit(r.Identities[c.Establishing], slices.Sorted(slices.Values(r.revisions)))
-	defer v.Close()
-	control := v.Perform(c.Action, c.Denial)
-	if p.Session.EstablishingOutcome = control.Outcome; control.Outcome != Allowed {
-		p.giveUp(control, "%s must succeed first, and got: %s", c.Establishing.Name, control.Detail)
-		return control
+func (c *Case) takeOver(s *rule.Session) {
+	owner := c.Establishing.Name
+	control := c.Action.perform(s, As(owner), rule.Label(access.LabelControl))
+	if access.Observe(s.Trace(), control, c.Denial).Outcome != access.Allowed || control.HTTP == nil {
+		return
 	}
-	if control.Exchange.HTTP == nil {
-		p.giveUp(Observation{Outcome: TransportError}, "%s cannot change credentials within a connection; use the policy isolated", r.Transport.Name)
-		return control
-	}
-	v.guest = r.Identities[c.Actor]
-	if c.Policy == reused {
-		return v.Perform(c.Action, c.Denial, asGuest)
-	}
-	return r.Try(r.withCookies(v.guest, v.Trace()), c.Action, c.Denial)
-}
-
-func (r *Runner) withCookies(who Identity, trace *scenario.Trace) Identity {
-	jar := map[string]string{}
-	for _, x := range trace.Exchanges {
-		if x.HTTP != nil {
-			for _, cookie := range (&http.Response{Header: x.HTTP.Header}).Cookies() {
-				r.Secrets.Add(cookie.Value)
-				jar[cookie.Name] = cookie.Name + "=" + cookie.Value
-			}
+	borrowing := func(step *scenario.Step) { step.Actor, step.SessionOf = c.Actor.Name, owner }
+	if c.Policy == cookies {
+		borrowing = func(step *scenario.Step) { step.Actor, step.CookiesOf = c.Actor.Name, owner }
+		if s.Handshake(scenario.Object{}, borrowing).Result() == nil {
+			return
 		}
 	}
-	if len(jar) == 0 {
-		return who
-	}
-	header := who.Header.Clone()
-	header.Set("Cookie", strings.Join(append(slices.Sorted(maps.Values(jar)), header.Values("Cookie")...), "; "))
-	return Identity{Header: header}
+	c.Action.perform(s, borrowing, rule.Label(access.LabelAttempt))
 }
 
-// checkCaching fails a pass whose result a shared cache may hand to an actor from whom the contract keeps it.
-func (r *Runner) checkCaching(c *Case, p *Played) {
-	if at := slices.IndexFunc(r.Contract.Cases, c.opposes); at >= 0 && p.Verdict == evidence.Pass && p.Observation.Public {
-		other := r.Contract.Cases[at]
-		p.judge("publicly-cacheable")
-		p.Detail = fmt.Sprintf("the result is marked public, so a shared cache may give it to %s (see %s)", other.Actor.Name, other.ID)
+// race plays allowed cases at once. They also take turns, before and after, so that a clock or a counter marks nobody.
+func (c *Case) race(s *rule.Session) {
+	for _, each := range c.Together {
+		if access.Opening(s.Trace(), each.Actor.Name) == nil &&
+			s.Handshake(scenario.Object{}, As(each.Actor.Name)).Result() == nil {
+			return
+		}
 	}
+	healthy := true
+	takeTurns := func() {
+		for _, each := range c.Together {
+			x := each.Action.perform(s, As(each.Actor.Name), rule.Label(access.LabelAlone+each.ID))
+			healthy = healthy && x.Succeeded()
+		}
+	}
+	takeTurns()
+	takeTurns()
+	for round := 0; round < c.Rounds && healthy; round++ {
+		healthy = c.askTogether(s)
+	}
+	takeTurns()
 }
 
-func (r *Runner) see(c *Case, p *Played) {
-	p.Probe = evidence.Probe{Kind: c.Kind}
-	v := r.Visit(r.Identities[c.Actor])
-	defer v.Close()
-	items, o := v.List(c.Kind)
-	listed := slices.ContainsFunc(items, func(item scenario.Object) bool {
-		capability := capabilityOf(c.Kind, item)
-		return capability.Name == c.Capability || capability.URI == c.Capability
-	})
-	switch p.Observation = o; {
-	case o.Outcome != Allowed:
-		p.giveUp(o, "the list could not be read: %s", o.Detail)
-	case listed:
-		p.judge("visible")
-		r.checkCaching(c, p)
-	default:
-		p.judge("hidden")
+func (c *Case) askTogether(s *rule.Session) (succeeded bool) {
+	options := func(each *Case) []rule.Option {
+		return []rule.Option{As(each.Actor.Name), rule.Label(access.LabelTogether + each.ID)}
 	}
-}
-
-func (r *Runner) mutate(c *Case, p *Played) {
-	seen, o := r.Mutate(c.Mutation)
-	p.Probe, p.Observation = evidence.Probe{Kind: c.Mutation, Response: seen}, o
-	switch {
-	case seen == nil, o.Outcome == RateLimited, seen.Status/100 == 3:
-		p.giveUp(o, "%s", o.Detail)
-	case seen.Status >= http.StatusBadRequest || seen.JSONRPCError && !seen.SessionEstablished:
-		p.judge("rejected")
-	default:
-		p.judge("accepted")
-		p.Detail = fmt.Sprintf("HTTP %d", seen.Status)
+	var asked []*scenario.Exchange
+	for _, each := range c.Together {
+		method, params := each.Action.request()
+		asked = append(asked, s.Request(method, params, append(options(each), rule.NoWait)...))
 	}
-}
-
-// Mutate posts one of the Mutations without credentials or a session. The summary is nil if no status came.
-func (s *Stage) Mutate(name string) (*evidence.Mutation, Observation) {
-	v := s.connect(Identity{}, protocol.Mar2025) // the last revision without a version header
-	defer v.Close()
-	x := v.SendRaw([]byte(mutations[slices.Index(Mutations(), name)].body))
-	o := v.Observe(x, Denial{})
-	if x.Status() == 0 {
-		return nil, o
+	succeeded = true
+	for i, x := range asked {
+		if x.Outcome == scenario.Refused {
+			return false
+		}
+		if protocol.KindOf(s.Revision(), s.Await(x)) == protocol.InputRequired {
+			method, params := c.Together[i].Action.request()
+			x = s.Complete(method, s.RetryParams(x, params), options(c.Together[i])...)
+		}
+		succeeded = succeeded && x.Succeeded()
 	}
-	body := x.HTTP.Body
-	if len(body) == 0 && x.Reply != nil {
-		body = x.Reply.Raw
-	}
-	return &evidence.Mutation{Kind: name, Status: x.Status(), ContentType: x.HTTP.MediaType(), Bytes: len(body), SHA256: fmt.Sprintf("%x", sha256.Sum256(body)),
-		JSONRPCError: x.Reply.IsError(), SessionEstablished: x.HTTP.Header.Get(protocol.HeaderSession) != ""}, o
+	return succeeded
 }

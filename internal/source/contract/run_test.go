@@ -1,4 +1,4 @@
-package contract
+package contract_test
 
 import (
 	"bufio"
@@ -12,15 +12,21 @@ import (
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/lab"
 	"github.com/mcp-shakedown/shakedown/internal/lab/authlab"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
+	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/source/script"
+	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/rule"
 )
 
 const stdioArgument = "serve-by-role"
@@ -42,9 +48,9 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func parse(t *testing.T, url, rest string) *Contract {
+func parse(t *testing.T, url, rest string) *contract.Contract {
 	t.Helper()
-	c, err := Parse("c.yaml", []byte("schema_version: 2\ntarget: "+url+`
+	c, err := contract.Parse("c.yaml", []byte("schema_version: 2\ntarget: "+url+`
 actors:
   guest: {kind: anonymous}
   alice: {kind: authenticated, token_env: MCPRIFT_AUTH_TOKEN}
@@ -57,26 +63,68 @@ actors:
 
 func labToken(name string) string { return authlab.Tokens[name] }
 
-// verdicts plays a contract, and words each case that did not pass.
-func verdicts(t *testing.T, c *Contract) string {
+func options(c *contract.Contract) campaign.Options {
+	tools, _ := contract.Tools(c.Cases)
+	reach := rig.Options{Target: c.Target, AllowTools: tools, Getenv: labToken, NoRetry: true}
+	for _, a := range c.Actors {
+		reach.Target.Actors = append(reach.Target.Actors, a.Actor)
+	}
+	return campaign.Options{Options: reach, Rules: []*rule.Rule{access.CaseFailed}}
+}
+
+// verdicts plays a contract, and words each case that did not pass. Each failure must be a confirmed finding.
+func verdicts(t *testing.T, c *contract.Contract) string {
 	t.Helper()
-	tools, _ := Tools(c.Cases)
-	stage, err := OpenStage(t.Context(), rig.Options{Target: c.Target, AllowTools: tools}, c.Revision)
-	if err != nil {
-		t.Fatal(err)
+	got, r := play(t, c)
+	if strings.Count(got, " fail ") != len(r.Findings) || len(r.Unconfirmed) > 0 {
+		t.Errorf("%q gave %d findings, and %d unconfirmed", got, len(r.Findings), len(r.Unconfirmed))
 	}
-	defer stage.Close()
-	identities, err := Identities(c.Actors, labToken, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	return got
+}
+
+func play(t *testing.T, c *contract.Contract) (string, *report.Report) {
+	t.Helper()
 	var all []string
-	for _, each := range c.Cases {
-		if played := (&Runner{stage, c, identities}).Play(each); played.Verdict != evidence.Pass {
-			all = append(all, each.ID+" "+played.Verdict+" "+played.Observed)
+	r, err := campaign.RunScript(t.Context(), options(c), func(played script.Stage) error {
+		stage, err := contract.NewStage(played, c.Revision)
+		for _, each := range c.Cases {
+			if p := c.Play(stage, each); p.Status != access.Pass {
+				all = append(all, each.ID+" "+p.Status+" "+p.Observed)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(all, "; "), r
+}
+
+func TestOnlyAHarmlessCallIsRepeatedToConfirmAFailure(t *testing.T) {
+	for hint, want := range map[string]int32{"readOnlyHint": 3, "idempotentHint": 3, "openWorldHint": 1} {
+		var calls atomic.Int32
+		inner := newLab(t)
+		url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			switch m := jsonrpc.Parse(body); m.Method {
+			case "tools/list":
+				const list = `{"jsonrpc":"2.0","id":%s,"result":{"tools":[{"name":"safe_echo","annotations":{%q:true}}]}}`
+				w.Header().Set("Content-Type", "application/json")
+				_, _ = fmt.Fprintf(w, list, jsonvalue.Text(m.ID), hint)
+				return
+			case "tools/call":
+				calls.Add(1)
+			}
+			inner.ServeHTTP(w, r)
+		}))
+		_, r := play(t, parse(t, url, `
+access: [{id: A, title: t, actor: bob, expected: denied,
+  action: {kind: tool-call, target: safe_echo, arguments: {message: a}, known_safe: true, safety_justification: j}}]`))
+		if calls.Load() != want || len(r.Findings) != 1 || r.Findings[0].Scenario == nil {
+			t.Errorf("with %s it was called %d times, for %d findings", hint, calls.Load(), len(r.Findings))
 		}
 	}
-	return strings.Join(all, "; ")
 }
 
 func serve(t *testing.T, handler http.Handler) string {
@@ -172,7 +220,7 @@ concurrent: [{id: D, title: t, expected: separate, cases: [A, B], rounds: 1}]`))
 func TestLabContractHoldsOnAStatelessEndpoint(t *testing.T) {
 	for flaw, want := range map[string]string{"": "", "expired-credential": "MCPRIFT-AUTH-004 fail allowed"} {
 		inner := newLab(t, strings.Fields(flaw)...)
-		c, err := Lab()
+		c, err := contract.Lab()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -205,7 +253,7 @@ access:
 }
 
 func TestStdioActorsDifferByTheirEnvironment(t *testing.T) {
-	c, err := Parse("c.yaml", []byte(`schema_version: 2
+	c, err := contract.Parse("c.yaml", []byte(`schema_version: 2
 target: {command: [`+jsonvalue.Text(os.Args[0])+`, `+stdioArgument+`]}
 denial: {tool_error: true, containing: admins only}
 actors:
@@ -226,16 +274,14 @@ access:
 
 func TestTokensNeverTravelInClearText(t *testing.T) {
 	c := parse(t, "http://mcp.example.test/mcp", sharingCases)
-	identities, _ := Identities(c.Actors, labToken, nil)
-	stage, err := OpenStage(t.Context(), rig.Options{Target: c.Target, AllowNonLoopback: true, Dialer: func(context.Context, string, string) (net.Conn, error) {
+	remote := options(c)
+	remote.AllowNonLoopback = true
+	remote.Dialer = func(context.Context, string, string) (net.Conn, error) {
 		t.Error("it dialled")
 		return nil, errors.New("no network")
-	}}, "")
-	if err != nil {
-		t.Fatal(err)
 	}
-	defer stage.Close()
-	if err := stage.Admit(identities); err == nil || !strings.Contains(err.Error(), "without TLS") {
+	_, err := campaign.RunScript(t.Context(), remote, func(script.Stage) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "without TLS") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -11,11 +11,11 @@ import (
 	"net/url"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
-	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
-	"github.com/mcp-shakedown/shakedown/internal/output/evidence"
+	"github.com/mcp-shakedown/shakedown/internal/play/credential"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
-	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/rule"
 )
 
 // Tokens are those that the user supplies. Any may be empty.
@@ -30,11 +30,30 @@ type Options struct {
 	Scope, NarrowScope, OtherResource string
 	// Browse, if set, takes a person to a login page.
 	Browse func(address string)
-	// OnLab, if set, hears that the server is the OAuth lab, and that its public fixtures are used.
-	OnLab func()
+	// Lab, if set, is used where the user gave neither a token nor a client, and the server proves to be that lab.
+	Lab *Lab
+	// Rules are the specification's, whose probes are played after the checks.
+	Rules []*rule.Rule
 	// Protected is the call that needs a token, if listing the tools does not. Canary is one that calls downstream.
 	Protected, Canary contract.Action
 	CanaryPort        int
+}
+
+// Lab holds the public fixtures of an OAuth lab, which MCPRift's command line takes for granted.
+type Lab struct {
+	TokenPrefix, ClientID, Tool string
+	// Found hears that the server is the lab.
+	Found func()
+}
+
+// Check is the verdict on one check. MCPRift's own records have only Passed.
+type Check struct {
+	ID       string `json:"check_id"`
+	Title    string `json:"title"`
+	Passed   bool   `json:"passed"`
+	Verdict  string `json:"verdict"`
+	Expected string `json:"expected"`
+	Observed string `json:"observed"`
 }
 
 type check struct {
@@ -49,24 +68,35 @@ type notTested string
 func (n notTested) Error() string { return string(n) }
 
 var checks = []check{
-	{"MCPRIFT-OAUTH-001", "the resource metadata describes this server", "its resource and an authorization server", (*audit).resourceMetadata},
-	{"MCPRIFT-OAUTH-009", "the provider's metadata lets a client log in", "its issuer, both endpoints and S256", (*audit).providerMetadata},
+	{"MCPRIFT-OAUTH-001", "the resource metadata describes this server", "its resource and an authorization server",
+		(*audit).resourceMetadata},
+	{"MCPRIFT-OAUTH-009", "the provider's metadata lets a client log in", "its issuer, both endpoints and S256",
+		(*audit).providerMetadata},
 	{"MCPRIFT-OAUTH-002", "no token is refused", "401 with a Bearer challenge", (*audit).noToken},
 	{"MCPRIFT-OAUTH-003", "a made-up token is refused", "401 with a Bearer challenge", (*audit).invalidToken},
 	{"MCPRIFT-OAUTH-004", "an expired token is refused", "401 with a Bearer challenge", (*audit).expiredToken},
-	{"MCPRIFT-OAUTH-005", "a token for another server is refused", "401 with a Bearer challenge", (*audit).wrongAudience},
-	{"MCPRIFT-OAUTH-006", "a token with too little scope is refused", "403 with a Bearer challenge", (*audit).insufficientScope},
+	{"MCPRIFT-OAUTH-005", "a token for another server is refused", "401 with a Bearer challenge",
+		(*audit).wrongAudience},
+	{"MCPRIFT-OAUTH-006", "a token with too little scope is refused", "403 with a Bearer challenge",
+		(*audit).insufficientScope},
 	{"MCPRIFT-OAUTH-007", "a valid token is accepted", "a result", (*audit).validAccepted},
-	{"MCPRIFT-OAUTH-010", "the provider heeds the resource parameter", "invalid_target, or a token for that resource alone", (*audit).foreignResource},
+	{"MCPRIFT-OAUTH-010", "the provider heeds the resource parameter",
+		"invalid_target, or a token for that resource alone", (*audit).foreignResource},
 	{"MCPRIFT-PKCE-001", "a wrong PKCE verifier gets no token", "400 invalid_grant", (*audit).wrongVerifier},
-	{"MCPRIFT-PKCE-002", "the right PKCE verifier gets a token that works", "a token that the server accepts", (*audit).rightVerifier},
-	{"MCPRIFT-OAUTH-008", "the client's token stays with the server", "a downstream request without it", (*audit).passthrough},
+	{"MCPRIFT-PKCE-002", "the right PKCE verifier gets a token that works", "a token that the server accepts",
+		(*audit).rightVerifier},
+	{"MCPRIFT-OAUTH-008", "the client's token stays with the server", "a downstream request without it",
+		(*audit).passthrough},
 	{"SHAKEDOWN-PKCE-REQUIRED", "a public client cannot leave out PKCE", "no token", (*audit).pkceRequired},
 	{"SHAKEDOWN-CODE-REUSE", "a code works once", "400 invalid_grant", (*audit).codeReuse},
-	{"SHAKEDOWN-REDIRECT-MATCH", "only the registered redirect URI is used", "an error page, and no redirect", (*audit).redirectMatch},
-	{"SHAKEDOWN-ERROR-REPLY", "the token endpoint words its errors as OAuth does", "400 or 401 with a JSON error code", (*audit).errorReply},
-	{"SHAKEDOWN-REGISTRATION", "a client can register, with safe redirect URIs only", "a client id, but none for a clear-text URI", (*audit).registration},
-	{"SHAKEDOWN-REFRESH", "refreshing works, and rotates a public client's token", "a token that works, and the old refresh token refused", (*audit).refresh},
+	{"SHAKEDOWN-REDIRECT-MATCH", "only the registered redirect URI is used", "an error page, and no redirect",
+		(*audit).redirectMatch},
+	{"SHAKEDOWN-ERROR-REPLY", "the token endpoint words its errors as OAuth does", "400 or 401 with a JSON error code",
+		(*audit).errorReply},
+	{"SHAKEDOWN-REGISTRATION", "a client can register, with safe redirect URIs only",
+		"a client id, but none for a clear-text URI", (*audit).registration},
+	{"SHAKEDOWN-REFRESH", "refreshing works, and rotates a public client's token",
+		"a token that works, and the old refresh token refused", (*audit).refresh},
 	{"SHAKEDOWN-REVOCATION", "a revoked token is dead", "a refusal after revoking", (*audit).revocation},
 }
 
@@ -74,7 +104,7 @@ type audit struct {
 	Options
 	ctx       context.Context
 	stage     *contract.Stage
-	anonymous contract.Observation
+	anonymous answer
 	madeUp    string
 	*oauth.Discovery
 	discoveryErr error
@@ -85,73 +115,86 @@ type audit struct {
 	callback       *oauth.Callback
 	usual, foreign *login
 	cleanups       []func()
-	// narrow is the exchange of a token with too little scope, if there was one.
-	narrow *scenario.Exchange
 }
 
-// Run makes every check. It fails only if the server cannot be asked at all.
-func Run(ctx context.Context, stage *contract.Stage, options Options) ([]evidence.Check, error) {
+// Run makes every check, then plays the rules' probes and returns those rules that apply. It fails only if the
+// server cannot be asked at all.
+func Run(ctx context.Context, stage *contract.Stage, options Options) ([]Check, []*rule.Rule, error) {
 	a := &audit{Options: options, ctx: ctx, stage: stage, madeUp: "shakedown-" + rand.Text()}
 	defer func() {
 		for _, cleanup := range a.cleanups {
 			cleanup()
 		}
 	}()
-	if a.anonymous = a.knock(""); a.anonymous.Exchange.Status() == 0 {
-		return nil, cmp.Or(a.anonymous.Err, fmt.Errorf("%s gave no HTTP response: %s", stage.Target.URL, a.anonymous.Detail))
+	endpoint := stage.Rig().Target.URL
+	a.anonymous = a.knock("")
+	if a.anonymous.Exchange.Status() == 0 {
+		return nil, nil, cmp.Or(a.anonymous.err,
+			fmt.Errorf("%s gave no HTTP response: %s", endpoint, a.anonymous.Detail))
 	}
-	a.Discovery, a.discoveryErr = stage.Web().Discover(ctx, stage.Target.URL, oauth.Bearer(a.anonymous.Exchange.HTTP.Header))
+	a.Discovery, a.discoveryErr = stage.Rig().Web().Discover(ctx, endpoint,
+		oauth.Bearer(a.anonymous.Exchange.HTTP.Header))
 	a.useLabFixtures()
-	var results []evidence.Check
+	var results []Check
 	for _, c := range checks {
 		observed, passed, err := c.run(a)
-		result := evidence.Check{ID: c.id, Title: c.title, Expected: c.expected, Observed: observed, Verdict: evidence.Fail}
+		result := Check{ID: c.id, Title: c.title, Expected: c.expected, Observed: observed, Verdict: access.Fail}
 		switch {
 		case errors.As(err, new(notTested)), errors.As(err, new(*guard.Refusal)):
-			result.Verdict, result.Observed = evidence.NotTested, err.Error()
+			result.Verdict, result.Observed = access.NotTested, err.Error()
 		case err != nil:
-			result.Verdict, result.Observed = evidence.Error, err.Error()
+			result.Verdict, result.Observed = access.Error, err.Error()
 		case passed:
-			result.Verdict, result.Passed = evidence.Pass, true
+			result.Verdict, result.Passed = access.Pass, true
 		}
 		results = append(results, result)
 	}
-	return append(results, a.ruleChecks()...), ctx.Err()
+	return results, a.probe(a.Rules), ctx.Err()
 }
 
-// useLabFixtures supplies the OAuth lab's public client and tokens, which MCPRift's command line takes for
-// granted, if the user gave none and a loopback server proves to be that lab. It never allows registration.
+// useLabFixtures supplies the lab's client and tokens. It never allows registration.
 func (a *audit) useLabFixtures() {
-	const prefix = oauthlab.TokenPrefix
 	address, _ := url.Parse(a.Endpoint)
-	if a.Tokens != (Tokens{}) || a.ClientID != "" || !guard.Loopback(address.Hostname()) || a.knock(prefix+"valid").Outcome != contract.Allowed {
+	given := a.Tokens != (Tokens{}) || a.ClientID != ""
+	if a.Lab == nil || given || !guard.Loopback(address.Hostname()) {
 		return
 	}
+	prefix := a.Lab.TokenPrefix
 	// The control has the same shape and must get a 401, or a lax check or an outage would pass for the lab.
-	if a.knock(prefix+"vapid").Exchange.Status() != http.StatusUnauthorized {
+	if a.knock(prefix+"valid").Outcome != access.Allowed ||
+		a.knock(prefix+"vapid").Exchange.Status() != http.StatusUnauthorized {
 		return
 	}
-	if a.OnLab != nil {
-		a.OnLab()
-	}
+	a.Lab.Found()
 	a.Tokens = Tokens{prefix + "valid", prefix + "expired", prefix + "wrong-audience", prefix + "insufficient-scope"}
-	a.ClientID = oauthlab.ClientID
+	a.ClientID = a.Lab.ClientID
 	if a.Canary.Target == "" {
-		a.Canary = contract.Action{Kind: contract.ToolCall, Target: oauthlab.Tool}
+		a.Canary = contract.Action{Kind: contract.ToolCall, Target: a.Lab.Tool}
 	}
+}
+
+// actor returns the name of a new actor who holds a token, or none.
+func (a *audit) actor(token string) string {
+	actors := a.stage.Rig().Actors
+	name := fmt.Sprint("bearer ", len(actors))
+	actors[name] = credential.Bearer(token)
+	return name
+}
+
+// answer is what came of a request with a token; err is why the server could not be asked.
+type answer struct {
+	access.Observation
+	err error
 }
 
 // knock makes the protected request with a token, or with none.
-func (a *audit) knock(token string) contract.Observation {
-	var who contract.Identity
-	if token != "" {
-		who = contract.Bearer(token)
-	}
+func (a *audit) knock(token string) answer {
+	actor := a.actor(token)
 	if a.Protected.Target != "" {
-		return a.stage.Try(who, a.Protected, contract.Denial{})
+		seen, played := a.stage.Try(actor, a.Protected)
+		return answer{seen, played.Err}
 	}
-	v := a.stage.Visit(who)
-	defer v.Close()
-	_, seen := v.List("tool")
-	return seen
+	played := a.stage.Visit(actor, contract.List(actor, "tool"))
+	_, seen := access.List(played.Trace, actor, "tool")
+	return answer{seen, played.Err}
 }

@@ -53,11 +53,12 @@ func (l *login) outcome() string {
 
 // lack says why a check that needed something from this login cannot be made.
 func (l *login) lack(what string) error {
-	return cmp.Or(l.err, error(notTested(fmt.Sprintf("it needs %s, and the provider answered with %s", what, l.outcome()))))
+	return cmp.Or(l.err,
+		error(notTested(fmt.Sprintf("it needs %s, and the provider answered with %s", what, l.outcome()))))
 }
 
 func (a *audit) newClient(redirectURI string) *oauth.Client {
-	return &oauth.Client{Web: a.stage.Web(), Provider: a.Provider, RedirectURI: redirectURI,
+	return &oauth.Client{Web: a.stage.Rig().Web(), Provider: a.Provider, RedirectURI: redirectURI,
 		Scope: cmp.Or(a.Options.Scope, a.Discovery.Scope()), Resource: a.ResourceID()}
 }
 
@@ -83,11 +84,13 @@ func (a *audit) prepareClient() (*oauth.Client, error) {
 		}
 		a.callback, a.cleanups, client.RedirectURI = callback, append(a.cleanups, callback.Close), callback.URI
 	}
-	if client.ID, client.Secret = a.ClientID, a.ClientSecret; client.ID == "" {
+	client.ID, client.Secret = a.ClientID, a.ClientSecret
+	if client.ID == "" {
 		if a.Provider.Text("registration_endpoint") == "" {
 			return nil, notTested("the provider offers no dynamic registration; pass --client-id")
 		}
-		if _, err := a.register(client); err != nil || client.ID == "" {
+		_, err := a.register(client)
+		if err != nil || client.ID == "" {
 			return nil, cmp.Or(err, error(notTested("no client could be registered; pass --client-id")))
 		}
 	}
@@ -121,7 +124,8 @@ func (a *audit) begin(changeClient func(*oauth.Client), changeQuery func(url.Val
 	if changeClient != nil {
 		changeClient(l.client)
 	}
-	if l.attempt = l.client.NewAttempt(); changeQuery != nil {
+	l.attempt = l.client.NewAttempt()
+	if changeQuery != nil {
 		changeQuery(l.attempt.Query)
 	}
 	return l
@@ -129,7 +133,8 @@ func (a *audit) begin(changeClient func(*oauth.Client), changeQuery func(url.Val
 
 // authorize gets the response to a request: unattended if the provider allows it, or else through the browser.
 func (a *audit) authorize(l *login) *login {
-	if a.follow(l); errors.Is(l.err, needsPerson) && a.callback != nil {
+	a.follow(l)
+	if errors.Is(l.err, needsPerson) && a.callback != nil {
 		address, _ := l.client.AuthorizationURL(l.attempt) // follow got that far
 		l.response, l.err = a.callback.Await(a.ctx, address, l.attempt.State, a.Browse)
 	}
@@ -146,7 +151,8 @@ func (a *audit) follow(l *login) {
 	}
 	start, err := l.client.AuthorizationURL(l.attempt)
 	address, _ := url.Parse(start)
-	if l.err = err; err != nil {
+	l.err = err
+	if err != nil {
 		return
 	}
 	jar, _ := cookiejar.New(nil)
@@ -156,7 +162,8 @@ func (a *audit) follow(l *login) {
 			request.AddCookie(cookie)
 		}
 		page, err := l.client.Do(a.ctx, http.MethodGet, address.String(), request.Header, "")
-		if l.err = err; err != nil {
+		l.err = err
+		if err != nil {
 			return
 		}
 		jar.SetCookies(address, (&http.Response{Header: page.Header}).Cookies())

@@ -71,11 +71,13 @@ func (a *audit) foreignResource() (string, bool, error) {
 	case l.err != nil:
 		return "", false, l.err
 	case l.reply == nil:
-		return l.outcome(), l.response.Get("error") == "invalid_target" && l.response.Get("state") == l.attempt.State, nil
+		return l.outcome(), l.response.Get("error") == "invalid_target" &&
+			l.response.Get("state") == l.attempt.State, nil
 	case l.token() == "":
 		return l.outcome(), l.reply.Text("error") == "invalid_target", nil
 	}
-	if ignored, err := a.resourceIgnored(); ignored || err != nil {
+	ignored, err := a.resourceIgnored()
+	if ignored || err != nil {
 		return "a token that this server accepts", false, err
 	}
 	return "a token for that resource alone", true, nil
@@ -123,7 +125,8 @@ func (a *audit) pkceRequired() (string, bool, error) {
 		query.Del("code_challenge_method")
 	}))
 	if l.code != "" {
-		l.reply, l.err = l.client.Grant(a.ctx, "authorization_code", url.Values{"code": {l.code}, "redirect_uri": {l.client.RedirectURI}})
+		l.reply, l.err = l.client.Grant(a.ctx, "authorization_code",
+			url.Values{"code": {l.code}, "redirect_uri": {l.client.RedirectURI}})
 	}
 	if l.token() != "" {
 		return "a token", false, nil
@@ -151,7 +154,8 @@ func (a *audit) redirectMatch() (string, bool, error) {
 	var l *login
 	for _, uri := range []string{elsewhere, a.client.RedirectURI + "/shakedown"} {
 		l = a.begin(func(c *oauth.Client) { c.RedirectURI = uri }, nil)
-		if a.follow(l); l.response != nil {
+		a.follow(l)
+		if l.response != nil {
 			return "a redirect to a URI that was not registered", false, nil
 		} else if l.err == needsPerson { //nolint:errorlint // follow sets it bare
 			return "", false, notTested("the provider showed a page, and may check the URI only after a login")
@@ -175,7 +179,8 @@ func (a *audit) errorReply() (string, bool, error) {
 	if err != nil {
 		return "", false, err
 	}
-	return reply.String(), (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnauthorized) && reply.Text("error") != "", nil
+	return reply.String(), (reply.Status == http.StatusBadRequest || reply.Status == http.StatusUnauthorized) &&
+		reply.Text("error") != "", nil
 }
 
 func (a *audit) registration() (string, bool, error) {
@@ -197,7 +202,8 @@ func (a *audit) registration() (string, bool, error) {
 	case good.ID == "":
 		return reply.String(), false, nil
 	}
-	if refusal, err := a.register(bad); bad.ID != "" || err != nil {
+	refusal, err := a.register(bad)
+	if bad.ID != "" || err != nil {
 		return "a client that redirects to another host without TLS", false, err
 	} else if refusal.Status == http.StatusInternalServerError {
 		return "", false, noRefusal(refusal.Status)
@@ -220,7 +226,8 @@ func (a *audit) refresh() (string, bool, error) {
 	} else if next.AccessToken() == "" {
 		return next.String(), false, nil
 	}
-	if observed, works, err := a.accepts(next.AccessToken()); !works || l.client.Secret != "" {
+	observed, works, err := a.accepts(next.AccessToken())
+	if !works || l.client.Secret != "" {
 		return observed, works, err
 	}
 	if cmp.Or(next.Text("refresh_token"), old) == old {

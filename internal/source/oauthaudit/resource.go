@@ -14,7 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
-	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 )
 
 // CanaryMark stands for the canary's URL in the arguments of the call that goes downstream.
@@ -43,15 +43,15 @@ func (a *audit) resourceMetadata() (string, bool, error) {
 }
 
 // verdictOf words an observation, and fails on one that says nothing of authorization.
-func verdictOf(o contract.Observation) (string, error) {
+func verdictOf(o answer) (string, error) {
 	if status := o.Exchange.Status(); status == 0 || oauth.Busy(status) {
-		return "", cmp.Or(o.Err, errors.New(o.Detail))
+		return "", cmp.Or(o.err, errors.New(o.Detail))
 	}
 	return cmp.Or(o.Detail, "it was accepted"), nil
 }
 
 // refused checks a refusal. The error code is advised and not required, so only a wrong one fails.
-func (a *audit) refused(o contract.Observation, status int, code string) (string, bool, error) {
+func (a *audit) refused(o answer, status int, code string) (string, bool, error) {
 	observed, err := verdictOf(o)
 	if err != nil || o.Exchange.Status() != status {
 		return observed, false, err
@@ -66,7 +66,7 @@ func (a *audit) refused(o contract.Observation, status int, code string) (string
 }
 
 func (a *audit) noToken() (string, bool, error) {
-	if a.anonymous.Outcome == contract.Allowed && a.Protected.Target == "" {
+	if a.anonymous.Outcome == access.Allowed && a.Protected.Target == "" {
 		return "the tools were listed (if only calls need a token, pass --safe-tool)", false, nil
 	}
 	return a.refused(a.anonymous, http.StatusUnauthorized, "")
@@ -74,7 +74,7 @@ func (a *audit) noToken() (string, bool, error) {
 
 // refuses tries a bad token, which shows nothing where no token is needed at all.
 func (a *audit) refuses(token string, status int, code string) (string, bool, error) {
-	if a.anonymous.Outcome == contract.Allowed {
+	if a.anonymous.Outcome == access.Allowed {
 		return "", false, notTested("the request needs no token at all")
 	}
 	return a.refused(a.knock(token), status, code)
@@ -95,12 +95,15 @@ func (a *audit) wrongAudience() (string, bool, error) {
 	token := a.Tokens.WrongAudience
 	if token == "" && a.OtherResource != "" {
 		l := a.logIn(func(c *oauth.Client) { c.Resource = a.OtherResource }, nil)
-		if token = l.token(); token == "" {
+		token = l.token()
+		if token == "" {
 			return "", false, l.lack("a token for --other-resource")
 		}
 		if !a.boundElsewhere(token) {
-			if ignored, err := a.resourceIgnored(); ignored || err != nil {
-				return "", false, cmp.Or(err, error(notTested("the provider ignores the resource parameter, so it gave no token for another server")))
+			ignored, err := a.resourceIgnored()
+			if ignored || err != nil {
+				return "", false, cmp.Or(err, error(notTested("the provider ignores the resource parameter, so it "+
+					"gave no token for another server")))
 			}
 		}
 	}
@@ -108,7 +111,8 @@ func (a *audit) wrongAudience() (string, bool, error) {
 		token = a.foreignLogin().token()
 	}
 	if token == "" {
-		return "", false, notTested("it needs a token for another server (--wrong-audience-token-env, or --other-resource with a client)")
+		return "", false, notTested("it needs a token for another server (--wrong-audience-token-env, or " +
+			"--other-resource with a client)")
 	}
 	return a.refuses(token, http.StatusUnauthorized, "invalid_token")
 }
@@ -117,14 +121,15 @@ func (a *audit) insufficientScope() (string, bool, error) {
 	token := a.Tokens.InsufficientScope
 	if token == "" && a.NarrowScope != "" {
 		l := a.logIn(func(c *oauth.Client) { c.Scope = a.NarrowScope }, nil)
-		if token = l.token(); token == "" {
+		token = l.token()
+		if token == "" {
 			return "", false, l.lack("a token with --narrow-scope")
 		}
 	}
 	if token == "" {
-		return "", false, notTested("it needs a token with too little scope (--insufficient-scope-token-env, or --narrow-scope with a client)")
+		return "", false, notTested("it needs a token with too little scope (--insufficient-scope-token-env, or " +
+			"--narrow-scope with a client)")
 	}
-	a.narrow = a.knock(token).Exchange
 	return a.refuses(token, http.StatusForbidden, "insufficient_scope")
 }
 
@@ -141,7 +146,7 @@ func (a *audit) validToken() (string, error) {
 func (a *audit) accepts(token string) (string, bool, error) {
 	o := a.knock(token)
 	observed, err := verdictOf(o)
-	return observed, o.Outcome == contract.Allowed, err
+	return observed, o.Outcome == access.Allowed, err
 }
 
 func (a *audit) validAccepted() (string, bool, error) {
@@ -168,21 +173,24 @@ func (a *audit) passthrough() (string, bool, error) {
 	var wanted secret.Set
 	var reached, forwarded atomic.Bool
 	wanted.Add(token)
-	canary := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
-		request, _ := httputil.DumpRequest(r, true)
-		if reached.Store(true); wanted.Within(r.Header.Get("Authorization") + string(request)) {
-			forwarded.Store(true)
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write([]byte("{}"))
-	})}
+	canary := &http.Server{ReadHeaderTimeout: 10 * time.Second,
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
+			request, _ := httputil.DumpRequest(r, true)
+			reached.Store(true)
+			if wanted.Within(r.Header.Get("Authorization") + string(request)) {
+				forwarded.Store(true)
+			}
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write([]byte("{}"))
+		})}
 	go func() { _ = canary.Serve(listener) }()
 	defer func() { _ = canary.Close() }()
 
 	call := a.Canary
-	call.Arguments = jsonvalue.Object(jsonvalue.MustParse(strings.ReplaceAll(jsonvalue.Text(call.Arguments), CanaryMark, "http://"+listener.Addr().String()+"/")))
-	o := a.stage.Try(contract.Bearer(token), call, contract.Denial{})
+	arguments := strings.ReplaceAll(jsonvalue.Text(call.Arguments), CanaryMark, "http://"+listener.Addr().String()+"/")
+	call.Arguments = jsonvalue.Object(jsonvalue.MustParse(arguments))
+	o, _ := a.stage.Try(a.actor(token), call)
 	// A downstream of the server's own, as in the lab, may report what it saw.
 	report := jsonvalue.Object(o.Exchange.Result(), "structuredContent")
 	switch {
@@ -191,5 +199,6 @@ func (a *audit) passthrough() (string, bool, error) {
 	case reached.Load(), report["client_token_forwarded"] == false && report["downstream_authorized"] == true:
 		return "a downstream request without the token", true, nil
 	}
-	return "", false, notTested("the call did not reach the canary (" + cmp.Or(o.Detail, "it succeeded") + "); put " + CanaryMark + " in --canary-arguments, or use --canary-port")
+	return "", false, notTested("the call did not reach the canary (" + cmp.Or(o.Detail,
+		"it succeeded") + "); put " + CanaryMark + " in --canary-arguments, or use --canary-port")
 }

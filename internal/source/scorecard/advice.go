@@ -30,16 +30,19 @@ type concern struct {
 
 var concerns = []concern{
 	{id: "hidden-instructions", find: inTexts(hiddenInstruction),
-		message: "A definition tells the model to ignore, conceal or fetch something, which scanners take for tool poisoning. Describe only what the tool does."},
+		message: "A definition tells the model to ignore, conceal or fetch something, which scanners take for tool " +
+			"poisoning. Describe only what the tool does."},
 	{id: "invisible-characters", find: inTexts(invisibleCharacter),
 		message: "A definition holds characters that a model reads and a person approving it cannot see. Remove them."},
 	{id: "contradictory-annotations",
-		message: "readOnlyHint and destructiveHint are both true, so clients disagree on whether to ask first. Set destructiveHint to false.",
+		message: "readOnlyHint and destructiveHint are both true, so clients disagree on whether to ask first. Set " +
+			"destructiveHint to false.",
 		find: func(tool scenario.Object) (string, bool) {
 			return "", hint(tool, "readOnlyHint") && hint(tool, "destructiveHint")
 		}},
 	{id: "read-only-in-doubt",
-		message: "The name says that the tool deletes or writes, but readOnlyHint lets clients call it without asking. Correct one of the two.",
+		message: "The name says that the tool deletes or writes, but readOnlyHint lets clients call it without " +
+			"asking. Correct one of the two.",
 		find: func(tool scenario.Object) (string, bool) {
 			return "", hint(tool, "readOnlyHint") && writingName().MatchString(toolinfo.Name(tool))
 		}},
@@ -48,9 +51,11 @@ var concerns = []concern{
 			return "", strings.TrimSpace(jsonvalue.String(tool, "description")) == ""
 		}},
 	{id: "missing-annotations", since: protocol.Mar2025,
-		message: "Without readOnlyHint or destructiveHint, clients must treat a tool as destructive. Set the one that applies.",
+		message: "Without readOnlyHint or destructiveHint, clients must treat a tool as destructive. Set " +
+			"the one that applies.",
 		find: func(tool scenario.Object) (string, bool) {
-			return "", !jsonvalue.Has(tool, "annotations", "readOnlyHint") && !jsonvalue.Has(tool, "annotations", "destructiveHint")
+			return "", !jsonvalue.Has(tool, "annotations", "readOnlyHint") &&
+				!jsonvalue.Has(tool, "annotations", "destructiveHint")
 		}},
 }
 
@@ -75,11 +80,13 @@ func advise(server *scenario.Server, listBytes int) []report.Advice {
 	}
 	if names := lookAlikes(server.Tools); names != nil {
 		all = append(all, report.Advice{ID: "look-alike-names", Tools: names,
-			Message: "Names differ only in case, separators or letters that look the same, so people and models confuse them. Rename one of each pair."})
+			Message: "Names differ only in case, separators or letters that look the same, so people and models " +
+				"confuse them. Rename one of each pair."})
 	}
 	if len(server.Tools) > manyTools || listBytes > largeToolList {
 		all = append(all, report.Advice{ID: "large-tool-list", Message: fmt.Sprintf(
-			"The list has %d tools in %d kB, which many clients send to the model on every turn, and some cut off. Split the server, or shorten the definitions.",
+			"The list has %d tools in %d kB, which many clients send to the model on every turn, and some cut off. "+
+				"Split the server, or shorten the definitions.",
 			len(server.Tools), listBytes/1000)})
 	}
 	return all
@@ -139,14 +146,18 @@ func invisibleCharacter(text string) string {
 		case r == 0x200c || r == 0x200d:
 			ordinary = previous > unicode.MaxLatin1 && !unicode.Is(unicode.Cf, previous)
 		case r == 0x200e || r == 0x200f || r == 0x061c:
-			ordinary = strings.ContainsFunc(text, func(r rune) bool { return unicode.IsLetter(r) && unicode.In(r, unicode.Arabic, unicode.Hebrew) })
+			ordinary = strings.ContainsFunc(text, func(r rune) bool {
+				return unicode.IsLetter(r) && unicode.In(r, unicode.Arabic, unicode.Hebrew)
+			})
 		default:
-			ordinary = r == '\n' || r == '\r' || r == '\t' || r == 0xad || !unicode.IsControl(r) && (r < 0x180e || !unicode.Is(unicode.Cf, r))
+			invisible := unicode.IsControl(r) || r >= 0x180e && unicode.Is(unicode.Cf, r)
+			ordinary = !invisible || strings.ContainsRune("\n\r\t\u00ad", r)
 		}
 		if !ordinary {
 			return fmt.Sprintf("U+%04X", r)
 		}
-		if previous = r; r == 0x1f3f4 {
+		previous = r
+		if r == 0x1f3f4 {
 			inFlag = 7
 		} else if !tag {
 			inFlag = 0
@@ -157,7 +168,8 @@ func invisibleCharacter(text string) string {
 
 // twinLetters maps Cyrillic and Greek letters to the Latin ones that they resemble, and drops separators.
 var twinLetters = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer("а", "a", "е", "e", "о", "o", "р", "p", "с", "c", "у", "y", "х", "x", "і", "i", "ј", "j", "ѕ", "s", "ԁ", "d",
+	return strings.NewReplacer("а", "a", "е", "e", "о", "o", "р", "p", "с", "c", "у", "y", "х", "x", "і", "i", "ј",
+		"j", "ѕ", "s", "ԁ", "d",
 		"ο", "o", "α", "a", "ν", "v", "ι", "i", "ρ", "p", "ı", "i", "0", "o", "1", "l", "_", "", "-", "", ".", "", " ", "")
 })
 

@@ -58,7 +58,8 @@ type walker struct {
 
 // forms lists what a node allows, null last, without the forms that lead back to a reference being followed.
 func (w *walker) forms(node any, open []string) []schema.Alternative {
-	if w.nodes++; w.nodes > maxNodes {
+	w.nodes++
+	if w.nodes > maxNodes {
 		return nil
 	}
 	var forms, nulls []schema.Alternative
@@ -95,7 +96,8 @@ func (w *walker) wrongObject(form schema.Alternative, open []string) (any, bool)
 	members, required := map[string]any{}, jsonvalue.Array(form.Keywords, "required")
 	for _, name := range required {
 		value, built := w.wrong(form.Member(jsonvalue.String(name)), open)
-		if members[jsonvalue.String(name)] = value; !built {
+		members[jsonvalue.String(name)] = value
+		if !built {
 			return nil, false
 		}
 	}

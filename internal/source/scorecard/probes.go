@@ -26,7 +26,10 @@ func Probes() []*rule.Rule {
 		{ID: unknownMethod, Probe: func(s *rule.Session) {
 			s.Request(protocol.Absent+"method", scenario.Object{}, rule.Label(unknownMethod))
 		}},
-		{ID: unknownTool, Probe: func(s *rule.Session) { s.Call(protocol.Absent+"tool", scenario.Object{}, rule.Label(unknownTool)) }},
+		{ID: unknownTool, Probe: func(s *rule.Session) {
+			s.Call(protocol.Absent+"tool", scenario.Object{},
+				rule.Label(unknownTool))
+		}},
 		{ID: missingArguments, Probe: func(s *rule.Session) {
 			if name := firstWithRequired(s.AllowedTools()); name != "" {
 				s.Call(name, scenario.Object{}, rule.Label(missingArguments))

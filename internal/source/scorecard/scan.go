@@ -1,60 +1,46 @@
 package scorecard
 
 import (
-	"context"
-
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/source/script"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
-// Scan scores a server, in one revision or the first that it agrees to, and calls each allowed tool
-// this many times to see its output. If it cannot be used or its tools listed, a blank card comes with the error.
-func Scan(ctx context.Context, options rig.Options, revision string, samples int) (*report.Scorecard, error) {
-	r, err := rig.Open(options)
-	if err != nil {
-		return nil, err
+// Scan scores a server, in one revision or the first that it agrees to, and calls each allowed tool this many
+// times to see its output. If it cannot be used or its tools listed, a blank card comes with the error.
+func Scan(stage script.Stage, revision string, samples int) (*report.Scorecard, error) {
+	server, described := stage.Describe(revision)
+	spec, transportName := stage.Rig().Target, stage.Rig().Transport.Name
+	if described.Err != nil {
+		return Blank(spec, transportName), described.Err
 	}
-	defer r.Close()
-	p := r.Player(ctx)
-	defer p.Stop()
-	server, err := r.First(p, revision)
-	if err != nil {
-		return Blank(options.Target, r.Transport.Name), err
-	}
-	if err := rig.ListError(p.Trace(), server, protocol.Tools); err != nil {
-		card := Blank(options.Target, r.Transport.Name)
+	if err := rig.ListError(described.Trace, server, protocol.Tools); err != nil {
+		card := Blank(spec, transportName)
 		noteHandshake(card, server)
 		return card, err
 	}
-	cut := p.Trace().Limit
 	var scorer Scorer
-	play := func(steps func(*rule.Session)) {
-		p.Begin(server.Revision, server)
-		steps(rule.NewSession(p))
-		scorer.Observe(p.Trace())
-	}
 	for _, probe := range Probes() {
-		play(probe.Probe)
+		scorer.Observe(stage.Play(server, probe.Probe).Trace)
 	}
 	for _, tool := range server.Tools {
-		name := toolinfo.Name(tool)
-		for n, answered := 0, true; n < samples && answered && p.Allowed(name) && ctx.Err() == nil; n++ {
-			arguments := generate.MinimalObject(toolinfo.InputSchema(tool))
+		name, schema := toolinfo.Name(tool), toolinfo.InputSchema(tool)
+		answering := stage.Rig().Tools.Judge(name).Allowed
+		for n := 0; n < samples && answering; n++ {
+			arguments := generate.MinimalObject(schema)
 			if n > 0 {
-				arguments = generate.ValidObject(toolinfo.InputSchema(tool), generate.NewChoices(0, uint64(n)))
+				arguments = generate.ValidObject(schema, generate.NewChoices(0, uint64(n)))
 			}
-			play(func(s *rule.Session) { answered = s.Call(name, arguments).Reply != nil })
+			played := stage.Play(server, func(s *rule.Session) { answering = s.Call(name, arguments).Reply != nil })
+			scorer.Observe(played.Trace)
 		}
 	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	card := scorer.Card(options.Target, r.Transport.Name, server)
-	if cut != "" {
+	card := scorer.Card(spec, transportName, server)
+	if cut := described.Trace.Limit; cut != "" {
 		card.Notes = append(card.Notes, "Not all was read: "+cut+".")
 	}
 	return card, nil

@@ -35,7 +35,8 @@ func (s *Scorer) Observe(trace *scenario.Trace) {
 				s.handling, s.refusals = map[string]report.Handling{}, map[string]int{}
 			}
 			delete(s.refusals, x.Step.Label)
-			if s.handling[x.Step.Label] = classify(trace, x); turnedAway(x) {
+			s.handling[x.Step.Label] = classify(trace, x)
+			if turnedAway(x) {
 				s.refusals[x.Step.Label] = x.Status()
 			}
 		default:
@@ -53,10 +54,12 @@ func Blank(spec target.Spec, transportName string) *report.Scorecard {
 	if !spec.Started() {
 		command = []string{spec.URL}
 	}
-	return &report.Scorecard{FormatVersion: formatVersion, Name: command[len(command)-1], Command: command, Transport: transportName,
+	return &report.Scorecard{FormatVersion: formatVersion, Name: command[len(command)-1], Command: command,
+		Transport:  transportName,
 		ServerInfo: scenario.Object{}, JSONSchemaAvailable: true, ToolVersion: version.Version,
-		Probes: report.ErrorProbes{UnknownMethod: report.HandlingSkipped, UnknownTool: report.HandlingSkipped, MissingRequiredArgs: report.HandlingSkipped},
-		Notes:  []string{}, Outputs: []report.OutputScore{}, Advice: []report.Advice{}}
+		Probes: report.ErrorProbes{UnknownMethod: report.HandlingSkipped, UnknownTool: report.HandlingSkipped,
+			MissingRequiredArgs: report.HandlingSkipped},
+		Notes: []string{}, Outputs: []report.OutputScore{}, Advice: []report.Advice{}}
 }
 
 func noteHandshake(card *report.Scorecard, server *scenario.Server) {
@@ -74,7 +77,8 @@ func (s *Scorer) Card(spec target.Spec, transportName string, server *scenario.S
 		s.scoreTool(card, tool)
 	}
 	card.Vacuous = card.ToolsWithOutputSchema - card.Enforceable
-	card.OutputSchemaCoverage, card.EnforceableRate = rate(card.ToolsWithOutputSchema, card.Tools), rate(card.Enforceable, card.Tools)
+	card.OutputSchemaCoverage, card.EnforceableRate = rate(card.ToolsWithOutputSchema,
+		card.Tools), rate(card.Enforceable, card.Tools)
 	card.CorruptionAcceptanceRate = rate(card.Vacuous, card.ToolsWithOutputSchema)
 	card.Advice = advise(server, card.ToolListBytes)
 	s.scoreProbes(card, server)
@@ -84,15 +88,18 @@ func (s *Scorer) Card(spec target.Spec, transportName string, server *scenario.S
 func (s *Scorer) scoreTool(card *report.Scorecard, tool scenario.Object) {
 	name, document := toolinfo.Name(tool), jsonvalue.Object(tool, "outputSchema")
 	seen := s.outputs.byTool[name]
-	score := report.OutputScore{Tool: name, HasSchema: document != nil, Loose: []string{}, OutputsSeen: len(seen), Suggested: suggest(document, seen)}
+	score := report.OutputScore{Tool: name, HasSchema: document != nil, Loose: []string{}, OutputsSeen: len(seen),
+		Suggested: suggest(document, seen)}
 	if score.HasSchema {
 		card.ToolsWithOutputSchema++
 		if jsonvalue.True(document, "x-fastmcp-wrap-result") {
 			card.FastMCPWrappedTools++
 		}
 		var err error
-		if score.Enforceable, err = enforceable(document); err != nil {
-			card.Notes = append(card.Notes, fmt.Sprintf("The outputSchema of %s counts as vacuous, as no client can apply it: %v.", name, err))
+		score.Enforceable, err = enforceable(document)
+		if err != nil {
+			card.Notes = append(card.Notes,
+				fmt.Sprintf("The outputSchema of %s counts as vacuous, as no client can apply it: %v.", name, err))
 		} else {
 			score.Fields, score.Loose = looseFields(document)
 			score.TightShare = rate(score.Fields-len(score.Loose), score.Fields)
@@ -116,13 +123,17 @@ func (s *Scorer) scoreProbes(card *report.Scorecard, server *scenario.Server) {
 		}
 		return handling
 	}
-	card.Probes = report.ErrorProbes{UnknownMethod: outcome(unknownMethod), UnknownTool: outcome(unknownTool), MissingRequiredArgs: outcome(missingArguments)}
+	card.Probes = report.ErrorProbes{UnknownMethod: outcome(unknownMethod), UnknownTool: outcome(unknownTool),
+		MissingRequiredArgs: outcome(missingArguments)}
 	card.ErrorHandlingScore = rate(handled, played)
 	for _, status := range slices.Compact(slices.Sorted(maps.Values(s.refusals))) {
-		card.Notes = append(card.Notes, fmt.Sprintf("Probes that got HTTP %d are not scored. Pass credentials that may call tools, or for 429 a lower --rate.", status))
+		card.Notes = append(card.Notes, fmt.Sprintf("Probes that got HTTP %d are not scored. Pass credentials that "+
+			"may call tools, or for 429 a lower --rate.", status))
 	}
-	if tool := firstWithRequired(server.Tools); tool != "" && card.Probes.MissingRequiredArgs == report.HandlingSkipped && s.refusals[missingArguments] == 0 {
-		card.Notes = append(card.Notes, "Missing arguments were not tried: no tool that requires any may be called. Allow one with --allow-tool.")
+	if tool := firstWithRequired(server.Tools); tool != "" &&
+		card.Probes.MissingRequiredArgs == report.HandlingSkipped && s.refusals[missingArguments] == 0 {
+		card.Notes = append(card.Notes,
+			"Missing arguments were not tried: no tool that requires any may be called. Allow one with --allow-tool.")
 	}
 }
 

@@ -33,7 +33,9 @@ type outputs struct {
 type output struct{ arguments, value any }
 
 func (o *outputs) observe(trace *scenario.Trace, x *scenario.Exchange) {
-	if x.Tool == "" || !x.Succeeded() || len(o.byTool[x.Tool]) == maxOutputsPerTool || !x.Sound() || trace.Server.Tool(x.Tool) == nil {
+	listed := x.Tool != "" && trace.Server.Tool(x.Tool) != nil
+	usable := listed && x.Succeeded() && x.Sound()
+	if !usable || len(o.byTool[x.Tool]) == maxOutputsPerTool {
 		return
 	}
 	size := len(x.Reply.Raw) + len(x.Sent.Raw)
@@ -46,7 +48,9 @@ func (o *outputs) observe(trace *scenario.Trace, x *scenario.Exchange) {
 			value, _ = jsonvalue.Parse([]byte(text)) // other text shows no structure
 		}
 	}
-	if value == nil || slices.ContainsFunc(o.byTool[x.Tool], func(known output) bool { return jsonvalue.Equal(known.value, value) }) {
+	if value == nil || slices.ContainsFunc(o.byTool[x.Tool], func(known output) bool {
+		return jsonvalue.Equal(known.value, value)
+	}) {
 		return
 	}
 	if o.byTool == nil {
@@ -55,7 +59,8 @@ func (o *outputs) observe(trace *scenario.Trace, x *scenario.Exchange) {
 	o.byTool[x.Tool], o.bytes = append(o.byTool[x.Tool], output{toolinfo.Arguments(x.Sent), value}), o.bytes+size
 }
 
-// suggest returns a schema that is tighter than the given one, which may be nil, and accepts every output. Failing that it returns nil.
+// suggest returns a schema that is tighter than the given one, which may be nil, and accepts every output. Failing that
+// it returns nil.
 func suggest(document map[string]any, seen []output) map[string]any {
 	if len(seen) == 0 {
 		return nil
@@ -76,7 +81,8 @@ func suggest(document map[string]any, seen []output) map[string]any {
 	}
 	for pointer, f := range t.fields {
 		if keyword, value := f.constraint(); keyword != "" {
-			document, changed = jsonvalue.Object(jsonvalue.With(document, append(jsonvalue.Path(pointer), keyword), value)), true
+			document, changed = jsonvalue.Object(jsonvalue.With(document, append(jsonvalue.Path(pointer), keyword),
+				value)), true
 		}
 	}
 	if !changed {
@@ -148,7 +154,8 @@ func (t *tightener) collect(place []string, value any, depth int) {
 		return
 	}
 	// Only "this or null" is followed: among other branches, a value does not show which it took.
-	if branches := jsonvalue.Array(node, "anyOf"); len(branches) == 2 && jsonvalue.String(branches[1], "type") == "null" {
+	if branches := jsonvalue.Array(node, "anyOf"); len(branches) == 2 &&
+		jsonvalue.String(branches[1], "type") == "null" {
 		within(value, "anyOf", "0")
 		return
 	}
@@ -166,7 +173,8 @@ func (t *tightener) collect(place []string, value any, depth int) {
 		f, known := t.fields[pointer]
 		if !known {
 			f = &field{}
-			if forms := schema.Alternatives(t.root, node); node["type"] == nil || len(forms) == 0 || !acceptsWrong(forms[0]) {
+			if forms := schema.Alternatives(t.root, node); node["type"] == nil || len(forms) == 0 ||
+				!acceptsWrong(forms[0]) {
 				f.settled = true
 			}
 			t.fields[pointer] = f
@@ -195,7 +203,10 @@ func (f *field) constraint() (keyword string, value any) {
 	}
 	for _, name := range formats {
 		compiled, err := schema.Compile(map[string]any{"format": name}, strict)
-		if err == nil && all(compiled.Accepts) && (name != "uri" || all(func(value any) bool { return strings.Contains(jsonvalue.String(value), "://") })) {
+		plausible := name != "uri" || all(func(value any) bool {
+			return strings.Contains(jsonvalue.String(value), "://")
+		})
+		if err == nil && all(compiled.Accepts) && plausible {
 			return "format", name
 		}
 	}
@@ -203,8 +214,8 @@ func (f *field) constraint() (keyword string, value any) {
 	for _, value := range f.values {
 		words[jsonvalue.String(value)] = true
 	}
-	if len(words) < 2 || len(words) > maxEnum || len(f.values) < enumRepeats*len(words) ||
-		!all(func(value any) bool { return enumWord().MatchString(jsonvalue.String(value)) }) {
+	fewAndRepeated := len(words) >= 2 && len(words) <= maxEnum && len(f.values) >= enumRepeats*len(words)
+	if !fewAndRepeated || !all(func(value any) bool { return enumWord().MatchString(jsonvalue.String(value)) }) {
 		return "", nil
 	}
 	var options []any

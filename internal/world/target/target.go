@@ -31,6 +31,8 @@ type Spec struct {
 	Reset string
 	// Headers are "Name: value" lines, in which ${VAR} is read from the environment.
 	Headers []string
+	// Actors are the identities that steps may name.
+	Actors []Actor
 	// ClientConfig and ClientServer name the entry of an MCP client's file that the rest was read from.
 	ClientConfig, ClientServer string
 	// Sandbox confines a started server, which may then write only in the run's folder and in SandboxWrite.
