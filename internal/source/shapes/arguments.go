@@ -55,8 +55,9 @@ func Find(s *rule.Session, tool scenario.Object, examples ...scenario.Object) (c
 }
 
 var (
-	listedChoice = expression(`(?i)(?:one of|(?:supported|valid|allowed|available)(?: \w+)?(?: are| is)?:|: expected)[\s:(\['"]+([\w-]+)`)
-	nonLetters   = expression(`[^a-z0-9]+`)
+	listedChoice = expression(`(?i)(?:one of|(?:supported|valid|allowed|available)(?: \w+)?` +
+		`(?: are| is)?:|: expected)[\s:(\['"]+([\w-]+)`)
+	nonLetters = expression(`[^a-z0-9]+`)
 )
 
 // askedFor returns changes of refused arguments that the refusal's words suggest: an optional argument

@@ -83,7 +83,8 @@ func put(body any, path []string, value any) any {
 	}
 	changed := map[string]any{}
 	maps.Copy(changed, members)
-	if changed[path[0]] = put(changed[path[0]], path[1:], value); changed[path[0]] == jsonvalue.Remove {
+	changed[path[0]] = put(changed[path[0]], path[1:], value)
+	if changed[path[0]] == jsonvalue.Remove {
 		delete(changed, path[0])
 	}
 	return changed

@@ -37,8 +37,9 @@ func complaint(x *scenario.Exchange) string {
 	return said
 }
 
-var exception = expression(`^\W*(?i:error)\b|Cannot read propert|is not (a function|iterable)|object has no attribute|` +
-	`object is not subscriptable|indices must be integers|validation errors? for|cannot unmarshal|KeyError`)
+var exception = expression(`^\W*(?i:error)\b|Cannot read propert|is not (a function|iterable)|` +
+	`object has no attribute|object is not subscriptable|` +
+	`indices must be integers|validation errors? for|cannot unmarshal|KeyError`)
 
 // reportsFailure says whether the text of a result without isError passes on an exception.
 func reportsFailure(said string) bool {
@@ -49,7 +50,8 @@ func reportsFailure(said string) bool {
 // missingKey finds the name in Python's KeyError, whose text is often the quoted name alone, and in
 // what other decoders say of a member that is absent.
 var missingKey = expression(`(?m)(?:^|: |KeyError\()['"]([\w@$#:. -]{1,64})['"]\)?\.?$|` +
-	"(?i:missing (?:required )?(?:field|key|property|argument)s?:?|required property|key not found:) ['\"`]([\\w@$-]+)|" +
+	"(?i:missing (?:required )?(?:field|key|property|argument)s?:?|required property|key not found:) " +
+	"['\"`]([\\w@$-]+)|" +
 	`['"]([\w@$-]+)['"] is a required property|required (?:positional|keyword-only) arguments?: '(\w+)'`)
 
 // undefinedParent finds the member that JavaScript tried to read from something absent.
@@ -90,7 +92,8 @@ var wordings = []struct {
 }{
 	{expression(`string indices must be integers|'str' object has no attribute 'get'|a mapping, not str`),
 		[]mismatch{{has: text, wants: []string{object}}, {has: object, wants: []string{list}}}},
-	{expression(`list indices must be integers|must be a mapping, not list`), []mismatch{{has: list, wants: []string{object}}}},
+	{expression(`list indices must be integers|must be a mapping, not list`),
+		[]mismatch{{has: list, wants: []string{object}}}},
 	{expression(`(?m)unhashable type: 'slice'|slice\(None|(: |^|KeyError\()0\)?$`),
 		[]mismatch{{has: object, wants: []string{list, text}}}},
 	{expression(`'(int|float)' object is not (subscriptable|iterable)|type '(int|float)' has no len`),
@@ -100,8 +103,10 @@ var wordings = []struct {
 	{expression(`could not convert string|invalid literal for int|for object of type 'str'|operand type.*'str'|` +
 		`between instances of .*'str'|'str' object cannot be interpreted|type str doesn't define|with 's'`),
 		[]mismatch{{has: text, wants: []string{number}}}},
-	{expression(`operand type.*'list'|list\.__format__|not 'list'`), []mismatch{{has: list, wants: []string{number, text}}}},
-	{expression(`(?i)expected (an? )?(array|list|sequence)|not an? (array|list)`), []mismatch{{has: object, wants: []string{list}}}},
+	{expression(`operand type.*'list'|list\.__format__|not 'list'`),
+		[]mismatch{{has: list, wants: []string{number, text}}}},
+	{expression(`(?i)expected (an? )?(array|list|sequence)|not an? (array|list)`),
+		[]mismatch{{has: object, wants: []string{list}}}},
 }
 
 func mismatches(said string) (all []mismatch) {

@@ -41,7 +41,9 @@ func (d draft) seeing(x *scenario.Exchange, arguments scenario.Object) draft {
 			continue
 		}
 		e := endpoint{call: call, url: pattern(call.URL, arguments)}
-		at := slices.IndexFunc(d, func(known endpoint) bool { return known.url == e.url && known.call.Method == call.Method })
+		at := slices.IndexFunc(d, func(known endpoint) bool {
+			return known.url == e.url && known.call.Method == call.Method
+		})
 		switch {
 		case at >= 0:
 			e = d[at]
@@ -88,7 +90,8 @@ func (d draft) with(at int, e endpoint) draft {
 func (d draft) answers() (answers []scenario.UpstreamAnswer) {
 	for _, e := range d {
 		needed := slices.ContainsFunc(d, func(other endpoint) bool {
-			return other.changed && standin.Fits(scenario.UpstreamAnswer{Method: other.call.Method, URL: other.url}, e.call)
+			picks := scenario.UpstreamAnswer{Method: other.call.Method, URL: other.url}
+			return other.changed && standin.Fits(picks, e.call)
 		})
 		if needed {
 			answers = append(answers, e.answer())

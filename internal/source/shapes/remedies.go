@@ -43,9 +43,10 @@ func (l *learner) remedies(d draft, failed *scenario.Exchange) iter.Seq[draft] {
 }
 
 var (
-	wantsJSON = expression(`(?i)valid JSON|invalid json|Expecting value|Unexpected token|JSONDecode|looking for beginning of|` +
-		`unexpected mimetype`)
-	wantsXML  = expression(`(?i)not well-formed|syntax error: line|\bxml\b|Non-whitespace before first tag|Start tag expected`)
+	wantsJSON = expression(`(?i)valid JSON|invalid json|Expecting value|Unexpected token|JSONDecode|` +
+		`looking for beginning of|unexpected mimetype`)
+	wantsXML = expression(`(?i)not well-formed|syntax error: line|\bxml\b|` +
+		`Non-whitespace before first tag|Start tag expected`)
 	wantsHTML = expression(`\bHTML\b`)
 )
 
@@ -118,7 +119,9 @@ func (m mismatch) remedies(e endpoint) (changed []endpoint) {
 	places := e.places(m.has)
 	if m.name != "" {
 		// The name is a member's, or a variable's that holds the whole body or what was added last.
-		places = slices.DeleteFunc(places, func(path []string) bool { return len(path) == 0 || path[len(path)-1] != m.name })
+		places = slices.DeleteFunc(places, func(path []string) bool {
+			return len(path) == 0 || path[len(path)-1] != m.name
+		})
 		places = append(places[:min(len(places), maxPlaces/2)], e.focus, nil, []string{m.name})
 	}
 	for _, place := range places {

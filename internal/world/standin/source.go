@@ -49,7 +49,7 @@ func Load(spec string, pins []scenario.UpstreamAnswer) (*Source, error) {
 	case openapi.Is(tree):
 		source.description, err = openapi.Read(tree)
 	default:
-		err = tree.Errorf(`this is neither a HAR file (no "log") nor an OpenAPI description (no "openapi" or "swagger")`)
+		err = tree.Errorf(`this is neither a HAR file nor an OpenAPI one: it has no "log", "openapi" or "swagger"`)
 	}
 	if err != nil {
 		return nil, err
@@ -61,7 +61,7 @@ func readTree(path string) (*textfile.Node, error) {
 	info, err := os.Stat(path)
 	switch {
 	case os.IsNotExist(err):
-		return nil, fmt.Errorf("there is no file %s; the upstream is %q, or a HAR or OpenAPI file on this machine", path, Fake)
+		return nil, fmt.Errorf("there is no file %s; use %q, or a local HAR or OpenAPI file", path, Fake)
 	case err == nil && info.Size() > maxFileBytes:
 		return nil, fmt.Errorf("%s is larger than %d MiB; keep only the API's entries or paths", path, maxFileBytes>>20)
 	}
@@ -70,7 +70,9 @@ func readTree(path string) (*textfile.Node, error) {
 
 // Record returns the only source that reaches real hosts: it passes each request on through a transport,
 // or Go's default one if that is nil. Save then adds the exchanges to a HAR file, without the secrets.
-func Record(path string, pins []scenario.UpstreamAnswer, secrets *secret.Set, transport http.RoundTripper) (*Source, error) {
+func Record(
+	path string, pins []scenario.UpstreamAnswer, secrets *secret.Set, transport http.RoundTripper,
+) (*Source, error) {
 	source, err := Load(Fake, pins)
 	if err != nil {
 		return nil, err

@@ -16,6 +16,8 @@ import (
 const (
 	maxEntries = 3000
 	maxBytes   = 16 << 20
+	// maxLauncher is the size up to which a script is taken to start code that lies elsewhere.
+	maxLauncher = 4 << 10
 )
 
 var (
@@ -59,14 +61,14 @@ func sourceFolder(dir, word string) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	if slices.Contains(extensions, filepath.Ext(file)) {
+	if isSource(file) {
 		folder := filepath.Dir(file)
-		if isLauncher := filepath.Base(folder) == "bin" && info.Size() < 4<<10; isLauncher {
+		if filepath.Base(folder) == "bin" && info.Size() <= maxLauncher {
 			return filepath.Dir(folder)
 		}
 		return folder
 	}
-	if info.Size() > 4<<10 {
+	if info.Size() > maxLauncher {
 		return ""
 	}
 	script, _ := os.ReadFile(file)
@@ -88,6 +90,10 @@ func pythonPackage(dir, program, name string) string {
 	return ""
 }
 
+func isSource(name string) bool {
+	return slices.Contains(extensions, filepath.Ext(name)) && !strings.HasSuffix(name, ".d.ts")
+}
+
 func readFolder(folder string) Code {
 	var code strings.Builder
 	entries := 0
@@ -98,7 +104,7 @@ func readFolder(folder string) Code {
 			return fs.SkipAll
 		case entry.IsDir() && name != folder && (entry.Name()[0] == '.' || slices.Contains(foreign, entry.Name())):
 			return fs.SkipDir
-		case !entry.Type().IsRegular() || !slices.Contains(extensions, filepath.Ext(name)) || strings.HasSuffix(name, ".d.ts"):
+		case !entry.Type().IsRegular() || !isSource(name):
 			return nil
 		}
 		if info, err := entry.Info(); err == nil && int64(code.Len())+info.Size() <= maxBytes {

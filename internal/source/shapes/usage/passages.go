@@ -28,7 +28,9 @@ type Clues struct {
 func (c Code) Passages(clues Clues) [][]string {
 	ofComplaint, ofPath, ofTool := c.ofComplaint(clues.Complaint), c.ofPath(clues.URL), c.mentions(clues.Tool)
 	ofTool = ofTool[:min(len(ofTool), perGroup)]
-	groups := [][]string{c.cut(ofComplaint, around, 2*around), c.cut(ofPath, before, after), c.cut(ofTool, before, after)}
+	groups := [][]string{
+		c.cut(ofComplaint, around, 2*around), c.cut(ofPath, before, after), c.cut(ofTool, before, after),
+	}
 
 	landmarks := slices.Concat(ofComplaint, ofPath, ofTool)
 	distance := func(at int) int {

@@ -115,12 +115,14 @@ func (c cleaner) headers(header http.Header, keep func(name string) bool) []any 
 // any name, it keeps only those that tell the format.
 func (c cleaner) entry(x exchange) map[string]any {
 	message := func(members map[string]any) map[string]any {
-		maps.Copy(members, map[string]any{"httpVersion": "HTTP/1.1", "cookies": []any{}, "headersSize": -1, "bodySize": -1})
+		members["httpVersion"], members["cookies"] = "HTTP/1.1", []any{}
+		members["headersSize"], members["bodySize"] = -1, -1
 		return members
 	}
+	tellsFormat := func(name string) bool { return name == "Accept" || name == "Content-Type" }
 	request := message(map[string]any{
 		"method": x.call.Method, "url": c.address(x.call.URL), "queryString": []any{},
-		"headers": c.headers(x.call.Header, func(name string) bool { return name == "Accept" || name == "Content-Type" }),
+		"headers": c.headers(x.call.Header, tellsFormat),
 	})
 	if len(x.call.Body) > 0 {
 		posted := strings.ToValidUTF8(c.body(x.call.Header, x.call.Body), "\uFFFD")
@@ -138,7 +140,8 @@ func (c cleaner) entry(x exchange) map[string]any {
 	})
 	took := x.took.Milliseconds()
 	return map[string]any{
-		"startedDateTime": x.call.At.UTC().Format(time.RFC3339Nano), "time": took, "request": request, "response": response,
+		"startedDateTime": x.call.At.UTC().Format(time.RFC3339Nano), "time": took,
+		"request": request, "response": response,
 		"cache": map[string]any{}, "timings": map[string]any{"send": 0, "wait": took, "receive": 0},
 	}
 }

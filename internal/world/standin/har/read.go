@@ -47,8 +47,8 @@ func Read(tree *textfile.Node) (*Archive, error) {
 		}
 	}
 	if len(archive.entries) == 0 {
-		return nil, entries.Errorf("none of the %d entries holds an HTTP response to replay; in a browser, save the HAR with content",
-			len(entries.Items))
+		return nil, entries.Errorf("none of the %d entries holds an HTTP response to replay; "+
+			"in a browser, save the HAR with content", len(entries.Items))
 	}
 	return archive, nil
 }
@@ -80,7 +80,7 @@ func readEntry(node *textfile.Node) (e entry, usable bool, err error) {
 	address := strings.TrimSpace(textAt(node, "request", "url"))
 	scheme, _, hasScheme := strings.Cut(strings.ToLower(address), ":")
 	if !hasScheme || strings.Contains(scheme, "/") {
-		return e, false, node.Get("request", "url").Errorf("request.url must be absolute, as in https://api.example.test/path")
+		return e, false, node.Get("request", "url").Errorf("request.url must begin with http:// or https://")
 	}
 	response := node.Get("response")
 	if scheme != "http" && scheme != "https" || response.Absent() {
@@ -88,14 +88,17 @@ func readEntry(node *textfile.Node) (e entry, usable bool, err error) {
 	}
 	status, err := strconv.ParseFloat(strings.TrimSpace(textAt(response, "status")), 64)
 	if err != nil || status > 999 {
-		return e, false, cmp.Or(response.Get("status"), response).Errorf("response.status must be an HTTP status such as 200")
+		at := cmp.Or(response.Get("status"), response)
+		return e, false, at.Errorf("response.status must be an HTTP status such as 200")
 	}
-	e.request = newRequest(strings.TrimSpace(textAt(node, "request", "method")), address, postedText(node.Get("request", "postData")))
+	method := strings.TrimSpace(textAt(node, "request", "method"))
+	e.request = newRequest(method, address, postedText(node.Get("request", "postData")))
 	if e.response, err = readResponse(response, int(status)); err != nil {
 		return e, false, err
 	}
 	size, _ := strconv.Atoi(textAt(response, "content", "size"))
-	bodyLost := len(e.response.Body) == 0 && (size > 0 || status == http.StatusNotModified) && e.request.method != http.MethodHead
+	hadBody := size > 0 || status == http.StatusNotModified
+	bodyLost := hadBody && len(e.response.Body) == 0 && e.request.method != http.MethodHead
 	isRedirect := e.response.Header.Get("Location") != ""
 	return e, status >= http.StatusOK && (!bodyLost || isRedirect), nil
 }
@@ -128,18 +131,22 @@ func readResponse(node *textfile.Node, status int) (reply.Reply, error) {
 			response.Header.Add(name, textAt(header, "value"))
 		}
 	}
-	for name, value := range map[string]string{"Content-Type": textAt(node, "content", "mimeType"), "Location": textAt(node, "redirectURL")} {
+	implied := map[string]string{
+		"Content-Type": textAt(node, "content", "mimeType"), "Location": textAt(node, "redirectURL"),
+	}
+	for name, value := range implied {
 		if response.Header.Get(name) == "" && value != "" {
 			response.Header.Set(name, value)
 		}
 	}
+	mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	if strings.EqualFold(textAt(node, "content", "encoding"), "base64") {
 		text := strings.TrimRight(strings.Join(strings.Fields(string(response.Body)), ""), "=")
 		var err error
 		if response.Body, err = base64.RawStdEncoding.DecodeString(text); err != nil {
 			return response, node.Get("content", "text").Errorf("the content is marked as base64, but is not: %w", err)
 		}
-	} else if mediaType, parameters, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); parameters["charset"] != "" {
+	} else if parameters["charset"] != "" {
 		response.Header.Set("Content-Type", mediaType+"; charset=utf-8") // the archive's text is decoded
 	}
 	// The format asks for the uncompressed body, but some writers keep it as it came.

@@ -70,7 +70,8 @@ func (r *Recorder) Forward(ctx context.Context, call *scenario.UpstreamCall) rep
 	start := time.Now()
 	response, err := r.roundTrip(ctx, call)
 	if err != nil {
-		return reply.Failure(http.StatusBadGateway, "Shakedown could not pass the request on: "+r.secrets.Redact(err.Error()))
+		cause := r.secrets.Redact(err.Error())
+		return reply.Failure(http.StatusBadGateway, "Shakedown could not pass the request on: "+cause)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -121,8 +122,8 @@ func (r *Recorder) Save() (int, error) {
 	}
 	clean := newCleaner(r.secrets, r.exchanges)
 	identity := func(entry any) [3]string {
-		request := jsonvalue.Get(entry, "request")
-		return [3]string{jsonvalue.String(request, "method"), jsonvalue.String(request, "url"), jsonvalue.String(request, "postData", "text")}
+		text := func(path ...string) string { return jsonvalue.String(jsonvalue.Get(entry, "request"), path...) }
+		return [3]string{text("method"), text("url"), text("postData", "text")}
 	}
 	var added []any
 	replaced := map[[3]string]bool{}
@@ -141,7 +142,7 @@ func (r *Recorder) Save() (int, error) {
 		err = atomicfile.Write(r.path, data, 0o644)
 	}
 	if err == nil && r.bytes > maxRecorded {
-		err = fmt.Errorf("%s holds only the first %d MiB of the traffic; record fewer calls at a time", r.path, maxRecorded>>20)
+		err = fmt.Errorf("%s holds only the first %d MiB; record fewer calls at a time", r.path, maxRecorded>>20)
 	}
 	return len(added), err
 }

@@ -54,7 +54,8 @@ func (d *Description) media(o *operation, response map[string]any) map[string]an
 	}
 	content := map[string]any{}
 	for _, mediaType := range d.mediaTypes(o, "produces", "application/json") {
-		content[mediaType] = map[string]any{"schema": response["schema"], "example": jsonvalue.Get(response, "examples", mediaType)}
+		example := jsonvalue.Get(response, "examples", mediaType)
+		content[mediaType] = map[string]any{"schema": response["schema"], "example": example}
 	}
 	return content
 }
@@ -100,7 +101,8 @@ func (d *Description) content(call *scenario.UpstreamCall, o *operation, respons
 	if value == nil || !exact && len(jsonvalue.Object(value))+len(jsonvalue.Array(value)) == 0 {
 		return reply.Reply{}, false
 	}
-	answer := reply.Of(http.StatusOK, strings.Replace(mediaType, "*/*", "application/json", 1), fake.Paged(call, jsonvalue.Encode(value)))
+	mediaType = strings.Replace(mediaType, "*/*", "application/json", 1)
+	answer := reply.Of(http.StatusOK, mediaType, fake.Paged(call, jsonvalue.Encode(value)))
 	answer.MadeUp = !exact || d.flaw(media["schema"], value, false) != ""
 	return answer, true
 }

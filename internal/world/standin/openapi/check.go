@@ -49,7 +49,7 @@ func (d *Description) missingParameters(o *operation, call *scenario.UpstreamCal
 		switch parameter["in"] {
 		case "query":
 			// An object travels as its members, under their own names, and an empty list not at all.
-			spread := slices.ContainsFunc([]string{"properties", "items", "oneOf", "anyOf", "allOf"}, func(key string) bool {
+			spread := slices.ContainsFunc(strings.Fields("properties items oneOf anyOf allOf"), func(key string) bool {
 				return node[key] != nil || parameter[key] != nil
 			})
 			if !spread && node["type"] != "object" && !hasField(query, name) {

@@ -60,7 +60,8 @@ func Read(tree *textfile.Node) (*Description, error) {
 	slices.SortStableFunc(d.operations, func(a, b *operation) int { return b.template.fixed - a.template.fixed })
 	for _, schemes := range [][]string{{"components", "securitySchemes"}, {"securityDefinitions"}} {
 		jsonvalue.Walk(jsonvalue.Get(d.root, schemes...), func(path []string, value any) {
-			if address, isText := value.(string); isText && len(path) > 0 && strings.HasSuffix(path[len(path)-1], "Url") {
+			address, isText := value.(string)
+			if isText && strings.HasSuffix(jsonvalue.Pointer(path), "Url") {
 				d.logins = append(d.logins, address)
 			}
 		})
@@ -130,7 +131,8 @@ func (d *Description) checkReferences(node *textfile.Node) error {
 	if ref := node.Get("$ref"); ref != nil && ref.Kind == textfile.String {
 		shown := jsonvalue.Clip(ref.Text, 200)
 		if !strings.HasPrefix(ref.Text, "#") {
-			return ref.Errorf("$ref %q leads out of this file, and is never fetched; bundle the description into one file", shown)
+			return ref.Errorf("$ref %q leads out of this file, and is never fetched; "+
+				"bundle the description into one file", shown)
 		}
 		if strings.HasPrefix(ref.Text, "#/") && schema.Resolve(d.root, ref.Text) == nil {
 			return ref.Errorf("$ref %q names nothing in this file", shown)

@@ -28,7 +28,8 @@ func newTemplate(text string) template {
 		parts[i] = regexp.QuoteMeta(part)
 	}
 	with := func(value string) func() *regexp.Regexp {
-		return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("^" + strings.Join(parts, value) + "$") })
+		expression := "^" + strings.Join(parts, value) + "$"
+		return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 	}
 	t.strict, t.loose = with(`[^/]+`), with(`.*`)
 	return t
@@ -92,7 +93,8 @@ func filledAddress(server any) string {
 // rest returns what follows the server's base in a request's path, or false if the request goes elsewhere.
 func (s server) rest(host, path string) (string, bool) {
 	parts := strings.Split(s.host, "*")
-	ownHost := host == s.host || len(parts) > 1 && strings.HasPrefix(host, parts[0]) && strings.HasSuffix(host, parts[len(parts)-1])
+	endsFit := strings.HasPrefix(host, parts[0]) && strings.HasSuffix(host, parts[len(parts)-1])
+	ownHost := host == s.host || len(parts) > 1 && endsFit
 	if s.host != "" && !ownHost {
 		return "", false
 	}

@@ -62,7 +62,8 @@ func (c *comparison) compareForm(form schema.Alternative, value any, path []stri
 	wanted, kind := jsonvalue.String(form.Keywords, "type"), jsonvalue.Type(value)
 	known := slices.Contains([]string{"string", "number", "integer", "boolean", "array", "object", "null"}, wanted)
 	// These formats say that the type is not to be taken at its word.
-	loose := slices.Contains([]string{"json", "int-or-string", "binary", "int64"}, jsonvalue.String(form.Keywords, "format"))
+	format := jsonvalue.String(form.Keywords, "format")
+	loose := slices.Contains([]string{"json", "int-or-string", "binary", "int64"}, format)
 	if known && !loose && numeric(wanted) != numeric(kind) {
 		return fmt.Sprintf("%s must be of type %s, not %s", place, wanted, numeric(kind)), 2 * len(path)
 	}
