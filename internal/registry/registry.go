@@ -27,7 +27,7 @@ type Registry struct{ extend.Extension }
 // New returns the built-in parts.
 func New() *Registry {
 	r := &Registry{extend.Extension{Rules: rules.All(), Coverage: coverage.Providers(),
-		Generators: append(fuzz.Generators(), apicalls.Generator, shapes.Generator)}}
+		Generators: append(fuzz.Generators(), shapes.Generator, apicalls.Generator)}}
 	r.Reporters = render.Reporters(func() []*rule.Rule { return r.Rules })
 	return r
 }

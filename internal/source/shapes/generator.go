@@ -17,7 +17,7 @@ var Generator = extend.Generator{
 		}
 		for _, tool := range setting.Tools {
 			name := toolinfo.Name(tool)
-			source.Fixed = append(source.Fixed, extend.Case{
+			source.Probes = append(source.Probes, extend.Case{
 				Class: "upstream shape of " + name,
 				Phase: extend.Realistic,
 				Tool:  name,
