@@ -42,7 +42,7 @@ type Member struct {
 	Value      *Node
 }
 
-// ReadTree reads a file of YAML, or of JSON with comments and trailing commas.
+// ReadTree reads a file of YAML, of TOML, or of JSON with comments and trailing commas.
 func ReadTree(path string) (*Node, error) {
 	data, err := Read(path)
 	if err != nil {
@@ -51,8 +51,8 @@ func ReadTree(path string) (*Node, error) {
 	return ParseTree(path, data)
 }
 
-// ParseTree is ReadTree for text that is already read. The name's extension decides between YAML and
-// JSON, or else the first character. YAML without content is Null.
+// ParseTree is ReadTree for text that is already read. The name's extension decides the
+// language, or else the first character. YAML without content is Null.
 func ParseTree(path string, data []byte) (*Node, error) {
 	if err := checkUTF8(path, data); err != nil {
 		return nil, err
@@ -61,6 +61,9 @@ func ParseTree(path string, data []byte) (*Node, error) {
 		return nil, err
 	}
 	extension, start := strings.ToLower(filepath.Ext(path)), bytes.TrimSpace(data)
+	if extension == ".toml" {
+		return parseTOML(path, data)
+	}
 	looksLikeJSON := len(start) > 0 && strings.IndexByte("{[/", start[0]) >= 0
 	if extension != ".json" && extension != ".jsonc" && !looksLikeJSON {
 		return parseYAML(path, data)

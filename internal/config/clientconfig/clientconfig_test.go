@@ -24,6 +24,13 @@ func TestRead(t *testing.T) {
 		}
 		return path
 	}
+	t.Setenv("HOME", filepath.Join(dir, "home"))
+	t.Setenv("USERPROFILE", filepath.Join(dir, "home"))
+	t.Chdir(filepath.Dir(write("project/.mcp.json", `{"mcpServers": {"other": {"command": "other"}}}`)))
+	write("project/.codex/config.toml", "[mcp_servers.s]\ncommand = 'found'")
+	if spec, err := Read("", "s", nil); err != nil || spec.String() != "found" {
+		t.Errorf("by its name alone: %v, %v", spec, err)
+	}
 	write(".env", "# note\r\nexport A=\"one two\" # c\r\nB='#3'\r\nC=x # c\r\nD=file\r\n")
 	for _, c := range []struct{ file, text, want string }{
 		{"claude_desktop_config.json", `{"globalShortcut": "", "mcpServers": {"s": {"command": "npx", "args": ["-y", "pkg", 8080], "env": {"DEBUG": true}, "autoApprove": []}}}`,
@@ -35,6 +42,25 @@ func TestRead(t *testing.T) {
 		{".vscode/mcp.json", `{"inputs": [{"id": "n", "default": "7"}], "servers": {"s": {"command": "s", "cwd": "app", "envFile": ".env", "env": {"D": "${input:n}"}}}}`,
 			"[s]  map[A:one two B:#3 C:x D:7] [] in DIR/app"},
 		{"settings.json", `{"mcp": {"servers": {"s": {"type": "http", "url": "http://localhost:1/?api_key=in-the-query"}}}}`, "http://localhost:1/?api_key=[redacted]"},
+		{".mcp.json", `{"mcpServers": {"s": {"command": "~/s", "cwd": "~/app", "args": ["$MODE/a", "~x", "pa$sword"], "env": {"PATH": "bin:$MODE"}}}}`,
+			"[DIR/home/s fast/a ~x pa$sword]  map[PATH:bin:fast] [] in DIR/home/app"},
+		{".mcp.json", `{"mcpServers": {"s": {"command": "sh", "args": ["-c", "s $MODE ${MODE}"]}}}`, "[sh -c s $MODE fast]"},
+		{".gemini/settings.json", `{"mcp": {"allowed": ["s"]}, "mcpServers": {"s": {"command": "sh", "args": ["-c", "s $MODE"], "trust": true}}}`,
+			"[sh -c s fast]  map[] [] in DIR"},
+		{".gemini/settings.json", `{"mcpServers": {"s": {"httpUrl": "http://localhost:1/", "headers": {"X-Who": "Bearer $MY_TOKEN"}}}}`,
+			"http://localhost:1/ map[] [X-Who: Bearer [redacted]]"},
+		{"home/.gemini/settings.json", `{"mcpServers": {"s": {"command": "s"}}}`, "in DIR/project"},
+		{".codex/config.toml", "\uFEFFmodel = 'm'\r\n[mcp_servers.s]\r\ncommand = 's'\r\nargs = ['a', 8]\r\nenv_vars = ['MODE', 'NO_SUCH_NAME']\r\n" +
+			"enabled = true\r\nstartup_timeout_sec = 9\r\n[mcp_servers.s.env]\r\nA = 'b'\r\n", "[s a 8]  map[A:b MODE:fast] [] in DIR"},
+		{"config.toml", "[mcp_servers.s]\nurl = 'http://localhost:1/'\nbearer_token_env_var = 'MY_TOKEN'\nhttp_headers = {A = 'b'}\n" +
+			"env_http_headers = {C = 'MODE', D = 'NO_SUCH_NAME'}", "[A: b Authorization: Bearer ${MY_TOKEN} C: ${MODE}]"},
+		{"opencode.json", `{"mcp": {"s": {"type": "local", "command": ["s", "a"], "environment": {"A": "{env:MODE}"}, "enabled": true}}}`,
+			"[s a]  map[A:fast] [] in DIR"},
+		{"opencode.json", `{"mcp": {"s": {"type": "remote", "url": "http://localhost:1/"}}}`, "[] http://localhost:1/"},
+		{"copilot.json", `{"mcpServers": {"s": {"type": "local", "command": "s", "args": ["a"], "tools": ["*"]}}}`, "[s a]"},
+		{"bad.toml", "[mcp_servers.s]\ncommand = s", "bad.toml:2:11: not valid TOML"},
+		{"bad.toml", "[mcp_servers.s]\ncomand = 's'", `bad.toml: mcp_servers.s.comand: unknown key "comand"`},
+		{"bad.json", `{"servers": {"s": {"command": "s", "env": {"A": "$NO_SUCH_NAME"}}}}`, "NO_SUCH_NAME is not set"},
 		{"plugin.json", `{"s": {"command": "s"}}`, "[s]"},
 		{"bad.json", "{\"mcpServers\": {\"s\": {\n\"comand\": \"s\"}}}", `bad.json:2:1: unknown key "comand"; did you mean "command"?`},
 		{"bad.json", `{"mcpServer": {"s": {"command": "s"}}}`, `did you mean "mcpServers"?`},

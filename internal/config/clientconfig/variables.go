@@ -12,14 +12,40 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 )
 
-var notInName = regexp.MustCompile(`\W`)
+var (
+	notInName = regexp.MustCompile(`\W`)
+	// anyReference matches ${...}, and the other ways to write it: $NAME, and OpenCode's {env:NAME}.
+	anyReference = regexp.MustCompile(`\$\{[^{}]+\}|\$[A-Za-z_]\w*|\{env:\w+\}`)
+	// loneVariable is a value that cannot be meant as it stands.
+	loneVariable = regexp.MustCompile(`^(Bearer )?\$[A-Z_][A-Z0-9_]*$`)
+	scriptOption = regexp.MustCompile(`^(-[a-z]?c|-e|-Command)$`)
+)
 
-func (r *reader) expand(node *textfile.Node) string {
-	text, err := shellwords.Expand(node.Text, r.variable)
-	if err != nil {
-		r.problems = append(r.problems, node.Errorf("%w", err))
-	}
+// expand fills in a leading ~ and the variables. A $NAME that is not set stays, since a password may hold one by chance.
+func (r *reader) expand(node *textfile.Node, bare bool) string {
+	braced := anyReference.ReplaceAllStringFunc(node.Text, func(written string) string {
+		_, set := os.LookupEnv(written[1:])
+		meant := set || loneVariable.MatchString(node.Text)
+		switch {
+		case written[0] == '{':
+			return "$" + written
+		case written[1] != '{' && bare && meant:
+			return "${env:" + written[1:] + "}"
+		}
+		return written
+	})
+	text, err := shellwords.Expand(withHome(braced), r.variable)
+	r.fail(node, err)
 	return text
+}
+
+func withHome(path string) string {
+	home, err := os.UserHomeDir()
+	atHome := path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")
+	if err != nil || !atHome {
+		return path
+	}
+	return home + path[1:]
 }
 
 func (r *reader) variable(name string) (string, error) {
@@ -83,9 +109,7 @@ func (r *reader) envFile(node *textfile.Node) map[string]string {
 	}
 	path := r.path(node, "envFile")
 	data, err := textfile.Read(path)
-	if err != nil {
-		r.problems = append(r.problems, node.Errorf("%w", err))
-	}
+	r.fail(node, err)
 	for i, line := range strings.Split(string(data), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
