@@ -21,11 +21,24 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 			_ = os.Remove(file.Name())
 		}
 	}
-	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
+	return cannotWrite(path, err)
+}
+
+// CheckFolder proves that a file can be written in a folder, before the work that the file is to hold.
+func CheckFolder(dir string) error {
+	file, err := os.CreateTemp(dir, ".writing-*")
+	if err == nil {
+		err = errors.Join(file.Close(), os.Remove(file.Name()))
+	}
+	return cannotWrite("in "+dir, err)
+}
+
+func cannotWrite(what string, err error) error {
+	if pathErr, is := errors.AsType[*fs.PathError](err); is {
 		err = pathErr.Err // its path is the temporary one
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return fmt.Errorf("cannot write %s: %w", what, err)
 	}
 	return nil
 }

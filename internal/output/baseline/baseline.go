@@ -2,6 +2,7 @@
 package baseline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,13 +34,19 @@ type File struct {
 }
 
 // Read loads a baseline of ours or of mcp-wringer's, or a findings.json. A file that is about to be
-// updated need not exist.
+// updated need not exist, but must be writable.
 func Read(path string, updating bool) (*File, error) {
 	file := &File{path: path}
+	if updating {
+		dir := filepath.Dir(path)
+		if err := cmp.Or(os.MkdirAll(dir, 0o755), atomicfile.CheckFolder(dir)); err != nil {
+			return nil, fmt.Errorf("the baseline %s cannot be updated; name another with --baseline: %w", path, err)
+		}
+	}
 	tree, err := textfile.ReadTree(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && updating:
-		return file, os.MkdirAll(filepath.Dir(path), 0o755)
+		return file, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%w; add --update-baseline to create it", err)
 	case err != nil:

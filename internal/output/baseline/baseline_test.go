@@ -129,3 +129,19 @@ func TestBadFilesAreNamedWithTheCause(t *testing.T) {
 		t.Errorf("a missing file: %v", err)
 	}
 }
+
+func TestAnUnwritableBaselineIsToldBeforeTheRun(t *testing.T) {
+	path := saved(t, `{}`)
+	dir := filepath.Dir(path)
+	_ = os.Chmod(dir, 0o500)
+	defer func() { _ = os.Chmod(dir, 0o700) }()
+	if os.WriteFile(filepath.Join(dir, "probe"), nil, 0o600) == nil {
+		t.Skip("this user can write anywhere")
+	}
+	if _, err := Read(path, true); !strings.Contains(fmt.Sprint(err), "cannot be updated") {
+		t.Errorf("to update: %v", err)
+	}
+	if _, err := Read(path, false); err != nil {
+		t.Errorf("to compare: %v", err)
+	}
+}

@@ -20,6 +20,12 @@ func Read(dir string) (*report.Report, error) {
 	if name := filepath.Base(dir); name == runFile || name == findingsFile {
 		dir = filepath.Dir(dir)
 	}
+	if _, err := os.Stat(filepath.Join(dir, readyDir)); err == nil { // its writer was killed, or is at work
+		defer lock(dir)()
+		if err := finish(dir); err != nil {
+			return nil, err
+		}
+	}
 	if _, err := os.Stat(filepath.Join(dir, runFile)); err != nil {
 		return nil, fmt.Errorf("%s holds no %s; name the folder that a run wrote its reports to, such as %s", dir, runFile, DefaultDir)
 	}

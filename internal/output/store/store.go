@@ -3,14 +3,14 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
-
-	"github.com/gofrs/flock"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/base/atomicfile"
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
@@ -44,9 +44,7 @@ func Prepare(dir string) error {
 	_, statErr := os.Stat(dir)
 	err := os.MkdirAll(filepath.Join(dir, reproducersDir), 0o755)
 	if err == nil {
-		probe := filepath.Join(dir, fmt.Sprintf(".writable-%d", os.Getpid()))
-		err = atomicfile.Write(probe, []byte("\n"), 0o644)
-		_ = os.Remove(probe)
+		err = cmp.Or(atomicfile.CheckFolder(dir), atomicfile.CheckFolder(filepath.Join(dir, reproducersDir)))
 	}
 	// A folder that was there already may hold the user's own files, which must not be hidden from git.
 	if err == nil && statErr != nil {
@@ -59,22 +57,30 @@ func Prepare(dir string) error {
 }
 
 // Write stores a report with its reproducers and the output of the reporters, and sets the paths in it.
+// If it fails, the folder still holds the last run, whole.
 func Write(dir string, r *report.Report, target reproducer.Target, secrets *secret.Set, reporters []report.Reporter) error {
-	if err := Prepare(dir); err != nil {
-		return err
-	}
-	// Two runs that end together take turns, so the folder always describes one of them. Where the
-	// file system has no locks, each file is still whole.
-	if lock := flock.New(filepath.Join(dir, ".lock")); lock.Lock() == nil {
-		defer func() { _ = lock.Unlock() }()
-	}
 	r.Dir = dir
-	if err := writeReproducers(r, target); err != nil {
-		return err
-	}
 	if r.Locations == nil {
 		r.Locations = locate.Findings(r.Findings, target.Dir, append([]string{target.Command}, target.Args...))
 	}
+	err := Prepare(dir)
+	if err == nil {
+		err = replace(dir, func(draft string) error {
+			if err := writeReproducers(draft, r, target); err != nil {
+				return err
+			}
+			return writeReports(draft, r, secrets, reporters)
+		})
+	}
+	if err != nil {
+		for _, f := range AllFindings(r) {
+			f.Reproducer = "" // so that nobody is told to replay it
+		}
+	}
+	return err
+}
+
+func writeReports(draft string, r *report.Report, secrets *secret.Set, reporters []report.Reporter) error {
 	files := map[string][]byte{logFile: []byte(r.ServerLog)}
 	var err error
 	if files[findingsFile], err = jsonvalue.Indent(Findings{report.FormatVersion, r.Seed, r.Findings}); err != nil {
@@ -99,7 +105,7 @@ func Write(dir string, r *report.Report, target reproducer.Target, secrets *secr
 		files[reporter.File] = text.Bytes()
 	}
 	for name, data := range files {
-		if err := atomicfile.Write(filepath.Join(dir, name), []byte(secrets.Redact(string(data))), 0o644); err != nil {
+		if err := atomicfile.Write(filepath.Join(draft, name), []byte(secrets.Redact(string(data))), 0o644); err != nil {
 			return err
 		}
 	}
@@ -108,25 +114,18 @@ func Write(dir string, r *report.Report, target reproducer.Target, secrets *secr
 
 var ownReproducer = regexp.MustCompile(`^[0-9a-f]{12}\.repro\.json$`)
 
-// writeReproducers also removes those of earlier runs, but no file that the user named.
-func writeReproducers(r *report.Report, target reproducer.Target) error {
-	current := map[string]bool{}
+func writeReproducers(draft string, r *report.Report, target reproducer.Target) error {
+	var kept []string
 	for _, f := range AllFindings(r) {
 		name := f.ID + reproducer.Suffix
-		current[name] = true
+		kept = append(kept, name)
 		if f.Scenario == nil {
 			continue
 		}
 		f.Reproducer = path.Join(reproducersDir, name)
-		if err := reproducer.New(f, target, r.Seed).Write(filepath.Join(r.Dir, f.Reproducer)); err != nil {
+		if err := reproducer.New(f, target, r.Seed).Write(filepath.Join(draft, f.Reproducer)); err != nil {
 			return err
 		}
 	}
-	entries, err := os.ReadDir(filepath.Join(r.Dir, reproducersDir))
-	for _, entry := range entries {
-		if ownReproducer.MatchString(entry.Name()) && !current[entry.Name()] {
-			_ = os.Remove(filepath.Join(r.Dir, reproducersDir, entry.Name())) // a stale file misleads nobody who reads findings.json
-		}
-	}
-	return err
+	return atomicfile.Write(filepath.Join(draft, keptFile), []byte(strings.Join(kept, "\n")), 0o644)
 }

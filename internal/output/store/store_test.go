@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,5 +122,52 @@ func TestAFindingOutlivesItsReproducer(t *testing.T) {
 	check(t, err)
 	if f := r.Findings[0]; f.Reproducer != "" || f.Scenario != nil {
 		t.Errorf("%+v", f)
+	}
+}
+
+func TestAFailedWriteLeavesTheLastRunWhole(t *testing.T) {
+	for name, reporter := range map[string]report.Reporter{
+		"a reporter fails":       {File: "a.txt", Render: func(io.Writer, *report.Report) error { return io.ErrShortWrite }},
+		"a folder is in the way": {File: "taken", Render: func(io.Writer, *report.Report) error { return nil }},
+	} {
+		dir, r := stored(t, run(firstID)), run(secondID)
+		check(t, os.Mkdir(filepath.Join(dir, "taken"), 0o700))
+		before := files(dir)
+		if err := Write(dir, r, reproducer.Target{}, nil, []report.Reporter{reporter}); err == nil || r.Findings[0].Reproducer != "" {
+			t.Errorf("%s: %v, and the reproducer is said to be %q", name, err, r.Findings[0].Reproducer)
+		}
+		expectRun(t, dir, firstID)
+		if after := files(dir); !slices.Equal(before, after) {
+			t.Errorf("%s: %q became %q", name, before, after)
+		}
+	}
+}
+
+func TestAWriterKilledAtAnyMoveLeavesOneWholeRun(t *testing.T) {
+	moves := []string{findingsFile, filepath.Join(reproducersDir, secondID+reproducer.Suffix), runFile, logFile}
+	for done := -1; done <= len(moves); done++ {
+		dir, r := stored(t, run(firstID)), run(secondID)
+		left, want := filepath.Join(dir, readyDir), secondID
+		if done < 0 {
+			left, want = filepath.Join(dir, draftDir), firstID
+		}
+		check(t, os.MkdirAll(filepath.Join(left, reproducersDir), 0o700))
+		check(t, writeReproducers(left, r, reproducer.Target{}))
+		check(t, writeReports(left, r, nil, nil))
+		for _, name := range moves[:max(0, done)] {
+			check(t, os.Rename(filepath.Join(left, name), filepath.Join(dir, name)))
+		}
+		expectRun(t, dir, want)
+	}
+}
+
+func TestAnUnwritableFolderOfReproducersIsToldBeforeTheRun(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, reproducersDir), 0o500))
+	if os.WriteFile(filepath.Join(dir, reproducersDir, "probe"), nil, 0o600) == nil {
+		t.Skip("this user can write anywhere")
+	}
+	if err := Prepare(dir); !strings.Contains(fmt.Sprint(err), reproducersDir) {
+		t.Errorf("got %v", err)
 	}
 }
