@@ -15,7 +15,11 @@ import (
 // Main runs the command in os.Args with whatever the extensions add, and exits with its code.
 func Main(extensions ...extend.Extension) {
 	tuneCollector()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	interrupts := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup, where the run is to go on
+		interrupts = append(interrupts, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), interrupts...)
 	code := command.Execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr, extensions...)
 	stop()
 	os.Exit(code)

@@ -65,7 +65,11 @@ func Execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		return 0
 	case errors.As(err, &code):
 		return int(code)
+	case ctx.Err() != nil && a.storedIn == "":
+		a.notef("shakedown: interrupted; no report was written")
+		return exitInterrupted
 	case ctx.Err() != nil:
+		a.notef("shakedown: interrupted; what was found so far is in %s", a.storedIn)
 		return exitInterrupted
 	}
 	a.notef("shakedown: %v", err)

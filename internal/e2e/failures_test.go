@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -103,8 +104,11 @@ func (w workdir) expectServerGone() {
 }
 
 func TestInterruptWritesTheReportAndEndsTheServer(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
 		t.Run(signal.String(), func(t *testing.T) {
+			if ossignal.Ignored(signal) {
+				t.Skip("the program would inherit that it is ignored")
+			}
 			w := newWorkdir(t)
 			command := w.startStubborn()
 			_, _ = command.Process.Signal(signal), command.Wait()
@@ -116,7 +120,25 @@ func TestInterruptWritesTheReportAndEndsTheServer(t *testing.T) {
 				t.Errorf("the interruption was blamed on the server: %s", findings[0].Title)
 			}
 			w.expectServerGone()
+			if left, _ := filepath.Glob(filepath.Join(w.dir, "shakedown-*")); left != nil {
+				t.Errorf("the scratch folder was left: %v", left)
+			}
 		})
+	}
+}
+
+func TestAnInterruptDuringStartUpIsSaid(t *testing.T) {
+	w := newWorkdir(t)
+	var stderr strings.Builder
+	command := w.command("run", "--", "sh", "-c", ": >ready; cat >/dev/null")
+	command.Stderr = &stderr
+	if err := errors.Join(syscall.Mkfifo(filepath.Join(w.dir, "ready"), 0o600), command.Start()); err != nil {
+		t.Fatal(err)
+	}
+	w.read("ready")
+	_, _ = command.Process.Signal(os.Interrupt), command.Wait()
+	if code := command.ProcessState.ExitCode(); code != 130 || !strings.Contains(stderr.String(), "interrupted; no report") {
+		t.Errorf("exit %d: %q", code, &stderr)
 	}
 }
 
@@ -130,11 +152,12 @@ func TestKillLeavesNoServerAndNoHalfWrittenFile(t *testing.T) {
 	}
 }
 
-func TestFullDiskIsSaidAndTheVerdictStillShown(t *testing.T) {
+func TestFullDiskIsSaidAndLosesNeitherTheVerdictNorTheLastRun(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow, and adds no concurrency to what other tests cover")
 	}
 	w := newWorkdir(t)
+	w.expect(1, "count_words", onLab("run --spec 2025-11-25 --cases 5 --rule tools.output*", "output-breaks-schema")...)
 	// A limit on file size fails a write as a full disk does, and needs no privilege.
 	command := w.command(onLab("run --spec 2025-11-25 --cases 20 --rule jsonrpc.method*", "unknown-method-code-zero")...)
 	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' XFSZ; ulimit -f 8; exec "$@"`, "sh"}, command.Args...)
@@ -144,6 +167,9 @@ func TestFullDiskIsSaidAndTheVerdictStillShown(t *testing.T) {
 	}
 	if drafts, _ := filepath.Glob(filepath.Join(w.dir, store.DefaultDir, ".writing-*")); len(drafts) > 0 {
 		t.Errorf("half-written files were left: %v", drafts)
+	}
+	if last := w.report().Findings; len(last) != 1 || last[0].Tool != "count_words" || last[0].Scenario == nil {
+		t.Errorf("the last run is not whole: %+v", last)
 	}
 }
 
