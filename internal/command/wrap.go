@@ -109,7 +109,7 @@ func (a *app) wrapEndpoint(f *wrapFlags) (via transport.Transport, endpoint tran
 	case spec.Started() && len(spec.Headers) > 0:
 		return via, endpoint, errors.New("--header needs --url; a server on stdio gets its credentials from the environment")
 	}
-	network := guard.Network{AllowNonLoopback: true} // it sends only what the client does
+	network := guard.Network{AllowNonLoopback: true}.For(spec.URL) // it sends only what the client does
 	endpoint = transport.Endpoint{URL: spec.URL, Dial: network.Dial}
 	var urlErr, headerErr, trustErr error
 	if spec.URL != "" {

@@ -25,6 +25,9 @@ type Network struct {
 	AllowNonLoopback bool
 	// Dialer replaces the operating system's, for tests and sandboxes.
 	Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// secure says that the server's URL asks for TLS.
+	secure bool
 }
 
 // CheckURL decides from the text alone, before any lookup or connection.
@@ -73,6 +76,13 @@ func (n Network) Dial(ctx context.Context, network, address string) (net.Conn, e
 	if err := n.checkAddress(address); err != nil {
 		return nil, err
 	}
+	if proxy := n.proxyFor(address); proxy != nil {
+		return n.tunnel(ctx, proxy, address)
+	}
+	return n.dial(ctx, network, address)
+}
+
+func (n Network) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if n.Dialer == nil {
 		dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error { return n.checkAddress(resolved) }}
 		return dialer.DialContext(ctx, network, address)

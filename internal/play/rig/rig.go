@@ -93,7 +93,7 @@ func Open(options Options) (*Rig, error) {
 	}
 	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
 		Debug: options.Debug, Start: options.Start, Scratch: options.Scratch,
-		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer},
+		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer}.For(options.Target.URL),
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
 	if options.Rate < 0 {
 		return nil, fmt.Errorf("--rate is %v; it must be positive", options.Rate)

@@ -17,8 +17,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
-// NewClient returns a bare round tripper, which follows no redirect, keeps no cookie and uses no
-// proxy. It speaks HTTP/1.1, where header names travel as written.
+// NewClient returns a bare round tripper, which follows no redirect, keeps no cookie and leaves
+// proxies to the endpoint's Dial. It speaks HTTP/1.1, where header names travel as written.
 func NewClient(endpoint transport.Endpoint) *http.Transport {
 	return &http.Transport{DialContext: endpoint.Dial, TLSClientConfig: endpoint.TLS,
 		DisableCompression: true, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: 1 << 20}
