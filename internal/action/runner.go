@@ -32,6 +32,7 @@ func AnnotateFindings(log io.Writer, r *report.Report) {
 	if r.NoToolCalled() {
 		Annotate(log, "warning", "No tool was called", "Only tools marked readOnlyHint are called unasked; name others in the input allow_tools.", report.Location{})
 	}
+	byLevel := map[string][]*rule.Finding{}
 	for _, f := range r.BySeverity() {
 		level := "warning"
 		switch {
@@ -42,7 +43,29 @@ func AnnotateFindings(log io.Writer, r *report.Report) {
 		case !f.Severity.AtLeast(rule.Medium):
 			level = "notice"
 		}
-		Annotate(log, level, f.Title+" ("+f.RuleID+")", strings.TrimSpace(f.Message+"\n"+f.Evidence+"\n"+render.ReplayCommand(r, f)), r.Locations[f.ID])
+		byLevel[level] = append(byLevel[level], f)
+	}
+	for _, level := range []string{"error", "warning", "notice"} {
+		annotateLevel(log, level, r, byLevel[level])
+	}
+}
+
+// maxAnnotations is how many findings of a level get an annotation each. GitHub shows ten of a level
+// in a step and silently drops the rest. One is kept for the other findings, and two for a scan and a contract.
+const maxAnnotations = 7
+
+func annotateLevel(log io.Writer, level string, r *report.Report, findings []*rule.Finding) {
+	var rest []string
+	for i, f := range findings {
+		title := f.Title + " (" + f.RuleID + ")"
+		if i >= maxAnnotations {
+			rest = append(rest, render.Inert(title))
+			continue
+		}
+		Annotate(log, level, title, strings.TrimSpace(f.Message+"\n"+f.Evidence+"\n"+render.ReplayCommand(r, f)), r.Locations[f.ID])
+	}
+	if rest != nil {
+		Annotate(log, level, render.Count(len(rest), "more finding")+"; see the job summary", strings.Join(rest, "\n"), report.Location{})
 	}
 }
 

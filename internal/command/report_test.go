@@ -126,7 +126,7 @@ func TestBaseline(t *testing.T) {
 	p.write(file, "\uFEFF// accepted\r\n"+strings.Replace(p.read(file), `"ruleId"`, `"reason": "until v2", "ruleId"`, 1))
 
 	p.holds(p.expect(0, labRun([]string{schemaDefect}, "--baseline", file, "--seed", "2")...).stdout, "Known, in "+file, "until v2", "1 high (1 known)")
-	p.holds(p.read(".shakedown/reports/report.sarif"), `"suppressions"`, "until v2")
+	p.holds(p.read(".shakedown/reports/report.sarif"), `"results": []`, "until v2")
 	requireValidSARIF(t, p.read(".shakedown/reports/report.sarif"))
 	p.expect(1, labRun([]string{schemaDefect, crashDefect}, "--baseline", file)...)
 	p.holds(p.expect(0, labRun(nil, "--baseline", file)...).stdout, "Stale: ", "was not found again")

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"strings"
 
@@ -19,13 +20,19 @@ var (
 
 func writeSARIF(w io.Writer, d *document) error {
 	log, indexes := SARIF{Tool: "Shakedown", Version: d.Version}, map[string]int{}
+	notes := []object{}
 	for _, e := range d.Entries {
+		// GitHub ignores a result's suppressions, so as a result it would be an open alert.
+		if e.Known != nil {
+			text := fmt.Sprintf("%s [%s]. %s", e.Title, e.ID, knownNote(e.Known))
+			notes = append(notes, object{"level": "note", "message": sarifMessage(text)})
+			continue
+		}
 		if _, listed := indexes[e.RuleID]; !listed {
 			indexes[e.RuleID] = log.AddRule(e.Rule.ID, e.Rule.Title, sarifRule(e.Rule))
 		}
 		log.AddResult(d.sarifResult(e, indexes[e.RuleID]))
 	}
-	notes := []object{}
 	for _, gap := range d.Gaps() {
 		notes = append(notes, object{"level": "note", "message": sarifMessage("Not tested: " + strings.Join(gap.Subjects, ", ") + ": " + gap.Reason)})
 	}
@@ -60,9 +67,7 @@ func sarifRule(r *rule.Rule) object {
 
 func (d *document) sarifResult(e entry, ruleIndex int) SARIFResult {
 	result := object{"ruleIndex": ruleIndex, "properties": object{"severity": e.Severity, "layer": e.Layer, "revision": e.Revision}}
-	if e.Known != nil {
-		result["baselineState"], result["suppressions"] = "unchanged", []object{{"kind": "external", "justification": knownNote(e.Known)}}
-	} else if d.Baseline != nil {
+	if d.Baseline != nil {
 		result["baselineState"] = "new"
 	}
 	return SARIFResult{
