@@ -52,7 +52,7 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&t.Target.Transport, "transport", "", "the transport's `name`: stdio, streamable-http, sse or websocket (default: detected)")
 	flags.StringVar(&t.revision, "spec", "", "use only this protocol `revision` (default: all that the server agrees to)")
 	flags.StringArrayVar(&t.env, "env", nil, "give the server `NAME=VALUE`, or NAME from this environment")
-	flags.BoolVar(&t.Target.InheritEnv, "inherit-env", false, "give the server this whole environment, not just PATH, HOME and TMPDIR")
+	flags.BoolVar(&t.Target.InheritEnv, "inherit-env", false, "give the server this whole environment, not just PATH, HOME and the few that clients pass")
 	flags.StringVar(&t.Target.Dir, "cwd", "", "start the server in this `folder`")
 	flags.StringVar(&t.Target.Reset, "reset", "", "run this shell `command` before each start, to clear the server's stored state")
 	flags.StringArrayVar(&t.Target.Headers, "header", nil, "send `'Name: value'` with each HTTP request; ${VAR} is read from the environment")

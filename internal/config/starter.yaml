@@ -6,7 +6,7 @@ formatVersion: 1
 # command: [node, server.js]
 # url: http://127.0.0.1:3000/mcp
 
-## A started server gets only PATH, HOME, TMPDIR and these. ${NAME} is read from your environment.
+## A started server gets PATH, HOME, the few others that clients pass, and these. ${NAME} is read from your environment.
 # env:
 #   API_KEY: ${API_KEY}
 # headers:

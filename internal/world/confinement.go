@@ -92,7 +92,7 @@ func homes(spec target.Spec) []string {
 
 // places lists where a server is likely to write: the usual folders, and any path that it is told of.
 func places(spec target.Spec) (paths []string) {
-	program, _ := exec.LookPath(spec.Command[0]) // starting it tells if there is none
+	program, _ := exec.LookPath(spec.Program()) // starting it tells if there is none
 	words := slices.Concat([]string{".", program, os.TempDir(), "/var/tmp"}, spec.Command[1:], slices.Collect(maps.Values(spec.Env)))
 	for _, word := range words {
 		// A path may follow an option's name or a scheme, as in --db=sqlite:///srv/notes.db.

@@ -113,7 +113,7 @@ func (w *World) describe() scenario.World {
 	facts.Watched = facts.Confined || len(w.states) > 0
 	// What the server stores behind a port that is let through, only --reset can clear.
 	facts.Clean = spec.Reset != "" || facts.Watched && len(spec.PassPorts) == 0
-	facts.Program, _ = exec.LookPath(spec.Command[0]) // starting it tells if there is none
+	facts.Program, _ = exec.LookPath(spec.Program()) // starting it tells if there is none
 	facts.HasSecrets = len(w.secrets) > 0
 	facts.Arguments, facts.Variables = publicSettings(spec)
 	return facts

@@ -40,6 +40,7 @@ type Process struct {
 	stop       sync.Once
 	marker     string
 	watchdog   watchdog
+	container  *container
 	release    func()
 }
 
@@ -48,14 +49,15 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 	if err := Reset(ctx, spec); err != nil {
 		return nil, err
 	}
-	command := exec.Command(spec.Command[0], spec.Command[1:]...)
+	command := exec.Command(spec.Program(), spec.Command[1:]...)
 	marker := markerVariable + "=" + rand.Text()
 	command.Env, command.Dir = append(spec.Environment(), marker), spec.Dir
+	container := labelContainer(command, marker)
 	isolate(command)
 	stdinRead, stdinWrite, err1 := os.Pipe()
 	stdoutRead, stdoutWrite, err2 := os.Pipe()
 	stderrRead, stderrWrite, err3 := os.Pipe()
-	p := &Process{Stdin: stdinWrite, Stdout: stdoutRead, command: command,
+	p := &Process{Stdin: stdinWrite, Stdout: stdoutRead, command: command, container: container,
 		stderr: Tail{Limit: stderrKept}, exited: make(chan struct{}), drained: make(chan struct{})}
 	command.Stdin, command.Stdout, command.Stderr = stdinRead, stdoutWrite, stderrWrite
 	if spec.URL != "" {
@@ -75,7 +77,7 @@ func Start(ctx context.Context, spec Spec, log io.Writer) (*Process, error) {
 		p.leaveSandbox()
 		return nil, startError(spec, err)
 	}
-	p.marker, p.watchdog = marker, startWatchdog(p.PID(), marker)
+	p.marker, p.watchdog = marker, startWatchdog(p.PID(), marker, container)
 	p.stderrPipe = &logPipe{file: stderrRead, to: io.MultiWriter(&p.stderr, log)}
 	go func() {
 		p.stderrPipe.copy()
@@ -172,6 +174,7 @@ func (p *Process) Stop() {
 		case <-time.After(stopGrace):
 		}
 		kill(p.PID(), append(tree, marked(p.PID(), p.marker)...))
+		p.container.kill()
 		p.watchdog.dismiss()
 		p.leaveSandbox()
 		p.Exit(0)

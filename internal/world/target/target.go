@@ -97,10 +97,12 @@ func (e *UnavailableError) symptom() string {
 	return e.Reason + "; its stderr ended with:\n  | " + strings.Join(quoted, "\n  | ")
 }
 
+// These are what the official clients pass on, and the temporary folder.
 var (
-	unixVariables    = []string{"PATH", "HOME", "TMPDIR"}
+	unixVariables    = []string{"PATH", "HOME", "TMPDIR", "USER", "LOGNAME", "SHELL", "TERM"}
 	windowsVariables = []string{"PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "TEMP", "TMP",
-		"USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES"}
+		"USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMFILES",
+		"USERNAME", "PROCESSOR_ARCHITECTURE"}
 )
 
 // Environment returns what a started server gets, as NAME=value.
