@@ -47,6 +47,10 @@ inputs:
     description: Fail on a finding of this severity or worse. By default high.
   baseline:
     description: A file of known findings, which do not fail the job.
+  snapshot:
+    description: A snapshot of the last release. Each breaking change is a finding of high severity.
+  hosts:
+    description: The hosts whose refusals are of high severity, as a JSON array or one on each line.
   report_directory:
     description: The folder for reports and reproducers. By default .shakedown/reports.
   min-error-handling:
@@ -142,6 +146,8 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_FAIL_ON: ${{ inputs.fail_on }}
         INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_SNAPSHOT: ${{ inputs.snapshot }}
+        INPUT_HOSTS: ${{ inputs.hosts }}
         INPUT_REPORT_DIRECTORY: ${{ inputs.report_directory }}
         INPUT_MIN_ERROR_HANDLING: ${{ inputs.min-error-handling }}
         INPUT_MIN_OUTPUT_SCHEMA: ${{ inputs.min-output-schema }}

@@ -15,6 +15,8 @@ type LocationBasis string
 const (
 	StackFrame     LocationBasis = "stack-frame"
 	ToolDefinition LocationBasis = "tool-definition"
+	// Expectation is the line of a written test that failed.
+	Expectation LocationBasis = "expectation"
 	// EntryPoint is the server's script or the project's manifest. It says nothing of where the defect is.
 	EntryPoint LocationBasis = "entry-point"
 )

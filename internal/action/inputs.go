@@ -152,10 +152,14 @@ func ReadPlan() (Plan, error) {
 		plan.Scan = slices.Concat([]string{"scan", "--json"}, gates, target)
 	}
 	named := slices.ContainsFunc(strings.Fields("mode command server url config_path mcp_config mcp_server"), func(name string) bool { return in.get(name) != "" })
+	project := slices.Concat(in.flags("snapshot", "snapshot"), in.repeated("hosts", "host", ""))
+	if len(project) > 0 && mode != "run" {
+		in.failf("mode", "snapshot and hosts need run, not %s", mode)
+	}
 	runsCampaign := mode != "scan" && mode != "auth"
 	if runsCampaign && (named || plan.Contract == nil) {
 		plan.Campaign = slices.Concat([]string{mode},
-			in.flags("profile", "profile", "seed", "seed", "fail_on", "fail-on", "report_directory", "report-dir", "baseline", "baseline"), target)
+			in.flags("profile", "profile", "seed", "seed", "fail_on", "fail-on", "report_directory", "report-dir", "baseline", "baseline"), project, target)
 	}
 	return plan, errors.Join(in.problems...)
 }

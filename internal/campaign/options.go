@@ -38,6 +38,8 @@ type Options struct {
 	Confirmations int
 	Restart       Restart
 	FailOn        rule.Severity
+	// AsSeen makes RunScript report each finding as it first sees it, so that nothing is sent twice.
+	AsSeen bool
 	// Shard, if set, is the part of the cases that this run plays.
 	Shard *report.Shard
 

@@ -51,6 +51,8 @@ type stage struct {
 
 func (s *stage) Rig() *rig.Rig { return s.rig }
 
+func (s *stage) ReadFile(path string) ([]byte, error) { return s.player.ReadFile(path) }
+
 func (s *stage) FallBack(opening *scenario.Exchange) bool {
 	switched, _ := s.rig.FallBack(s.player, opening) // a refusal leaves the first failure standing
 	return switched
@@ -80,7 +82,7 @@ func (s *stage) judged(r result) script.Result {
 		agreed.Revision = r.trace.Revision
 		s.plans = append(s.plans, &plan{server: &agreed})
 	}
-	repeatable := script.Repeatable(r.trace)
+	repeatable := !s.AsSeen && script.Repeatable(r.trace)
 	s.changed = s.changed || !repeatable
 	if s.changed {
 		r.history = nil

@@ -2,6 +2,7 @@ package command
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -9,6 +10,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
+	"github.com/mcp-shakedown/shakedown/internal/source/written"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
 
@@ -35,7 +37,7 @@ func (a *app) explainCommand() *cobra.Command {
 			var texts []string
 			for _, glob := range globs {
 				before := len(texts)
-				for _, r := range a.rules {
+				for _, r := range slices.Concat(a.rules, written.Rules) {
 					if guard.MatchAny([]string{glob}, r.ID) {
 						texts = append(texts, render.Explanation(r))
 					}

@@ -2,6 +2,7 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -62,13 +63,20 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 		return err
 	}
 	options, err := flags.target.options(a, cmd, args)
-	if err == nil && !options.Target.Started() && options.Target.URL == "" {
-		err = a.useRecordedTarget(&options, file, flags.trust)
-	}
-	if err := cmp.Or(err, useRecordedActors(&options.Target, file, flags.trust)); err != nil {
+	if err != nil {
 		return err
 	}
-	inheritWorld(&options.Target, file.Target, flags.trust || file.Trusted())
+	return a.replay(cmd.Context(), file, options, flags.trust, use)
+}
+
+func (a *app) replay(ctx context.Context, file *reproducer.File, options rig.Options, trust bool, use func(*replaying) error) (err error) {
+	if !options.Target.Started() && options.Target.URL == "" {
+		err = a.useRecordedTarget(&options, file, trust)
+	}
+	if err := cmp.Or(err, useRecordedActors(&options.Target, file, trust)); err != nil {
+		return err
+	}
+	inheritWorld(&options.Target, file.Target, trust || file.Trusted())
 	a.rules = append(slices.Clip(a.rules), access.CaseFailed)
 	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
 		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
@@ -78,7 +86,7 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 		return err
 	}
 	defer r.rig.Close()
-	r.player = r.rig.Player(cmd.Context())
+	r.player = r.rig.Player(ctx)
 	defer r.player.Stop()
 	// The guard needs the tools' hints, and the rules their schemas.
 	var refusal error
@@ -86,7 +94,7 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 	if errors.As(err, new(*rig.ChallengedError)) && r.outsideRule(a.rules) != nil {
 		r.server, refusal = &scenario.Server{Revision: file.Revision}, err
 	} else if err != nil {
-		return err
+		return r.rig.Explain(r.player, err)
 	}
 	if r.trace, err = r.player.Play(file.Scenario, r.server); err != nil {
 		return err

@@ -94,6 +94,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.authCommand(),
 		a.actionCommand(),
+		a.callCommand(),
 		a.conformCommand(),
 		a.demoCommand(),
 		a.diffCommand(),
@@ -112,6 +113,7 @@ func (a *app) root() *cobra.Command {
 		a.runCommand(),
 		a.scanCommand(),
 		a.snapshotCommand(),
+		a.testCommand(),
 		a.versionCommand(),
 		a.wrapCommand(),
 	)

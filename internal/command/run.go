@@ -23,6 +23,7 @@ import (
 type runFlags struct {
 	target                   targetFlags
 	baseline                 baselineFlags
+	project                  projectFlags
 	campaign                 campaign.Options
 	profile, restart, failOn string
 	seedJournals             []string
@@ -97,6 +98,9 @@ func (a *app) runCommand() *cobra.Command {
 		Args: onlyServerCommand,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := flags.options(a, cmd, args)
+			if err == nil {
+				err = flags.project.apply(a, &options)
+			}
 			if err != nil {
 				return err
 			}
@@ -104,6 +108,7 @@ func (a *app) runCommand() *cobra.Command {
 		},
 	}
 	flags.add(cmd, rig.DefaultTimeout)
+	flags.project.add(cmd)
 	return cmd
 }
 

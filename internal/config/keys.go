@@ -48,7 +48,7 @@ var renamed = map[string]string{
 	"spec": "specRevision", "restart": "restartPolicy", "inherit-env": "inheritEnvironment",
 	"report-dir": "reportDirectory", "corpus-dir": "corpusDirectory", "baseline": "baselinePath",
 	"allow-tool": "allowTools", "deny-tool": "denyTools", "rule": "rules", "skip-rule": "skipRules",
-	"pass-port": "passPorts", "header": "headers", "limit": "limits", "plugin": "plugins", "seed-journal": "seedJournals",
+	"pass-port": "passPorts", "header": "headers", "host": "hosts", "limit": "limits", "plugin": "plugins", "seed-journal": "seedJournals",
 }
 
 // notKeys are flags that make sense for one call only, and other tools' names for a flag that is a key.

@@ -74,9 +74,13 @@ func page(c *Call, listing protocol.Listing, items []any) (object, *failure) {
 			return nil, invalidParams("Unknown cursor")
 		}
 	}
-	result := object{listing.Member: items[from:min(from+pageSize, len(items))]}
-	if from+pageSize < len(items) {
-		result["nextCursor"] = "from-" + strconv.Itoa(from+pageSize)
+	to := min(from+pageSize, len(items))
+	if listing == protocol.Tools && !c.Server.pagesTools {
+		to = len(items) // some hosts read only the first page
+	}
+	result := object{listing.Member: items[from:to]}
+	if to < len(items) {
+		result["nextCursor"] = "from-" + strconv.Itoa(to)
 	}
 	return cacheable(c, result), nil
 }

@@ -60,9 +60,8 @@ func featureDefects() []*Defect {
 			return false
 		}},
 		{Name: "tools-reordered", Rule: "tools.list-order-stable", Tamper: onResult("tools/list", func(result object) {
-			if result["nextCursor"] == nil {
-				listings.Add(1)
-			} else if listings.Load()%2 == 0 {
+			listing := listings.Add(1)
+			if listing%2 == 0 {
 				slices.Reverse(jsonvalue.Array(result, "tools"))
 			}
 		})},

@@ -124,13 +124,16 @@ func lifecycleDefects() []*Defect {
 		{Name: "cache-hints-missing", Rule: "caching.hints-present", Tamper: setResult("prompts/list", "/ttlMs", jsonvalue.Remove)},
 		{Name: "ttl-negative", Rule: "caching.ttl-non-negative", Tamper: setResult("prompts/list", "/ttlMs", -1)},
 		{Name: "cache-scope-shared", Rule: "caching.scope-value", Tamper: setResult("prompts/list", "/cacheScope", "shared")},
-		{Name: "cache-scope-varies", Rule: "caching.scope-same-across-pages", Tamper: func(c *Call, message object) {
+		{Name: "tools-paged", Rule: "host.tools-paged", Setup: pageTools},
+		{Name: "cache-scope-varies", Rule: "caching.scope-same-across-pages", Setup: pageTools, Tamper: func(c *Call, message object) {
 			if c.Message.Has("params", "cursor") {
 				setResult("tools/list", "/cacheScope", "public")(c, message)
 			}
 		}},
 	}
 }
+
+func pageTools(s *Server) { s.pagesTools = true }
 
 // listingAlso makes a Tamper hook that adds an item to the last page of a list.
 func listingAlso(l protocol.Listing, name func() string) func(*Call, object) {

@@ -102,7 +102,8 @@ type Server struct {
 	taskStore    taskStore
 	process      *Process
 	// key is a secret of this server.
-	key string
+	key        string
+	pagesTools bool
 }
 
 // handler answers a request whose params fit its method: with a result, or else an error.

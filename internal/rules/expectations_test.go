@@ -11,6 +11,8 @@ import (
 // testedElsewhere holds the rules that the lab cannot show, by glob, with the reason and the place of their tests.
 var testedElsewhere = map[string]string{
 	"upstream.*": needsStandIn, "injection.url": needsStandIn, "error-leak.secret": needsStandIn, "concurrency.blocks-server": needsStandIn,
+	"host.*":   "each limit is tested from both sides in rules/hosts",
+	"change.*": "they need a snapshot; see rules/change, and daily_test.go in command",
 }
 
 func isTestedElsewhere(r *rule.Rule) bool {
@@ -19,6 +21,10 @@ func isTestedElsewhere(r *rule.Rule) bool {
 
 // alsoBreaks holds the other rules that a lab defect breaks, by the defect's name. Any further finding is a false alarm.
 var alsoBreaks = map[string]string{
+	"cache-scope-varies":                 "host.tools-paged",
+	"huge-result":                        "host.result-too-large",
+	"tool-name-long":                     "host.tool-name",
+	"tool-name-with-space":               "host.tool-name",
 	"change-before-acknowledgment":       "subscriptions.filter-respected",
 	"change-notice-on-any-stream":        "http.missing-meta-400",
 	"code-32000":                         "jsonrpc.method-not-found",

@@ -9,9 +9,11 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/auth"
 	"github.com/mcp-shakedown/shakedown/internal/rules/cancellation"
+	"github.com/mcp-shakedown/shakedown/internal/rules/change"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/completion"
 	"github.com/mcp-shakedown/shakedown/internal/rules/errorleak"
+	"github.com/mcp-shakedown/shakedown/internal/rules/hosts"
 	"github.com/mcp-shakedown/shakedown/internal/rules/http"
 	"github.com/mcp-shakedown/shakedown/internal/rules/injection"
 	"github.com/mcp-shakedown/shakedown/internal/rules/jsonrpc"
@@ -34,8 +36,10 @@ import (
 var areas = [][]*rule.Rule{
 	auth.Rules,
 	cancellation.Rules,
+	change.Rules,
 	completion.Rules,
 	errorleak.Rules,
+	hosts.Rules,
 	http.Rules,
 	injection.Rules,
 	jsonrpc.Rules,

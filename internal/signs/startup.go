@@ -16,7 +16,7 @@ type Missing struct {
 	IsFile  bool
 }
 
-type startupPatterns struct{ node, python, script, variable, wanting, listening, portTaken *regexp.Regexp }
+type startupPatterns struct{ node, python, script, variable, wanting, listening, portTaken, fetch *regexp.Regexp }
 
 var startup = sync.OnceValue(func() startupPatterns {
 	return startupPatterns{
@@ -27,6 +27,7 @@ var startup = sync.OnceValue(func() startupPatterns {
 		wanting: regexp.MustCompile(`(?i)KeyError: '|\b(?:required|missing|unset|undefined|must be (?:set|provided)|` +
 			`not (?:set|found|defined|provided|configured)|(?:please|you must) (?:set|provide)|no \w+ (?:set|found|provided))\b`),
 		listening: regexp.MustCompile(`(?i)(?:listen|running|serving|started|available)[^\n]{0,40}?(https?://[^\s"'),]+|\bport:? \d{2,5}|\s:\d{2,5})`),
+		fetch:     regexp.MustCompile(`(?i)npm (?:error|ERR!)|Failed to (?:fetch|download)|No solution found`),
 		portTaken: regexp.MustCompile(`(?i)EADDRINUSE|address already in use`),
 	}
 })
@@ -76,6 +77,9 @@ func ListeningAt(log string) string {
 
 // PortTaken says whether a log tells of a port that was in use.
 func PortTaken(log string) bool { return startup().portTaken.MatchString(log) }
+
+// FetchFailed says whether a log tells of npx or uvx failing to get a package.
+func FetchFailed(log string) bool { return startup().fetch.MatchString(log) }
 
 // SpeaksStdio says whether a log announces a server on standard input and output.
 func SpeaksStdio(log string) bool { return strings.Contains(strings.ToLower(log), "stdio") }

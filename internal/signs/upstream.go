@@ -42,7 +42,9 @@ func Writes(name string) bool { return writes().MatchString(name) }
 func Creates(name string) bool { return creates().MatchString(name) }
 
 // FailureWords returns the words of failure in the start of a text.
-func FailureWords(text string) []string { return failureWord().FindAllString(text[:min(len(text), 2000)], -1) }
+func FailureWords(text string) []string {
+	return failureWord().FindAllString(text[:min(len(text), 2000)], -1)
+}
 
 // HasWord says whether a text holds a word or phrase, and not as a part of a longer word.
 func HasWord(text, word string) bool {

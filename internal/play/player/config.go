@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 )
 
@@ -48,6 +49,8 @@ type Config struct {
 	NoRetry bool
 	// Debug, if set, hears a line for each thing that is sent or received. Several players may call it at once.
 	Debug func(line string)
+	// Heard, if set, is handed each message of the server as it is read.
+	Heard func(*scenario.Message)
 }
 
 // Endpoint says where the server listens, and how it may be reached.

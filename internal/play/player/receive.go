@@ -142,6 +142,9 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 		p.hear()
 	}
 	p.recorder.Received(m, stream)
+	if p.config.Heard != nil {
+		p.config.Heard(m)
+	}
 	firstReply := m.Answers != nil && m.Answers.Reply == m
 	if firstReply {
 		p.afterReply(m.Answers)

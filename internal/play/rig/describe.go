@@ -142,6 +142,10 @@ func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange)
 // Revisions describes the server in each revision that it agrees to, or only in the one given,
 // and calls visit while that connection is open, until it returns false. It fails if there is none.
 func (r *Rig) Revisions(p *player.Player, only string, visit func(*scenario.Server) bool) error {
+	return r.Explain(p, r.eachRevision(p, only, visit))
+}
+
+func (r *Rig) eachRevision(p *player.Player, only string, visit func(*scenario.Server) bool) error {
 	queue := slices.Clone(DetectionOrder)
 	if only != "" {
 		queue = []string{only}

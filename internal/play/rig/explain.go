@@ -27,7 +27,7 @@ func (r *Rig) Explain(p *player.Player, err error) error {
 	// Servers write their complaints to either stream.
 	log := failure.Stderr + "\n" + strings.Join(strayLines(trace), "\n")
 	causes := slices.Concat(r.missingCode(log), r.missingVariables(log), r.relativePaths(), r.wrongTransport(log, trace),
-		r.httpCauses(p))
+		r.notFetched(log), r.httpCauses(p))
 	if line := StrayLine(trace); line != "" {
 		causes = append(causes, line)
 	}
@@ -95,11 +95,24 @@ func (r *Rig) missingVariables(log string) (causes []string) {
 		case setHere:
 			causes = append(causes, fmt.Sprintf("The server wants the variable %s. It is set here, but a server "+
 				"gets only what you pass on: add --env %[1]s.", name))
+		case signs.MaybeSecret(name):
+			causes = append(causes, fmt.Sprintf("The server wants the variable %s. Pass --env %[1]s=VALUE; with "+
+				"--upstream fake any value will do, since a stand-in then answers for its API.", name))
 		default:
 			causes = append(causes, fmt.Sprintf("The server wants the variable %s. Pass --env %[1]s=VALUE.", name))
 		}
 	}
 	return causes
+}
+
+// notFetched tells of a launcher that had no network to fetch the server from.
+func (r *Rig) notFetched(log string) []string {
+	offline := r.Target.AllTools || r.Target.Sandbox || r.Target.Upstream != ""
+	if !offline || !r.Target.Started() || !signs.FetchFailed(log) {
+		return nil
+	}
+	return []string{"The server cannot be downloaded where it has no real network. Install it first, and start the " +
+		"installed program; or run it once plainly, and pass --offline to npx or uvx."}
 }
 
 var scriptExtensions = strings.Fields(".js .mjs .cjs .ts .py .jar .rb .php .dll .sh")

@@ -21,6 +21,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/play/player"
 	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
 	"github.com/mcp-shakedown/shakedown/transport/sse"
 	"github.com/mcp-shakedown/shakedown/transport/stdio"
@@ -65,6 +66,8 @@ type Options struct {
 	Note func(text string)
 	// Debug, if set, hears a line for each thing that is sent or received, with its secrets still in it.
 	Debug func(line string)
+	// Heard, if set, is handed each message of the server as it is read.
+	Heard func(*scenario.Message)
 }
 
 // Rig is the shared half of a run's players.
@@ -92,7 +95,7 @@ func Open(options Options) (*Rig, error) {
 		r.note = func(text string) { fmt.Fprintln(os.Stderr, text) }
 	}
 	r.Config = player.Config{Target: spec, Pace: &player.Pace{}, Log: r.log, Secrets: cmp.Or(options.Secrets, &secret.Set{}), MaxFrame: options.MaxMessageBytes,
-		Debug: options.Debug, Start: options.Start, Scratch: options.Scratch,
+		Debug: options.Debug, Heard: options.Heard, Start: options.Start, Scratch: options.Scratch,
 		Network: guard.Network{AllowNonLoopback: options.AllowNonLoopback, Dialer: options.Dialer}.For(options.Target.URL),
 		Timeout: cmp.Or(options.Timeout, DefaultTimeout), StartupTimeout: cmp.Or(options.StartupTimeout, DefaultStartupTimeout)}
 	if options.Rate < 0 {

@@ -25,6 +25,8 @@ const (
 // Classes lists the classes, the worst first.
 var Classes = []Class{Breaking, Risky, Safe}
 
+var subjects = []string{"server", "tool", "prompt", "resource template", "resource"}
+
 // Change is one difference between two snapshots.
 type Change struct {
 	Class Class `json:"class"`
@@ -58,11 +60,13 @@ type Proof struct {
 func Compare(old, current *snapshot.Snapshot) []*Change {
 	changes := []*Change{}
 	compareServers(subject{&changes, "server", ""}, old, current)
-	compareTools(&changes, old.Tools, current.Tools)
+	compareTools(&changes, old, current)
 	compareResources(&changes, old, current)
 	comparePrompts(&changes, old.Prompts, current.Prompts)
 	slices.SortStableFunc(changes, func(a, b *Change) int {
-		return cmp.Compare(slices.Index(Classes, a.Class), slices.Index(Classes, b.Class))
+		byClass := cmp.Compare(slices.Index(Classes, a.Class), slices.Index(Classes, b.Class))
+		bySubject := cmp.Compare(slices.Index(subjects, a.Subject), slices.Index(subjects, b.Subject))
+		return cmp.Or(byClass, bySubject, cmp.Compare(a.Name, b.Name))
 	})
 	return changes
 }

@@ -103,8 +103,8 @@ func Against(rules []*rule.Rule, old *snapshot.Snapshot) []*rule.Rule {
 }
 
 func probe(s *rule.Session, old *snapshot.Snapshot) {
-	// A server may leave out in one revision what it offers in another.
-	if s.Revision() != old.Revision && slices.Contains(s.Server().Revisions, old.Revision) {
+	// A server may leave out in an older revision what it offers in the first that it agreed to.
+	if s.Revision() != old.Revision && slices.Index(s.Server().Revisions, s.Revision()) > 0 {
 		s.Skip("the snapshot is of revision " + old.Revision)
 		return
 	}

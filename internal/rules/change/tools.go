@@ -3,12 +3,15 @@ package change
 import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/snapshot"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-func compareTools(changes *[]*Change, old, current []scenario.Object) {
-	tools := pair("name", old, current)
+func compareTools(changes *[]*Change, old, current *snapshot.Snapshot) {
+	tools := pair("name", old.Tools, current.Tools)
+	// Tasks are declared in one way before 2026-07-28, and in another from then.
+	sameEra := protocol.Modern(old.Revision) == protocol.Modern(current.Revision)
 	of := func(tool scenario.Object) subject { return subject{changes, "tool", toolinfo.Name(tool)} }
 	renamed := tools.takeRenamed()
 	for _, tool := range tools.removed {
@@ -17,10 +20,12 @@ func compareTools(changes *[]*Change, old, current []scenario.Object) {
 	for _, both := range renamed {
 		name := toolinfo.Name(both[1])
 		of(both[0]).breaks(toolRenamed, "renamed", "was renamed to %s", name).RenamedTo = name
-		of(both[0]).tool(both[0], both[1])
 	}
-	for _, both := range tools.kept {
+	for _, both := range append(renamed, tools.kept...) {
 		of(both[0]).tool(both[0], both[1])
+		if sameEra {
+			of(both[0]).taskSupport(both[0], both[1])
+		}
 	}
 	for _, tool := range tools.added {
 		of(tool).add(Safe, "was added")
@@ -42,7 +47,6 @@ func (s subject) tool(old, current scenario.Object) {
 		s.add(Safe, "an output schema was added")
 	}
 	s.hints(old, current)
-	s.taskSupport(old, current)
 	s.wording(old, current)
 }
 

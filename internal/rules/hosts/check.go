@@ -41,14 +41,15 @@ func For(rules []*rule.Rule, selection Selection) (narrowed []*rule.Rule) {
 			narrowed = append(narrowed, r)
 			continue
 		}
+		own := *r
+		own.Check = checkFor(r, selection)
 		matters := slices.ContainsFunc(Limits(), func(limit Limit) bool {
-			return selection.Has(limit.Host) && RuleOf(limit) == r
+			return selection.Has(limit.Host) && measureOf(limit).rule == r
 		})
-		if matters {
-			own := *r
-			own.Check = checkFor(r, selection)
-			narrowed = append(narrowed, &own)
+		if !matters {
+			own.Check, own.Needs = func(*rule.Pass) {}, "a --host that has this limit"
 		}
+		narrowed = append(narrowed, &own)
 	}
 	return narrowed
 }
@@ -56,9 +57,6 @@ func For(rules []*rule.Rule, selection Selection) (narrowed []*rule.Rule) {
 func measureOf(limit Limit) *measure {
 	return measures[slices.IndexFunc(measures, func(m *measure) bool { return m.name == limit.Measure })]
 }
-
-// RuleOf returns the rule that reports what passes a limit.
-func RuleOf(limit Limit) *rule.Rule { return measureOf(limit).rule }
 
 // sighting is the observations of one exchange.
 type sighting struct {

@@ -19,6 +19,8 @@ type Stage interface {
 	// Play plays a case in the server's revision, which is all that has to be known of the server. The case
 	// gets the connection of the last one, if that is fit for use.
 	Play(server *scenario.Server, steps func(*rule.Session)) Result
+	// ReadFile reads a file as the server sees it.
+	ReadFile(path string) ([]byte, error)
 	// FallBack switches to HTTP+SSE if a handshake was turned down as such a server would.
 	FallBack(opening *scenario.Exchange) bool
 }

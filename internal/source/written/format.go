@@ -19,13 +19,12 @@ import (
 var Schema string
 
 var (
-	fileKeys     = strings.Fields("$schema formatVersion server fixture tests")
-	serverKeys   = strings.Fields("command args env cwd url headers transport")
-	testKeys     = strings.Fields("name skip skipUnlessEnv timeout steps")
-	actionKeys   = strings.Fields("call read get list")
-	stepKeys     = append(strings.Fields("args upstream sampling elicitation capture expect"), actionKeys...)
-	upstreamKeys = strings.Fields("method url status headers body text fault delayMs times")
-	listMethods  = map[string]string{"tools": "tools/list", "resources": "resources/list",
+	fileKeys    = strings.Fields("$schema formatVersion server fixture tests")
+	serverKeys  = strings.Fields("command args env cwd url headers transport")
+	testKeys    = strings.Fields("name skip skipUnlessEnv timeout steps")
+	actionKeys  = strings.Fields("call read get list")
+	stepKeys    = append(strings.Fields("args upstream sampling elicitation capture expect"), actionKeys...)
+	listMethods = map[string]string{"tools": "tools/list", "resources": "resources/list",
 		"templates": "resources/templates/list", "prompts": "prompts/list"}
 )
 
@@ -120,33 +119,14 @@ func (r *reader) step(n *node) *Step {
 		r.failf(arguments, "%s takes no args", actions[0])
 	}
 	for _, item := range r.items(n.Get("upstream"), "upstream") {
-		step.upstream = append(step.upstream, r.upstreamAnswer(item))
+		answer, err := standin.ReadAnswer(item)
+		r.keep(err)
+		step.upstream = append(step.upstream, answer)
 	}
 	r.clientAnswers(step, n.Get("sampling"), n.Get("elicitation"))
 	step.captures = r.captures(n.Get("capture"))
 	r.expectations(step, n.Get("expect"))
 	return step
-}
-
-func (r *reader) upstreamAnswer(n *node) scenario.UpstreamAnswer {
-	r.members(n, "an upstream answer", upstreamKeys...)
-	answer := scenario.UpstreamAnswer{
-		Method:  strings.ToUpper(r.text(n.Get("method"), "method")),
-		URL:     r.text(n.Get("url"), "url"),
-		Status:  r.whole(n.Get("status"), "status"),
-		Headers: r.textMap(n.Get("headers"), "headers"),
-		Text:    r.text(n.Get("text"), "text"),
-		Fault:   scenario.UpstreamFault(r.text(n.Get("fault"), "fault")),
-		DelayMs: r.whole(n.Get("delayMs"), "delayMs"),
-		Times:   r.whole(n.Get("times"), "times"),
-	}
-	if body := n.Get("body"); body != nil {
-		answer.Body = jsonvalue.Encode(body.Value())
-	}
-	if err := standin.CheckAnswer(answer); err != nil {
-		r.failf(n, "%v", err)
-	}
-	return answer
 }
 
 func (r *reader) clientAnswers(step *Step, sampling, elicitation *node) {

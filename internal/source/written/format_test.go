@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 )
 
 func TestErrorsNameThePlaceAndTheWayOut(t *testing.T) {
@@ -48,7 +49,7 @@ func TestErrorsNameThePlaceAndTheWayOut(t *testing.T) {
 func TestTheSchemaHasTheKeysThatAreRead(t *testing.T) {
 	schema := jsonvalue.MustParse(Schema)
 	for name, keys := range map[string][]string{"": fileKeys, "server": serverKeys, "test": testKeys, "step": stepKeys,
-		"upstream": upstreamKeys, "expect": expectKeys, "comparison": comparisonKeys, "file": fileCheckKeys,
+		"upstream": standin.AnswerKeys, "expect": expectKeys, "comparison": comparisonKeys, "file": fileCheckKeys,
 		"request": requestKeys, "answer": storedKeys} {
 		described := schema
 		if name != "" {

@@ -1,6 +1,7 @@
 package written
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// lingerMs is how long a step that expects notifications listens after its response, if some are still missing.
+// lingerMs is how long a step that expects notifications listens after its response.
 const lingerMs = 100
 
 // Setting is what playing a test needs from outside the session.
@@ -82,11 +83,11 @@ func (s *Step) send(session *rule.Session, setting Setting, variables Variables,
 			a.before[path] = content
 		}
 	}
-	s.prepare(session, variables)
+	policy := s.prepare(session, variables)
 	trace := session.Trace()
 	sent, received := len(trace.Exchanges), len(trace.Received)
 	params := jsonvalue.Object(variables.fill(s.Params))
-	option := s.option(session, timeout)
+	option := s.option(session, timeout, policy)
 	var pages []*scenario.Exchange
 	switch {
 	case s.Tool() != "":
@@ -115,18 +116,20 @@ func (s *Step) send(session *rule.Session, setting Setting, variables Variables,
 }
 
 // prepare tells the client, the stand-in and the server's log what the step wants of them.
-func (s *Step) prepare(session *rule.Session, variables Variables) {
+// It returns the client's answers.
+func (s *Step) prepare(session *rule.Session, variables Variables) scenario.Policy {
 	fill := func(text []byte) []byte {
 		if text == nil {
 			return nil
 		}
 		return jsonvalue.Encode(variables.fill(jsonvalue.MustParse(string(text))))
 	}
-	if s.policy != nil {
-		policy := scenario.Policy{}
-		for method, response := range s.policy {
-			policy[method] = scenario.Response{Result: fill(response.Result)}
-		}
+	policy := scenario.Policy{}
+	for method, response := range s.policy {
+		policy[method] = scenario.Response{Result: fill(response.Result)}
+	}
+	isAnswer := func(step scenario.Step) bool { return step.Type == scenario.Answer }
+	if len(policy) > 0 || slices.ContainsFunc(session.Trace().Steps, isAnswer) {
 		session.Answer(policy)
 	}
 	if s.upstream != nil {
@@ -140,23 +143,39 @@ func (s *Step) prepare(session *rule.Session, variables Variables) {
 	if s.logLevel != "" && !protocol.Modern(session.Revision()) && session.Server().Declares("logging") {
 		session.Request("logging/setLevel", scenario.Object{"level": s.logLevel})
 	}
+	return policy
 }
 
 // option sets a request's timeout, and asks for its progress and log messages.
-func (s *Step) option(session *rule.Session, timeout time.Duration) rule.Option {
+func (s *Step) option(session *rule.Session, timeout time.Duration, policy scenario.Policy) rule.Option {
 	return func(step *scenario.Step) {
 		step.TimeoutMs = int(timeout.Milliseconds())
 		message := jsonvalue.MustParse(string(step.Message))
-		if jsonvalue.String(message, "method") != "tools/call" {
-			return
+		message = withAnswers(message, session.Trace(), policy)
+		if jsonvalue.String(message, "method") == "tools/call" {
+			token := "progress-" + plain(jsonvalue.Get(message, "id"))
+			message = jsonvalue.With(message, []string{"params", "_meta", "progressToken"}, token)
 		}
-		token := "progress-" + plain(jsonvalue.Get(message, "id"))
-		message = jsonvalue.With(message, []string{"params", "_meta", "progressToken"}, token)
 		if s.logLevel != "" && protocol.Modern(session.Revision()) {
 			message = jsonvalue.With(message, []string{"params", "_meta", protocol.MetaLogLevel}, s.logLevel)
 		}
 		step.Message = jsonvalue.Encode(message)
 	}
+}
+
+// withAnswers puts the step's own answers in a retry. From 2026-07-28 the server's questions come in a result,
+// which no policy of the player sees.
+func withAnswers(message any, trace *scenario.Trace, policy scenario.Policy) any {
+	for key := range jsonvalue.Object(message, "params", "inputResponses") {
+		var method string
+		for _, x := range trace.Exchanges {
+			method = cmp.Or(x.Reply.Text("result", "inputRequests", key, "method"), method)
+		}
+		if result := policy[method].Result; result != nil {
+			message = jsonvalue.With(message, []string{"params", "inputResponses", key}, result)
+		}
+	}
+	return message
 }
 
 // resultOf returns what a request came to: that of a finished task, or all pages of a list as one.
@@ -194,7 +213,7 @@ func (s *Step) judge(trace *scenario.Trace, a *Answer, updating bool) (failures 
 	}
 	switch {
 	case a.Result == nil && a.Error == nil:
-		fail(expectResponse, s.Place, &Mismatch{Message: Unanswered(trace, a.Exchange)})
+		fail(ExpectResponse, s.Place, &Mismatch{Message: Unanswered(trace, a.Exchange)})
 	case s.Tool() != "" && !s.foreign && a.Error == nil && !a.Failed():
 	case s.misspelt(trace.Server) != nil && !s.foreign:
 		fail(expectError, s.Place, s.misspelt(trace.Server))

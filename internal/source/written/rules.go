@@ -28,10 +28,11 @@ var (
 	expectFile         = define("expect.file", "A file is not as a test expects", "A step's files.")
 	expectJSON         = define("expect.json", "A value in an answer is not as expected", "Each path under json.")
 	expectNotification = define("expect.notification", "An expected notification is missing", "A step's progress and logs.")
-	expectResponse     = define("expect.response", "A step of a test got no response", "That each step is answered.")
-	expectSchema       = define("expect.schema", "An answer does not fit a test's schema", "A step's schema.")
-	expectText         = define("expect.text", "An answer's text is not as expected", "A step's contains, matches and the like.")
-	expectUpstream     = define("expect.upstream", "The upstream requests are not as expected", "A step's requests.")
+	// ExpectResponse also stands for a reproducer that ends the server in a new way.
+	ExpectResponse = define("expect.response", "A step of a test got no response", "That each step is answered.")
+	expectSchema   = define("expect.schema", "An answer does not fit a test's schema", "A step's schema.")
+	expectText     = define("expect.text", "An answer's text is not as expected", "A step's contains, matches and the like.")
+	expectUpstream = define("expect.upstream", "The upstream requests are not as expected", "A step's requests.")
 )
 
 // Finding returns a test's nth failure as reports hold it. Its id outlasts a move of the test within its file.
