@@ -23,6 +23,8 @@ const (
 	// AnyUpstream rules hold whatever the stand-in answered. The others say nothing of a handler that was given
 	// a made-up or failed answer, since the fault may then be the stand-in's.
 	AnyUpstream
+	// Slow rules report what a Hang rule saw, once a longer wait has shown that it ends.
+	Slow
 )
 
 // Is says whether the rule has any of the traits.

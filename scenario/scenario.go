@@ -77,16 +77,17 @@ type Step struct {
 	// Watch asks which stored files change between sending and the response.
 	Watch bool `json:"watch,omitempty"`
 
-	ID         json.RawMessage `json:"id,omitempty"`
-	Method     string          `json:"method,omitempty"`
-	URL        string          `json:"url,omitempty"`
-	Of         string          `json:"of,omitempty"`
-	TimeoutMs  int             `json:"timeoutMs,omitempty"`
-	DurationMs int             `json:"durationMs,omitempty"`
-	Operation  string          `json:"operation,omitempty"`
-	Policy     Policy          `json:"policy,omitempty"`
-	Times      int             `json:"times,omitempty"`
-	Steps      []Step          `json:"steps,omitempty"`
+	ID     json.RawMessage `json:"id,omitempty"`
+	Method string          `json:"method,omitempty"`
+	URL    string          `json:"url,omitempty"`
+	Of     string          `json:"of,omitempty"`
+	// TimeoutMs replaces the timeout for what the step sends or awaits.
+	TimeoutMs  int    `json:"timeoutMs,omitempty"`
+	DurationMs int    `json:"durationMs,omitempty"`
+	Operation  string `json:"operation,omitempty"`
+	Policy     Policy `json:"policy,omitempty"`
+	Times      int    `json:"times,omitempty"`
+	Steps      []Step `json:"steps,omitempty"`
 
 	Answers []UpstreamAnswer `json:"answers,omitempty"`
 	Path    string           `json:"path,omitempty"`

@@ -74,7 +74,7 @@ const (
 	Stalled                  // nothing came, and the server answers nothing else either
 	Dropped                  // the connection or the process ended first
 	Refused                  // never sent: the guard or a limit of ours forbade it
-	Abandoned                // given up without a verdict: like an earlier timeout, before the handshake, or for want of a network
+	Abandoned                // given up without a verdict: like an earlier timeout, before the handshake, or waiting for a network or for us
 )
 
 // Exchange is one thing sent, and what came of it.
@@ -112,6 +112,9 @@ type Exchange struct {
 	After   int
 	SentAt  time.Time
 	Latency time.Duration
+	// Redefined is true of a call whose tool the server went on to change or remove within the trace. Which
+	// definition its response follows cannot be known.
+	Redefined bool
 	// Hasty is true while Silent rests on a fence alone, without the wait that confirms it.
 	//
 	// Deprecated: it is for Shakedown's own use. A trace is judged only after that wait.

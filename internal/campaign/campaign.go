@@ -20,18 +20,19 @@ import (
 // campaign is the state of one run. Its options never change.
 type campaign struct {
 	Options
-	ctx      context.Context
-	began    time.Time
-	rig      *rig.Rig
-	corpus   map[string][]json.RawMessage
-	coverage *coverageWatch
-	workers  []*worker
-	plans    []*plan
-	budget   budget
-	suspects suspects
-	tally    tally
-	scorer   scorecard.Scorer
-	silence  *silence
+	ctx       context.Context
+	began     time.Time
+	rig       *rig.Rig
+	corpus    map[string][]json.RawMessage
+	coverage  *coverageWatch
+	workers   []*worker
+	plans     []*plan
+	budget    budget
+	suspects  suspects
+	tally     tally
+	scorer    scorecard.Scorer
+	silence   *silence
+	longWaits longWaits
 	// index numbers every job of the run, probes included, and roundSize is that of the next round.
 	index, roundSize int
 	// lockedOut is true if the server refused the handshake for want of credentials.
@@ -88,6 +89,7 @@ func (c *campaign) close() {
 // finish settles the suspects that are left, stops the servers and makes the report.
 func (c *campaign) finish() (*report.Report, error) {
 	c.settleAll()
+	c.finishLongWaits()
 	var stopping sync.WaitGroup
 	for _, w := range c.workers {
 		stopping.Go(w.player.Stop)

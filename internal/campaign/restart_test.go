@@ -32,10 +32,10 @@ func TestARunEndsWhenAllThatIsLeftIsKnownToCrash(t *testing.T) {
 	expect(t, "cases", r.Cases, 5)
 }
 
-func TestAHangCostsOneTimeout(t *testing.T) {
+func TestAHangCostsOneTimeoutAndTheMinuteOfAClient(t *testing.T) {
 	r := on(tool("a", fine), tool("stuck", func(*scripted.Call, int) {})).run(t)
 	expect(t, "findings", summary(r), "test.hang stuck high ×1")
-	expect(t, "timeouts", r.DurationMs/5000, 1)
+	expect(t, "timeouts", (r.DurationMs-60_000)/5000, 1)
 }
 
 func TestRestartPerCase(t *testing.T) {

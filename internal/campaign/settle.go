@@ -15,6 +15,7 @@ import (
 
 // settleUrgent triages the high suspects, which are worth interrupting the run for.
 func (c *campaign) settleUrgent() {
+	c.recordLongWaits()
 	c.settle(func(e *entry) bool { return e.suspect.Finding.Severity == rule.High })
 }
 
@@ -60,6 +61,14 @@ func (c *campaign) settleEntry(w *worker, e *entry) {
 	if errors.As(w.player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
 		c.fail(w.player.Err())
 	}
+	if verdict.MayBeSlow() {
+		c.waitLong(e, verdict)
+		return
+	}
+	c.record(e, verdict)
+}
+
+func (c *campaign) record(e *entry, verdict triage.Verdict) {
 	judge.Steady(verdict.Finding, c.rig.Scratch.Vars, c.rig.Secrets)
 	isNew := c.suspects.record(e, verdict)
 	if isNew && c.OnFinding != nil {

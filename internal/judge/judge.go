@@ -74,7 +74,7 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 		}
 		at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID })
 		switch {
-		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f):
+		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f), restsOnOldDefinition(f):
 		case at < 0:
 			findings = append(findings, f)
 		case !findings[at].Severity.AtLeast(f.Severity):
@@ -82,6 +82,12 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 		}
 	}
 	return findings
+}
+
+// restsOnOldDefinition says whether a finding may come of judging a call by a definition that was not in force.
+func restsOnOldDefinition(f *rule.Finding) bool {
+	redefined := f.Exchange != nil && f.Exchange.Redefined
+	return redefined && f.Tool != "" && !f.Is(rule.Crash|rule.Hang|rule.Security)
 }
 
 // Saw says whether a rule has met its situation in a revision.

@@ -40,6 +40,10 @@ func survivalDefects() []*Defect {
 			return false
 		}},
 		{Name: "tool-never-returns", Rule: "hang.request-timeout", Intercept: onCall("count_words", func(*Call) bool { return true })},
+		{Name: "tool-takes-eight-seconds", Rule: "resource-usage.slow-call", Intercept: onCall("count_words", func(c *Call) bool {
+			pause(c.Context, 8*time.Second)
+			return false
+		})},
 		{Name: "tool-blocks-server", Rule: "hang.request-timeout", Intercept: onCall("echo", func(c *Call) bool {
 			pause(c.Context, time.Hour)
 			return true

@@ -154,7 +154,8 @@ func (p *process) Exit(logged int) *scenario.Exit {
 	return &exit
 }
 
-func (p *process) Stop() {
+func (p *process) StopAfter(time.Duration) bool {
 	p.end(-1, "")
 	_ = p.client.Close()
+	return true
 }

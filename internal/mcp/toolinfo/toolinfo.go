@@ -14,6 +14,9 @@ import (
 // MinimalCall labels the call of a tool with its simplest valid arguments.
 const MinimalCall = "minimal-call"
 
+// LongWait labels a request that missed the timeout, and now gets as long as a client would give it.
+const LongWait = "long-wait"
+
 // Name returns a tool's name.
 func Name(tool scenario.Object) string { return jsonvalue.String(tool, "name") }
 

@@ -92,6 +92,12 @@ func (t *Timing) BetweenFences(last time.Duration, heard bool) time.Duration {
 // Exit is how long a server may take to leave. What is slow to start is slow to shut down too.
 func (t *Timing) Exit() time.Duration { return max(minExit, 2*t.startup) }
 
+// AsAClient is how long a call gets before it is said to hang: the minute after which clients give up.
+// A user who lowers the timeout below its default says that the server is quick, and shortens this too.
+func AsAClient(timeout time.Duration) time.Duration {
+	return max(timeout, min(12*timeout, time.Minute))
+}
+
 // Situation is all that a wait depends on, beside the exchange.
 type Situation struct {
 	Mode  Mode
@@ -115,6 +121,7 @@ const (
 	Full  Kind = iota
 	First      // short, since the timeout is better spent on a fresh server, where it confirms the hang too
 	Brief      // short, since a longer one would teach nothing
+	Own        // as long as the step says
 )
 
 // Wait is the time that an exchange gets.
@@ -125,8 +132,12 @@ type Wait struct {
 
 // For says how long to wait for an exchange.
 func (t *Timing) For(x *scenario.Exchange, s Situation) Wait {
-	if !s.Heard {
-		return Wait{Full, t.withStartup(s.Started)}
+	own := time.Duration(x.Step.TimeoutMs) * time.Millisecond
+	switch {
+	case !s.Heard:
+		return Wait{Full, max(own, t.withStartup(s.Started))}
+	case own > 0:
+		return Wait{Own, own}
 	}
 	usual := max(20*t.protocol, 5*t.work)
 	brief, known := max(minGrace, usual), s.Stall == health.Confirmed

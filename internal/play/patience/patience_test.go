@@ -46,6 +46,7 @@ func TestHowLongACallIsAwaited(t *testing.T) {
 		"it reports progress": {func(s setting) {
 			s.Trace.Received = []*scenario.Message{{Method: "notifications/progress", Order: 1}}
 		}, full},
+		"its own timeout":     {func(s setting) { s.x.Step.TimeoutMs, s.Stall = 9000, health.Met }, Wait{Own, 9 * time.Second}},
 		"suspected":           {func(s setting) { s.Stall = health.Suspected }, full},
 		"met":                 {func(s setting) { s.Stall = health.Met }, Wait{Brief, 50 * ms}},
 		"met, confirming":     {func(s setting) { s.Stall, s.Mode = health.Met, ConfirmLong }, full},
@@ -96,6 +97,26 @@ func TestWaitsFollowTheServersSpeed(t *testing.T) {
 	check("the wait for a fence at the start", timing.BetweenFences(0, false), 2*time.Second)
 }
 
+func TestAServerThatHasLeftBeforeKeepsItsTime(t *testing.T) {
+	var never, usually Leaving
+	usually.Observe(true, 200*ms)
+	for range 100 {
+		never.Observe(false, never.Wait())
+		usually.Observe(false, usually.Wait())
+	}
+	if never.Wait() != lastLeave || usually.Wait() != 800*ms {
+		t.Errorf("one that never leaves gets %s, and one that has %s", never.Wait(), usually.Wait())
+	}
+}
+
+func TestAClientWaitsAMinute(t *testing.T) {
+	for seconds, want := range map[time.Duration]time.Duration{1: 12, 5: 60, 30: 60, 90: 90} {
+		if got := AsAClient(seconds * time.Second); got != want*time.Second {
+			t.Errorf("with a timeout of %d s: %s", seconds, got)
+		}
+	}
+}
+
 func TestWhatSilenceMeans(t *testing.T) {
 	for _, c := range []struct {
 		ending Ending
@@ -106,6 +127,8 @@ func TestWhatSilenceMeans(t *testing.T) {
 		{Ending{Alive: true, Premature: true}, nil, scenario.Silent},
 		{Ending{}, nil, scenario.Stalled},
 		{Ending{Premature: true}, nil, scenario.Abandoned},
+		{Ending{Asking: true}, nil, scenario.Abandoned},
+		{Ending{Asking: true, Alive: true}, nil, scenario.Silent}, // what is no request is owed no response
 		{Ending{InputClosed: true}, nil, scenario.Open},
 		{Ending{InputClosed: true, Closed: true}, nil, scenario.Open},
 		{Ending{Closed: true}, nil, scenario.Dropped},

@@ -14,11 +14,14 @@ type Ending struct {
 	// Alive is true if the server answered the exchange or a fence after it.
 	Alive     bool
 	Premature bool
+	// Asking is true if the server has a request of its own that we have left open.
+	Asking bool
 }
 
 // Outcome says what it means if an exchange has no response by then.
 func (e Ending) Outcome(x *scenario.Exchange) scenario.Outcome {
 	brokeOff := x.HTTP != nil && x.HTTP.Err != "" && !x.HTTP.Aborted
+	waitsForUs := e.Asking && x.IsRequest()
 	switch {
 	case e.Interrupted:
 		return scenario.Refused
@@ -26,11 +29,11 @@ func (e Ending) Outcome(x *scenario.Exchange) scenario.Outcome {
 		return scenario.Open
 	case e.Closed || brokeOff:
 		return scenario.Dropped
-	case e.Alive:
+	case e.Alive && !waitsForUs:
 		return scenario.Silent
 	case e.InputClosed:
 		return scenario.Open
-	case e.Premature:
+	case e.Premature || e.Asking:
 		return scenario.Abandoned
 	}
 	return scenario.Stalled
@@ -57,6 +60,8 @@ func (w Wait) RanOut(s Situation) Timeout {
 	switch {
 	case w.Kind == Brief && s.Mode != Confirm:
 		return Timeout{Stall: s.Stall, Abandon: s.Mode.Exploring() || s.Premature, EndCase: true}
+	case w.Kind == Own:
+		return Timeout{Stall: s.Stall}
 	case w.Kind == First:
 		return Timeout{Stall: health.Suspected, EndCase: true}
 	case s.Mode == Explore:

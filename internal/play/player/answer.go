@@ -51,4 +51,7 @@ func (p *Player) answer(request *scenario.Message) {
 		return
 	}
 	p.transmit(p.recorder.Sent(step, message, true), data, nil)
+	if request.Method != "ping" {
+		p.link.answeredAt = p.clock.now()
+	}
 }

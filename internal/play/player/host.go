@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -30,7 +31,7 @@ type Process interface {
 	Logged() int
 	LoggedByNow() int
 	StderrSince(logged int) string
-	Stop()
+	StopAfter(wait time.Duration) (left bool)
 }
 
 // Starter starts a server, and copies its stderr to log.
@@ -47,6 +48,9 @@ type host struct {
 	process Process
 	// banner is how much the process had written to stderr once it was up, or -1 before that.
 	banner int
+	// stalled is true if the process has stopped answering, and so will not notice the end of its input.
+	stalled bool
+	leaving patience.Leaving
 }
 
 // start runs the target's command.
@@ -68,16 +72,22 @@ func (h *host) start(env map[string]string) (err error) {
 		process, err = target.Start(h.ctx, spec, h.config.Log)
 	}
 	if err == nil {
-		h.process, h.banner = process, -1
+		h.process, h.banner, h.stalled = process, -1, false
 	}
 	return err
 }
 
 func (h *host) stop() {
-	if h.process != nil {
-		h.process.Stop()
-		h.process = nil
+	switch {
+	case h.process == nil:
+	case h.config.Target.URL != "" || h.stalled || h.exitsWithin(0):
+		h.process.StopAfter(0) // only on stdio does the end of input ask a server to leave
+	default:
+		began := time.Now()
+		left := h.process.StopAfter(h.leaving.Wait())
+		h.leaving.Observe(left, time.Since(began))
 	}
+	h.process = nil
 	h.site.Ended()
 }
 

@@ -24,6 +24,8 @@ type link struct {
 	seq, fences int
 	openedAt    time.Time
 	opening     []scenario.Step
+	// answeredAt is when the server last got an answer that it may have been waiting for.
+	answeredAt time.Time
 	// ignored holds the requests of the server that the policy has left open.
 	ignored []*scenario.Message
 

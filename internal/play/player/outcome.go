@@ -2,8 +2,10 @@ package player
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -14,11 +16,13 @@ const rateWindow = time.Minute
 // conclude gives an exchange, and the members of a batch, the outcome of a wait that is over.
 func (p *Player) conclude(x *scenario.Exchange, alive bool) {
 	trace := p.Trace()
-	outcome := patience.Ending{Interrupted: p.ctx.Err() != nil || trace.Limit != "", Alive: alive,
+	outcome := patience.Ending{Interrupted: p.ctx.Err() != nil || trace.Limit != "", Alive: alive, Asking: asking(trace),
 		Closed: p.link.closed, InputClosed: p.link.inputClosed, Premature: p.link.premature(trace, x)}.Outcome(x)
 	switch outcome {
-	case scenario.Refused, scenario.Stalled:
+	case scenario.Refused:
 		p.broken = true
+	case scenario.Stalled:
+		p.broken, p.host.stalled = true, true
 	case scenario.Abandoned:
 		p.spoiled = true
 	}
@@ -44,6 +48,21 @@ func (p *Player) conclude(x *scenario.Exchange, alive bool) {
 	x.Hasty = x.Hasty && x.Outcome == scenario.Silent
 }
 
+// asking says whether a request of the server is still open on this connection.
+func asking(trace *scenario.Trace) bool {
+	newest := lastExchange(trace, func(*scenario.Exchange) bool { return true })
+	return slices.ContainsFunc(trace.Received, func(m *scenario.Message) bool {
+		earlier := m.During != nil && newest != nil && m.During.Connection < newest.Connection
+		if m.Kind != scenario.RequestKind || earlier {
+			return false
+		}
+		return !slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
+			responds := x.Sent != nil && x.Sent.Kind == scenario.ResponseKind
+			return responds && x.After >= m.Order && jsonvalue.Equal(x.Sent.ID, m.ID)
+		})
+	})
+}
+
 func (p *Player) timedOut(x *scenario.Exchange, wait patience.Wait) {
 	timeout := wait.RanOut(p.situation(x))
 	p.health.Of(x).Stall = timeout.Stall
@@ -52,7 +71,7 @@ func (p *Player) timedOut(x *scenario.Exchange, wait patience.Wait) {
 		x.Outcome = scenario.Abandoned
 	}
 	if wait.Kind == patience.First {
-		p.current.gaveUpAfter = wait.Span
+		p.current.gaveUpAfter, p.host.stalled = wait.Span, false // so short a wait shows no stall
 	}
 }
 

@@ -55,6 +55,7 @@ func (p *Player) Continue(s scenario.Scenario, server *scenario.Server) (*scenar
 	}
 	if p.link != nil && !p.broken && !p.link.inputClosed {
 		p.fence()
+		p.rereadLists(nil)
 	}
 	p.ConfirmSilences(trace, true)
 	return trace, p.Err()

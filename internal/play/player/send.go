@@ -57,6 +57,9 @@ func (p *Player) send(step scenario.Step, vars map[string]string) *scenario.Exch
 	if !bodiless {
 		message = jsonrpc.Parse(data)
 	}
+	if !step.Opening {
+		p.rereadLists(message)
+	}
 	if err := link.frames.Check(message, changes); err != nil {
 		p.current.err = err
 		return refused(step)
@@ -76,6 +79,9 @@ func (p *Player) send(step scenario.Step, vars map[string]string) *scenario.Exch
 	p.network.begin(x, &p.host, p.health, p.current.mode)
 	p.transmit(x, data, changes)
 	p.awaitSent(x)
+	if x.Reply != nil && !step.Opening {
+		p.rereadLists(message) // the response may already follow a new definition
+	}
 	if changes != nil && changes.Method == http.MethodDelete {
 		p.spoiled = true
 	}
@@ -140,7 +146,7 @@ func (p *Player) settleEra(next *scenario.Message) {
 	}
 	for _, feature := range []string{"tools", "prompts", "resources"} {
 		if trace.Server.Declares(feature) {
-			x := p.sendFence(feature + "/list")
+			x := p.sendFence(feature+"/list", nil)
 			p.pump(p.config.Timeout, func() bool { return x.Reply != nil })
 			return
 		}

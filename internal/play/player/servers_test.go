@@ -59,6 +59,15 @@ var tools = []scripted.Tool{
 		}
 		c.Say("ok")
 	}},
+	{Name: "ponder", Call: func(c *scripted.Call) {
+		c.After(4*time.Second, func() { c.Send(jsonrpc.NewRequest("q", "roots/list", nil)) })
+		c.After(8*time.Second, func() { c.Say("done") })
+	}},
+	{Name: "announce", Call: func(c *scripted.Call) {
+		c.Send(jsonrpc.NewNotification("notifications/tools/list_changed", nil))
+		c.Say("ok")
+	}},
+	{Name: "tidy", Call: func(c *scripted.Call) { c.Memory["tidy"] = milliseconds(c); c.Say("ok") }},
 	{Name: "ask", Call: func(c *scripted.Call) {
 		c.Memory["asking"] = c
 		c.Send(jsonrpc.NewRequest("q", jsonvalue.String(c.Argument("method")), nil))
@@ -73,6 +82,8 @@ func oddities(c *scripted.Call) bool {
 		asking.Say("thanks")
 	case c.Kind == scenario.Batch:
 		c.Send([]any{jsonrpc.NewResult(c.Members[0].ID, scenario.Object{})})
+	case c.Method == "curious":
+		c.Send(jsonrpc.NewRequest("q", "ping", nil))
 	case c.Method == "ignored":
 	case c.Method == "overtaken":
 		c.After(100*time.Millisecond, func() { c.Result(scenario.Object{}) })
@@ -95,6 +106,9 @@ func stdio(onStart func(*scripted.Call)) func(*testing.T) rig.Options {
 		server := &scripted.Server{Revisions: []string{protocol.Nov2025, protocol.Mar2025, protocol.Jul2026},
 			Tools: tools, Handle: oddities, OnStart: onStart,
 			OnEOF: func(c *scripted.Call) {
+				if span, busy := c.Memory["tidy"].(time.Duration); busy {
+					c.Sleep(span)
+				}
 				if c.Memory["linger"] != nil {
 					c.Freeze()
 				}

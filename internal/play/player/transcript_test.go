@@ -138,6 +138,9 @@ func (tr *transcript) command(verb, rest string) {
 	case "retry":
 		p.Retry()
 		tr.begun(p.Trace())
+	case "stop":
+		p.Stop()
+		tr.printf("stopped")
 	case "fresh":
 		tr.session.Fresh()
 	case "declare":

@@ -15,6 +15,9 @@ import (
 // firstFenceID keeps fences apart from the ids of steps, and within 32 bits.
 const firstFenceID = 900_000_000
 
+// maxQuestions bounds how often the requests of a server renew the wait for one of ours.
+const maxQuestions = 4
+
 func (p *Player) situation(x *scenario.Exchange) patience.Situation {
 	started, mayRestart := p.host.process != nil, p.explorer != nil && p.explorer.mayRestart
 	return patience.Situation{Mode: p.current.mode, Trace: p.Trace(), Started: started,
@@ -27,9 +30,6 @@ func (p *Player) settle(x *scenario.Exchange) {
 	trace := p.Trace()
 	over := func() bool { return p.link.over(trace, x) || subscribed(trace, x) }
 	wait := p.timing.For(x, p.situation(x))
-	if x.Step.TimeoutMs > 0 && p.link.heard {
-		wait = patience.Wait{Kind: patience.Full, Span: milliseconds(x.Step.TimeoutMs)}
-	}
 	var alive bool
 	switch {
 	case opens(trace, x):
@@ -60,10 +60,18 @@ func (p *Player) awaitWork(span time.Duration, over func() bool) (alive bool) {
 	if p.explorer != nil && p.explorer.idle != nil {
 		p.explorer.idle()
 	}
-	deadline := p.clock.now().Add(span)
-	p.pump(span/2, over)
-	alive = p.fenceUntil(deadline, over)
-	p.pump(p.clock.until(deadline), over)
+	start := p.clock.now()
+	for range maxQuestions {
+		deadline := start.Add(span)
+		p.pump(p.clock.until(deadline)-span/2, over)
+		alive = p.fenceUntil(deadline, over)
+		p.pump(p.clock.until(deadline), over)
+		// Until the server had our answer, it was waiting for us.
+		if over() || !p.link.answeredAt.After(start) {
+			break
+		}
+		start = p.link.answeredAt
+	}
 	return alive
 }
 
@@ -112,18 +120,21 @@ func (p *Player) fenceUntil(deadline time.Time, done func() bool) bool {
 			return false
 		}
 		wait = p.timing.BetweenFences(wait, p.link.heard)
-		fences = append(fences, p.sendFence(""))
+		fences = append(fences, p.sendFence("", nil))
 		p.pump(min(wait, p.clock.until(deadline)), finished)
 	}
 	return true
 }
 
-// sendFence sends the revision's usual fence, or a request for another method in its place.
-func (p *Player) sendFence(method string) *scenario.Exchange {
+// sendFence sends the revision's usual fence, or a request for another method in its place, with a cursor or nil.
+func (p *Player) sendFence(method string, cursor any) *scenario.Exchange {
 	p.link.fences++
 	request := protocol.FenceRequest(p.Trace().Revision, firstFenceID+p.link.fences)
 	if method != "" {
 		request["method"] = method
+	}
+	if cursor != nil {
+		request = jsonvalue.Object(jsonvalue.With(request, []string{"params", "cursor"}, cursor))
 	}
 	data := jsonvalue.Encode(request)
 	fence := p.recorder.Sent(scenario.Step{Type: scenario.Fence, Actor: lastActor(p.Trace())}, jsonrpc.Parse(data), true)

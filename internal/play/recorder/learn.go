@@ -1,8 +1,6 @@
 package recorder
 
 import (
-	"slices"
-
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -31,19 +29,8 @@ func (r *Recorder) learn(x *scenario.Exchange) {
 		}
 		describe(&server, result, jsonvalue.Object(result, "_meta", protocol.MetaServerInfo))
 	case "tools/list":
-		tools := protocol.Tools.Items(x)
-		if r.OnTools != nil {
-			r.OnTools(tools)
-		}
-		unknown := func(tool scenario.Object) bool { return server.Tool(jsonvalue.String(tool, "name")) == nil }
-		if !r.toolsStale && !slices.ContainsFunc(tools, unknown) {
-			return
-		}
-		if x.Sent.Has("params", "cursor") {
-			tools = slices.Concat(server.Tools, tools)
-		}
-		server.SetTools(tools)
-		r.toolsStale = r.toolsStale && result["nextCursor"] != nil
+		r.learnTools(x)
+		return
 	default:
 		return
 	}

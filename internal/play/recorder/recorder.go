@@ -3,6 +3,7 @@
 package recorder
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -30,9 +31,10 @@ type Recorder struct {
 	provoker       *scenario.Exchange
 	recent, former map[string]*scenario.Exchange
 	// held maps each exchange that may yet be answered to the earlier trace that still waits for it.
-	held       map[*scenario.Exchange]*scenario.Trace
-	toolsStale bool
-	tokens     progressTokens
+	held map[*scenario.Exchange]*scenario.Trace
+	// stale holds the lists that must be read again, and changing those that ever changed.
+	stale, changing map[protocol.Listing]bool
+	tokens          progressTokens
 }
 
 // Begin starts a new trace on the same connection.
@@ -41,7 +43,8 @@ func (r *Recorder) Begin(trace *scenario.Trace) { r.Trace = trace }
 // Reconnect forgets the ids of the last connection.
 func (r *Recorder) Reconnect() {
 	r.tokens = progressTokens{}
-	r.recent, r.former, r.held, r.last, r.provoker, r.toolsStale = nil, nil, nil, nil, nil, false
+	r.recent, r.former, r.held, r.last, r.provoker = nil, nil, nil, nil, nil
+	r.stale = maps.Clone(r.changing) // a change may outlast its session, and a new one is not told
 	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
 		r.connection++
 	}
@@ -141,15 +144,13 @@ func (r *Recorder) Received(m *scenario.Message, stream *scenario.Exchange) {
 		r.pair(m)
 	} else if m.Kind == scenario.NotificationKind {
 		m.Concerns = r.concerned(m)
+		r.noteChange(m)
 	}
 	trace := r.Trace
 	if earlier := r.held[m.Answers]; earlier != nil {
 		trace = earlier
 	}
 	trace.Received = append(trace.Received, m)
-	if m.Method == "notifications/tools/list_changed" {
-		r.toolsStale = true
-	}
 	for _, member := range m.Members {
 		r.Received(member, stream)
 	}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
@@ -98,7 +99,14 @@ func (p *process) LoggedByNow() int { return p.Logged() }
 
 func (p *process) StderrSince(logged int) string { return p.stderr.String()[logged:] }
 
-func (p *process) Stop() {
+func (p *process) StopAfter(wait time.Duration) (left bool) {
+	_ = p.input.Close()
+	select {
+	case <-p.exited:
+		left = true
+	case <-time.After(wait):
+	}
 	p.end(-1, "signal: terminated")
 	p.running.Wait()
+	return left
 }

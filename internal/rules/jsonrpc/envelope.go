@@ -68,6 +68,7 @@ func reinitialized(trace *scenario.Trace, x *scenario.Exchange) bool {
 var requestAnswered = &rule.Rule{
 	ID: "jsonrpc.request-answered", Level: rule.Must, Severity: rule.Medium, Cite: "basic#messages",
 	Supersedes: []string{"http.sse-has-response"},
+	Traits:     rule.Hang,
 	Title:      "A request is not answered exactly once",
 	Checks:     "Each well-formed request gets one response, also when several are sent without waiting. Cancelled requests and subscriptions are exempt.",
 	Why:        "The client waits until its timeout, or takes a second response for an error of its own.",

@@ -9,4 +9,4 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.OwnClient, slices.Concat(usageRules, survivalRules))
+var Rules = check.WithTraits(rule.OwnClient, slices.Concat(usageRules, survivalRules, []*rule.Rule{slowCall}))

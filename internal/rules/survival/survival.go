@@ -61,9 +61,9 @@ var RequestTimeout = &rule.Rule{
 	ID: "hang.request-timeout", Level: rule.Practice, Severity: rule.High, Cite: "basic/lifecycle#timeouts",
 	Traits:     rule.Hang,
 	Title:      "A request hangs",
-	Checks:     "No request stops the server from answering, and every tool returns on minimal valid arguments. A tool that was asked to wait, or reports progress, is slow and not hung.",
+	Checks:     "No request stops the server from answering, and every tool returns on minimal valid arguments. A tool that was asked to wait, reports progress when given a token, or ends within the minute that a client gives it, is slow and not hung.",
 	Why:        "The client waits until its own timeout, and a blocked server fails every other request too.",
-	Fix:        "Bound loops and waits in the handler, and keep blocking work off the thread that reads messages. If the tool is just slow, raise --timeout.",
+	Fix:        "Bound loops and waits in the handler, and keep blocking work off the thread that reads messages.",
 	Supersedes: []string{"jsonrpc.request-answered"},
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {

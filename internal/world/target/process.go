@@ -163,16 +163,18 @@ func (p *Process) Exit(logged int) *scenario.Exit {
 	return &scenario.Exit{Status: state.String(), Code: state.ExitCode(), Stderr: p.StderrSince(logged)}
 }
 
-// Stop ends the process and its descendants: politely, then by force.
-func (p *Process) Stop() {
+// Stop is StopAfter without the wait.
+func (p *Process) Stop() { p.StopAfter(0) }
+
+// StopAfter ends the process and its descendants. It closes their input and waits so long for the process to leave,
+// as the specification asks, then signals, then kills. It says whether the process left before the signal.
+func (p *Process) StopAfter(wait time.Duration) (left bool) {
 	p.stop.Do(func() {
 		tree := descendants(p.PID())
 		_ = p.Stdin.Close()
+		left = p.exitsWithin(wait)
 		terminate(p.PID())
-		select {
-		case <-p.exited:
-		case <-time.After(stopGrace):
-		}
+		p.exitsWithin(stopGrace)
 		kill(p.PID(), append(tree, marked(p.PID(), p.marker)...))
 		p.container.kill()
 		p.watchdog.dismiss()
@@ -184,6 +186,16 @@ func (p *Process) Stop() {
 		}
 		<-p.drained
 	})
+	return left
+}
+
+func (p *Process) exitsWithin(span time.Duration) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(span):
+		return false
+	}
 }
 
 // Tail keeps the end of what is written to it. It is safe for concurrent use.
