@@ -25,6 +25,9 @@ const (
 	AnyUpstream
 	// Slow rules report what a Hang rule saw, once a longer wait has shown that it ends.
 	Slow
+	// Actors rules judge what several users are sent. The others take a server for one user's, and so say nothing
+	// of an actor's request, unless they have the trait Crash or BeforeLogin.
+	Actors
 )
 
 // Is says whether the rule has any of the traits.

@@ -74,6 +74,9 @@ type Step struct {
 	// SessionOf sends the step on another actor's connection, and CookiesOf on a new one with another's cookies.
 	SessionOf string `json:"sessionOf,omitempty"`
 	CookiesOf string `json:"cookiesOf,omitempty"`
+	// Fresh is a word of the step that gets other letters each time that the scenario is played, the same in all
+	// its steps. So a marker is new even to a server that remembers the last time.
+	Fresh string `json:"fresh,omitempty"`
 	// Watch asks which stored files change between sending and the response.
 	Watch bool `json:"watch,omitempty"`
 
@@ -94,6 +97,9 @@ type Step struct {
 	To      string           `json:"to,omitempty"`
 }
 
+// ByActor says whether the step is sent as one of several users, and not as the run's own.
+func (s Step) ByActor() bool { return s.Actor != "" && s.Actor != Anonymous }
+
 // Anonymous is the Actor who has no credentials.
 const Anonymous = "anonymous"
 
@@ -102,8 +108,8 @@ type Reference struct {
 	Name    string `json:"name"`
 	Step    string `json:"step"`
 	Pointer string `json:"pointer"`
-	// Pattern picks a part of a text: its first group, or else the whole match. A group named
-	// "number" gives a number.
+	// Pattern picks a part of a text, or of an object's JSON: its first group, or else the whole match.
+	// A group named "number" gives a number.
 	Pattern string `json:"pattern,omitempty"`
 }
 

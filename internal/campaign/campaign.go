@@ -49,6 +49,10 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 		return nil, err
 	}
 	defer c.close()
+	if err := c.rig.AdmitActors(c.workers[0].player, c.Revision); err != nil {
+		c.workers[0].player.Stop()
+		return nil, err
+	}
 	err = c.rig.Revisions(c.workers[0].player, c.Revision, c.playFixed)
 	c.fail(c.playLockedOut(err))
 	if len(c.plans) > 0 {

@@ -158,6 +158,9 @@ func (p *plan) drawnJobs(count, room int) []job {
 }
 
 func (p *plan) learn(played extend.Case, trace *scenario.Trace) {
+	if slices.ContainsFunc(trace.Steps, scenario.Step.ByActor) {
+		return // the ids in it may be another user's, which no case may be built on
+	}
 	for _, s := range p.sources {
 		if s.Learn != nil {
 			s.Learn(played, trace)

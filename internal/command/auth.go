@@ -128,7 +128,7 @@ func (f *stageFlags) run(a *app, cmd *cobra.Command, args []string, s staging,
 	}
 	options := campaign.Options{Options: reach, OnlyRules: s.rules}
 	if s.rules != nil {
-		options.Rules = append(slices.Clip(a.rules), access.CaseFailed)
+		options.Rules = a.rules
 	}
 	return campaign.RunScript(cmd.Context(), options, func(played script.Stage) error {
 		stage, err := contract.NewStage(played, f.revision)

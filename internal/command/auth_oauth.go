@@ -93,7 +93,8 @@ func (a *app) testOAuth(cmd *cobra.Command, args []string, f *oauthFlags) error 
 	if f.browser {
 		f.Browse = a.browse
 	}
-	f.Lab = &oauthaudit.Lab{TokenPrefix: oauthlab.TokenPrefix, ClientID: oauthlab.ClientID, Tool: oauthlab.Tool,
+	f.Lab = &oauthaudit.Lab{TokenPrefix: oauthlab.TokenPrefix, ClientID: oauthlab.ClientID, Scope: oauthlab.Scope,
+		Tool: oauthlab.Tool,
 		Found: func() {
 			a.notef("this server is the OAuth lab, so the lab's tokens, its client and its tool %s are used",
 				oauthlab.Tool)

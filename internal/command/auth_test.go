@@ -104,7 +104,7 @@ func TestOnlyTheLabGetsItsFixturesAndNoneRegistersUnasked(t *testing.T) {
 		inner, err := oauthlab.New(nil)
 		url := p.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			request, _ := httputil.DumpRequest(r, true)
-			if r.URL.Path == "/register" || name != "the lab" && (r.URL.Path == "/authorize" || strings.Contains(string(request), "tools/call")) {
+			if r.URL.Path == "/register" || name != "the lab" && (r.URL.Query().Get("response_type") == "code" || strings.Contains(string(request), "tools/call")) {
 				t.Errorf("%s got %s", name, request)
 			}
 			switch status := pretend(r.Header.Get("Authorization")); status {

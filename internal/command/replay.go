@@ -18,7 +18,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
 	"github.com/mcp-shakedown/shakedown/internal/play/player"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
-	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -70,14 +69,14 @@ func (a *app) withReplay(cmd *cobra.Command, args []string, flags *replayFlags, 
 }
 
 func (a *app) replay(ctx context.Context, file *reproducer.File, options rig.Options, trust bool, use func(*replaying) error) (err error) {
+	given := options.Target.Actors
 	if !options.Target.Started() && options.Target.URL == "" {
 		err = a.useRecordedTarget(&options, file, trust)
 	}
-	if err := cmp.Or(err, useRecordedActors(&options.Target, file, trust)); err != nil {
+	if err := cmp.Or(err, useRecordedActors(&options.Target, given, file, trust)); err != nil {
 		return err
 	}
 	inheritWorld(&options.Target, file.Target, trust || file.Trusted())
-	a.rules = append(slices.Clip(a.rules), access.CaseFailed)
 	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
 		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
 	}
@@ -116,15 +115,21 @@ func (r *replaying) outsideRule(rules []*rule.Rule) *rule.Rule {
 	return nil
 }
 
-// useRecordedActors adds those that the command line does not give. They name variables to send, so they need trust.
-func useRecordedActors(spec *target.Spec, file *reproducer.File, trust bool) error {
+// useRecordedActors takes those that are not given from the file. They name variables to send, so they need trust.
+func useRecordedActors(spec *target.Spec, given []target.Actor, file *reproducer.File, trust bool) error {
+	if len(file.Target.Actors) == 0 {
+		spec.Actors = given
+		return nil
+	}
+	spec.Actors = nil
 	for _, actor := range file.Target.Actors {
-		if slices.ContainsFunc(spec.Actors, func(given target.Actor) bool { return given.Name == actor.Name }) {
+		if at := slices.IndexFunc(given, func(other target.Actor) bool { return other.Name == actor.Name }); at >= 0 {
+			spec.Actors = append(spec.Actors, given[at])
 			continue
 		}
 		if !actor.Anonymous() && !trust && !file.Trusted() {
 			return errors.New("this reproducer was not written for you on this machine; " +
-				"pass --trust to send the variables that its actors name")
+				"give its actors with --actor, or pass --trust to send the variables that they name")
 		}
 		spec.Actors = append(spec.Actors, actor)
 	}

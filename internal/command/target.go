@@ -17,6 +17,7 @@ import (
 // targetFlags say which server to talk to, and what may be done to it.
 type targetFlags struct {
 	rig.Options
+	actors    actorFlags
 	env       []string
 	limits    []string
 	passPorts []string
@@ -58,6 +59,7 @@ func (t *targetFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringArrayVar(&t.Target.Headers, "header", nil, "send `'Name: value'` with each HTTP request; ${VAR} is read from the environment")
 	flags.StringVar(&t.CACert, "ca-cert", "", "also trust the certificates in this PEM `file`, for https:// and wss://")
 	addCredentialFlags(cmd, &t.Credentials)
+	t.actors.add(cmd)
 	flags.StringArrayVar(&t.AllowTools, "allow-tool", nil, "also call tools that match this `glob`; a destructive one needs its exact name")
 	flags.StringArrayVar(&t.DenyTools, "deny-tool", nil, "never call tools that match this `glob`")
 	t.addWorldFlags(cmd)
@@ -125,6 +127,10 @@ func (t *targetFlags) options(a *app, cmd *cobra.Command, args []string) (rig.Op
 		options.Target.Env[name] = value
 	}
 	var err error
+	options.Target.Actors, err = t.actors.actors(a.config.Actors)
+	if err != nil {
+		return options, err
+	}
 	if options.Target, err = a.withClientServer(options.Target); err != nil {
 		return options, err
 	}

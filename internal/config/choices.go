@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/source/contract"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -55,7 +56,8 @@ type severity struct {
 }
 
 func (c *Config) readStructured() error {
-	var errs [3]error
+	var errs [4]error
+	c.Actors, errs[3] = contract.ReadActors(c.settings["actors"].node)
 	c.generators, errs[0] = c.readSelection("generators")
 	c.reporters, errs[1] = c.readSelection("reporters")
 	c.oracles, errs[2] = c.readSelection("oracles")

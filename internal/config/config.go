@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -51,6 +52,8 @@ type Config struct {
 	Command []string
 	// UpstreamAnswers pin what the stand-in answers.
 	UpstreamAnswers []scenario.UpstreamAnswer
+	// Actors are the users as whom steps can be sent.
+	Actors []target.Actor
 	// Notes are for the user.
 	Notes []string
 
@@ -232,7 +235,7 @@ func (c *Config) replaceServer(sameFile bool, url string) {
 
 func (c *Config) dropGrants() (dropped []string) {
 	for _, name := range slices.Sorted(maps.Keys(c.settings)) {
-		credential := name == "headers" || strings.HasPrefix(name, "auth") || strings.HasPrefix(name, "oauth")
+		credential := name == "headers" || name == "actors" || strings.HasPrefix(name, "auth") || strings.HasPrefix(name, "oauth")
 		if credential || name == "allowNonLoopback" {
 			dropped = append(dropped, name)
 		}

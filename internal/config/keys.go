@@ -53,13 +53,14 @@ var renamed = map[string]string{
 
 // notKeys are flags that make sense for one call only, and other tools' names for a flag that is a key.
 var notKeys = strings.Fields("help config show-config dry-run update-baseline json badge name out endpoint protocol server-url protocol-version " +
-	"debug max-retries retry-interval")
+	"actor read-only-actor debug max-retries retry-interval")
 
 // NotAKey is the annotation of a flag that is there only so that another tool's command lines work.
 const NotAKey = "not-a-key"
 
 var structuredKeys = []Key{
 	{Name: "command", Help: "the server's command: a list of words, or one string that is split as a shell would"},
+	{Name: "actors", Help: "users by name: the variable that holds each one's token, or a map as in a contract"},
 	{Name: "args", Help: "more words for the command"},
 	{Name: "profiles", Help: "named sets of keys, chosen with profile or --profile"},
 	{Name: "generators", Help: "each generator's weight, by name; 0 turns it off"},

@@ -70,7 +70,10 @@ func structuredSchema(name string) object {
 	picked["required"] = []string{"name"}
 	picks := listOf(either(typed("string"), picked))
 	return map[string]object{
-		"command":    either(typed("string"), words),
+		"command": either(typed("string"), words),
+		"actors": mapOf(either(typed("string"), closed(object{"kind": typed("string"), "token_env": typed("string"),
+			"headers_env": mapOf(typed("string")), "env": mapOf(typed("string")), "oauth": mapOf(typed("string")),
+			"read_only": typed("boolean")}))),
 		"args":       listOf(words["items"]),
 		"profiles":   mapOf(object{"$ref": "#"}),
 		"generators": either(mapOf(either(weight, typed("boolean"))), picks),

@@ -74,7 +74,7 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 		}
 		at := slices.IndexFunc(findings, func(g *rule.Finding) bool { return g.ID == f.ID })
 		switch {
-		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f), restsOnOldDefinition(f):
+		case superseded[claim{f.RuleID, f.Exchange}], standInsFault(trace, f), restsOnOldDefinition(f), misreadsActor(f):
 		case at < 0:
 			findings = append(findings, f)
 		case !findings[at].Severity.AtLeast(f.Severity):
@@ -88,6 +88,11 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 func restsOnOldDefinition(f *rule.Finding) bool {
 	redefined := f.Exchange != nil && f.Exchange.Redefined
 	return redefined && f.Tool != "" && !f.Is(rule.Crash|rule.Hang|rule.Security)
+}
+
+// misreadsActor says whether a rule that knows of one user only has judged the request of an actor.
+func misreadsActor(f *rule.Finding) bool {
+	return f.Exchange != nil && f.Exchange.Step.ByActor() && !f.Is(rule.Actors|rule.Crash|rule.BeforeLogin)
 }
 
 // Saw says whether a rule has met its situation in a revision.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/rules/auth"
 	"github.com/mcp-shakedown/shakedown/internal/rules/cancellation"
 	"github.com/mcp-shakedown/shakedown/internal/rules/change"
@@ -34,6 +35,7 @@ import (
 )
 
 var areas = [][]*rule.Rule{
+	{access.CaseFailed},
 	auth.Rules,
 	cancellation.Rules,
 	change.Rules,

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -75,4 +76,12 @@ func (j *Jail) Run(limit time.Duration, words ...string) (Result, error) {
 		err = nil
 	}
 	return Result{command.ProcessState.ExitCode(), stdout.String(), stderr.String(), time.Since(began)}, err
+}
+
+// Beside starts a server, waits until it listens at Port, and then runs a command. The server's output goes to Stderr.
+func (j *Jail) Beside(limit time.Duration, server []string, words ...string) (Result, error) {
+	const script = `"${@:2:$1}" >&2 &
+		until (: </dev/tcp/127.0.0.1/` + Port + `) 2>/dev/null; do kill -0 $! || exit; sleep 0.05; done
+		shift $(($1 + 1)); "$@"`
+	return j.Run(limit, slices.Concat([]string{"bash", "-c", script, "bash", fmt.Sprint(len(server))}, server, words)...)
 }

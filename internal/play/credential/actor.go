@@ -19,6 +19,8 @@ type Identity struct {
 	Header http.Header
 	// Env is added to the environment of a stdio server that is started for the actor.
 	Env map[string]string
+	// Login, if set, gives a token on top of Header.
+	Login *Set
 }
 
 // Bearer returns the identity that a token gives; without one, none.

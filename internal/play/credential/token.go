@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -64,9 +65,13 @@ func (t *token) recheck(ctx context.Context, endpoint string) {
 
 // ping asks the least of a server, to see what its authorization says.
 func ping(ctx context.Context, web oauth.Web, endpoint string, header http.Header) (*scenario.HTTPExchange, error) {
+	address, err := url.Parse(endpoint)
+	if err != nil {
+		return nil, err
+	}
 	header.Set("Content-Type", "application/json")
 	header.Set("Accept", "application/json, text/event-stream")
-	return web.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+oauth.Path(endpoint), header,
+	return web.Do(ctx, http.MethodPost, oauth.Origin(endpoint)+address.RequestURI(), header,
 		`{"jsonrpc":"2.0","id":1,"method":"ping"}`)
 }
 
@@ -119,6 +124,8 @@ type Login struct {
 	Scope, RedirectURI        string
 	// TokenURL replaces discovery for client credentials.
 	TokenURL string
+	// Hint, if set, names who is to log in, so that a browser's session is not taken for theirs.
+	Hint string
 	// Browse shows the user the page at which to log in.
 	Browse func(address string)
 }
@@ -141,7 +148,7 @@ func (l Login) token(endpoint string, web oauth.Web) (*token, error) {
 	case own && (client.ID == "" || client.Secret == ""):
 		return nil, errors.New("client credentials need --oauth-client-id and --oauth-client-secret-env")
 	case own && l.TokenURL != "":
-		client.Resource = oauth.Origin(endpoint) + oauth.Path(endpoint)
+		client.Resource = oauth.Identifier(endpoint)
 		return clientCredentials(client, l.TokenURL, "Bearer"), nil
 	case l.TokenURL != "":
 		return nil, errors.New("--oauth-token-url needs --oauth-grant client_credentials")
@@ -196,6 +203,10 @@ func (l Login) inBrowser(ctx context.Context, client *oauth.Client) (*oauth.Repl
 		}
 	}
 	attempt := client.NewAttempt()
+	if l.Hint != "" {
+		attempt.Query.Set("login_hint", l.Hint)
+		attempt.Query.Set("prompt", "login")
+	}
 	address, err := client.AuthorizationURL(attempt)
 	if err != nil {
 		return nil, err

@@ -137,8 +137,19 @@ func (c *Client) Register(ctx context.Context) (*Reply, error) {
 		"redirect_uris":              []any{c.RedirectURI},
 		"token_endpoint_auth_method": "none", "grant_types": []any{"authorization_code",
 			"refresh_token"}, "response_types": []any{"code"}}
-	reply, err := c.post(ctx, "registration_endpoint", http.Header{"Content-Type": {"application/json"}},
-		jsonvalue.Text(metadata))
+	register := func() (*Reply, error) {
+		header := http.Header{"Content-Type": {"application/json"}}
+		return c.post(ctx, "registration_endpoint", header, jsonvalue.Text(metadata))
+	}
+	// Some providers let a client ask only for the scopes that it registered. Others know no resource's scopes here.
+	if c.Scope != "" {
+		metadata["scope"] = c.Scope
+	}
+	reply, err := register()
+	if err == nil && c.Scope != "" && reply.Status == http.StatusBadRequest {
+		delete(metadata, "scope")
+		reply, err = register()
+	}
 	if err == nil && reply.Status/100 == 2 {
 		c.ID, c.Secret = reply.Text("client_id"), reply.Text("client_secret")
 	}

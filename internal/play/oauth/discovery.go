@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -96,6 +97,20 @@ func Path(address string) string {
 	return strings.TrimSuffix(parsed.EscapedPath(), "/")
 }
 
+// Identifier returns an endpoint as the name of a resource. A trailing slash and the query are part of that name;
+// only parameters that hold a secret are left out, since the name is sent to the provider.
+func Identifier(endpoint string) string {
+	parsed, err := url.Parse(endpoint)
+	if err != nil {
+		return ""
+	}
+	query := slices.DeleteFunc(strings.Split(parsed.RawQuery, "&"), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return signs.SecretParameter(name) || signs.SecretValue(value)
+	})
+	return Origin(endpoint) + strings.TrimSuffix(parsed.EscapedPath()+"?"+strings.Join(query, "&"), "?")
+}
+
 // Covers says whether a resource identifier stands for an endpoint: it is the endpoint, or a path above it.
 func Covers(resource, endpoint string) bool {
 	return Origin(resource) != "" && Origin(resource) == Origin(endpoint) &&
@@ -108,7 +123,11 @@ func FindResource(fetch Fetch, endpoint string, challenge *Challenge) Document {
 		return Find(fetch, named)
 	}
 	root := Origin(endpoint) + ResourcePath
-	return Find(fetch, slices.Compact([]string{root + Path(endpoint), root})...)
+	rest := strings.TrimPrefix(Identifier(endpoint), Origin(endpoint))
+	if Path(endpoint) == "" {
+		rest = strings.TrimPrefix(rest, "/") // RFC 9728 drops only the slash that follows the host
+	}
+	return Find(fetch, slices.Compact([]string{root + rest, root + Path(endpoint), root})...)
 }
 
 // FindProvider looks for an issuer's RFC 8414 metadata, and then for its OpenID Connect discovery document.
@@ -147,7 +166,7 @@ func (d *Discovery) ResourceID() string {
 	if resource := d.Resource.Text("resource"); Covers(resource, d.Endpoint) {
 		return resource
 	}
-	return Origin(d.Endpoint) + Path(d.Endpoint)
+	return Identifier(d.Endpoint)
 }
 
 // Scope is what to ask for when the user names none.

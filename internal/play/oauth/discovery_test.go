@@ -14,13 +14,14 @@ func TestDiscoveryAsksInTheOrderOfAClient(t *testing.T) {
 			return &scenario.HTTPExchange{Status: 200, Body: []byte(`{"resource": "https://bank.test", "authorization_servers": ["https://id.test/tenant"]}`)}
 		}
 		return &scenario.HTTPExchange{Status: 404}
-	}, "https://MCP.test:443/v1/mcp/", nil)
-	want := []string{"https://mcp.test" + ResourcePath + "/v1/mcp", "https://mcp.test" + ResourcePath,
+	}, "https://MCP.test:443/v1/mcp/?tenant=a&api_key=hidden", nil)
+	want := []string{"https://mcp.test" + ResourcePath + "/v1/mcp/?tenant=a",
+		"https://mcp.test" + ResourcePath + "/v1/mcp", "https://mcp.test" + ResourcePath,
 		"https://id.test" + ProviderPath + "/tenant", "https://id.test" + OpenIDPath + "/tenant", "https://id.test/tenant" + OpenIDPath}
 	if !slices.Equal(asked, want) || !d.Provider.Missing() {
 		t.Errorf("asked %q", asked)
 	}
-	if got := d.ResourceID(); got != "https://mcp.test/v1/mcp" {
+	if got := d.ResourceID(); got != "https://mcp.test/v1/mcp/?tenant=a" {
 		t.Errorf("the server got a token for %s", got)
 	}
 }

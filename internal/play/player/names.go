@@ -2,8 +2,10 @@ package player
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +21,23 @@ type names struct {
 	exchanges map[string]*scenario.Exchange
 	// given counts the names that were made up.
 	given int
+	// fresh holds what each Fresh word is in this trace.
+	fresh map[string]string
+}
+
+// freshen replaces a step's Fresh word in a text. The first two letters stay, so that it is still known for a mark.
+func (n *names) freshen(text, word string) string {
+	const kept = 2
+	if len(word) <= kept {
+		return text
+	}
+	if n.fresh == nil {
+		n.fresh = map[string]string{}
+	}
+	for len(n.fresh[word]) < len(word) {
+		n.fresh[word] = cmp.Or(n.fresh[word], word[:kept]) + string(rune('a'+rand.IntN(26)))
+	}
+	return strings.ReplaceAll(text, word, n.fresh[word])
 }
 
 func (n *names) add(x *scenario.Exchange) {
@@ -60,6 +79,9 @@ func (n *names) resolve(step scenario.Step, config *Config, vars map[string]stri
 	if step.Type == scenario.SendRaw {
 		data = append([]byte{}, step.Bytes...)
 	}
+	if step.Fresh != "" && data != nil {
+		data = []byte(n.freshen(string(data), step.Fresh))
+	}
 	if step.Refs == nil && !bytes.Contains(data, placeholderStart) {
 		return data, changes, true
 	}
@@ -74,6 +96,7 @@ func (n *names) resolve(step scenario.Step, config *Config, vars map[string]stri
 	_, port, _ := strings.Cut(config.Scratch.Vars[scenario.VarListener], ":")
 	values[scenario.VarPort] = json.Number(port)
 	for _, ref := range step.Refs {
+		ref.Pattern = n.freshen(ref.Pattern, step.Fresh)
 		value, found := follow(n.exchanges[ref.Step], ref)
 		if !found {
 			return nil, nil, false
@@ -104,8 +127,8 @@ func (n *names) resolve(step scenario.Step, config *Config, vars map[string]stri
 	return data, changes, true
 }
 
-// follow reads a reference. Its pointer leads into the response, or into one of three parts that
-// a response has no member for: /http/header/NAME, /http/lastEventId and /request.
+// follow reads a reference. Its pointer leads into the response, or into one of the parts that a
+// response has no member for: /http/header/NAME, /http/firstEventId, /http/lastEventId and /request.
 func follow(x *scenario.Exchange, ref scenario.Reference) (any, bool) {
 	if x == nil {
 		return nil, false
@@ -118,7 +141,7 @@ func follow(x *scenario.Exchange, ref scenario.Reference) (any, bool) {
 		value = x.HTTP.Header.Get(path[2])
 	case inHTTP && len(path) == 2:
 		for _, event := range x.HTTP.Events {
-			if event.HasID {
+			if event.HasID && (value == nil || path[1] != "firstEventId") {
 				value = event.ID
 			}
 		}
@@ -128,6 +151,9 @@ func follow(x *scenario.Exchange, ref scenario.Reference) (any, bool) {
 		value = x.Reply.Get(path...)
 	}
 	text, isText := value.(string)
+	if ref.Pattern != "" && jsonvalue.Object(value) != nil {
+		text, isText = jsonvalue.Text(value), true
+	}
 	if ref.Pattern == "" || !isText {
 		return value, value != nil
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/play/credential"
 	"github.com/mcp-shakedown/shakedown/internal/play/oauth"
+	"github.com/mcp-shakedown/shakedown/internal/world/target"
 )
 
 // useActors lets each actor's credentials take the place of the user's. The headers given go with all of them.
@@ -17,7 +18,7 @@ func (r *Rig) useActors(options Options, given http.Header) (err error) {
 		return err
 	}
 	for _, actor := range r.Target.Actors {
-		if err := r.checkActor(actor.Name); err != nil {
+		if err := cmp.Or(r.logIn(actor, options.Credentials.Login.Browse), r.checkActor(actor.Name)); err != nil {
 			return err
 		}
 		ownLogin := options.Credentials.Given() || given.Get("Authorization") != ""
@@ -34,8 +35,29 @@ func (r *Rig) useActors(options Options, given http.Header) (err error) {
 		header := given.Clone()
 		header.Del("Authorization")
 		maps.Copy(header, identity.Header)
+		if identity.Login != nil {
+			return identity.Login.Header(header, tool)
+		}
 		return header
 	}
+	return nil
+}
+
+// logIn prepares an actor's OAuth login, if they have one. It sends nothing.
+func (r *Rig) logIn(actor target.Actor, browse func(address string)) (err error) {
+	given := actor.OAuth
+	if given == nil {
+		return nil
+	}
+	login := credential.Login{Enabled: true, Grant: given.Grant, ClientID: given.ClientID, Scope: given.Scope,
+		ClientSecretEnv: given.ClientSecretEnv, TokenURL: given.TokenURL, Browse: browse, Hint: actor.Name}
+	identity := r.Actors[actor.Name]
+	identity.Login, err = credential.Load(credential.Options{Login: login}, r.Target.URL, r.Web())
+	if err != nil {
+		return fmt.Errorf("the actor %s: %w", actor.Name, err)
+	}
+	r.Actors[actor.Name] = identity
+	r.keepFresh(identity.Login)
 	return nil
 }
 
@@ -45,7 +67,7 @@ func (r *Rig) checkActor(name string) error {
 	switch {
 	case len(identity.Env) > 0 && !onStdio:
 		return fmt.Errorf("the actor %s has env, which needs a stdio target; leave out --url", name)
-	case len(identity.Header) == 0:
+	case len(identity.Header) == 0 && identity.Login == nil:
 		return nil
 	case onStdio:
 		return fmt.Errorf("the actor %s has a token or headers, which need --url; on stdio, actors differ by their env", name)

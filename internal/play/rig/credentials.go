@@ -55,22 +55,33 @@ func (r *Rig) useCredentials(options credential.Options, given http.Header) erro
 		return nil // there are no headers on stdio
 	}
 	if set != nil {
-		r.Authorize = func(ctx context.Context, justStarted bool) error {
-			if justStarted {
-				set.Recheck(ctx, r.Target.URL)
-			}
-			err := set.Renew(ctx)
-			if refusal := (*guard.Refusal)(nil); err == nil || errors.As(err, &refusal) {
-				return err
-			}
-			return &LoginError{&target.UnavailableError{Reason: err.Error()}}
-		}
+		r.keepFresh(set)
 	}
 	confidential := set != nil || CarriesSecret(r.Secrets, r.Target.URL, given)
 	if confidential && oauth.Origin(r.Target.URL) != "" && r.Network.CheckURL(r.Target.URL) == nil {
 		return oauth.CheckPrivate(r.Target.URL)
 	}
 	return nil
+}
+
+// keepFresh has a set's tokens renewed before each request, after those of any other set.
+func (r *Rig) keepFresh(set *credential.Set) {
+	others := r.Authorize
+	r.Authorize = func(ctx context.Context, justStarted bool) error {
+		if others != nil {
+			if err := others(ctx, justStarted); err != nil {
+				return err
+			}
+		}
+		if justStarted {
+			set.Recheck(ctx, r.Target.URL)
+		}
+		err := set.Renew(ctx)
+		if err == nil || errors.As(err, new(*guard.Refusal)) {
+			return err
+		}
+		return &LoginError{&target.UnavailableError{Reason: err.Error()}}
+	}
 }
 
 // CarriesSecret says whether a request to a URL with these headers would hold a known secret.

@@ -24,10 +24,10 @@ const shortestMark = 3
 // Words is the set of the words in a result.
 type Words map[string]bool
 
-// WordsOf returns the words of an exchange's result.
-func WordsOf(x *scenario.Exchange) Words {
+// WordsOf returns the words of a result, which may be nil.
+func WordsOf(result scenario.Object) Words {
 	found := Words{}
-	text := jsonvalue.Text(jsonvalue.With(x.Result(), []string{"_meta"}, jsonvalue.Remove))
+	text := jsonvalue.Text(jsonvalue.With(result, []string{"_meta"}, jsonvalue.Remove))
 	for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	}) {
@@ -78,7 +78,7 @@ func (e Expectation) answers(trace *scenario.Trace) (r racer, failure *Observati
 		if o := Observe(trace, x, e.Denial); o.Outcome != Allowed {
 			return r, &o
 		}
-		*answers = append(*answers, WordsOf(x))
+		*answers = append(*answers, WordsOf(x.Result()))
 	}
 	if len(r.alone) < 3 { // two before the race and one after, or a clock could mark an actor
 		return r, new(Observe(trace, nil, e.Denial))

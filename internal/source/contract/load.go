@@ -130,36 +130,21 @@ func (l *loader) actor(m textfile.Member) {
 	if a.Name == "" {
 		l.failf(m.Place, "an actor's name is blank")
 	}
-	if !l.object(n, "the actor "+m.Key, "kind", "token_env", "headers_env", "env") {
+	if !l.object(n, "the actor "+m.Key, append(credentialKeys, "kind")...) {
 		return
 	}
-	a.Kind, a.TokenEnv = l.choice(n, "kind", ActorKinds...), l.variable(n.Get("token_env"), "token_env")
-	a.HeadersEnv = l.variables(n, "headers_env", protocol.HeaderToken)
-	a.Env = l.variables(n, "env", variableName.MatchString)
+	a.Kind, a.Actor = l.choice(n, "kind", ActorKinds...), l.credentials(m)
+	l.needsHTTP(n.Get("oauth"), "oauth")
 	l.needsHTTP(n.Get("token_env"), "token_env")
 	l.needsHTTP(n.Get("headers_env"), "headers_env")
-	switch hasCredentials := n.Get("token_env") != nil || len(a.HeadersEnv)+len(a.Env) > 0; {
+	switch hasCredentials := n.Get("token_env") != nil || !a.Anonymous(); {
 	case a.Env != nil && l.Target.URL != "":
 		l.failf(n.Get("env").Place, "env needs a stdio target; over HTTP use token_env or headers_env")
 	case a.Kind == scenario.Anonymous && hasCredentials:
 		l.failf(n.Place, "an anonymous actor has no credentials; remove them, or change its kind")
 	case a.Kind != scenario.Anonymous && a.Kind != "" && !hasCredentials:
-		l.failf(n.Place, "the actor %s has no credentials; add token_env, headers_env or env", a.Name)
+		l.failf(n.Place, noCredentials, a.Name)
 	}
-}
-
-func (l *loader) variables(parent *node, key string, validName func(string) bool) map[string]string {
-	if !l.is(parent.Get(key), key, textfile.Map) {
-		return nil
-	}
-	variables := map[string]string{}
-	for _, m := range parent.Get(key).Members {
-		variables[m.Key] = l.variable(m.Value, "each value in "+key)
-		if !validName(m.Key) {
-			l.failf(m.Place, "%q is not a valid name in %s", m.Key, key)
-		}
-	}
-	return variables
 }
 
 func (l *loader) actorNamed(parent *node, key string) *Actor {

@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/play/credential"
@@ -41,7 +43,7 @@ type Options struct {
 
 // Lab holds the public fixtures of an OAuth lab, which MCPRift's command line takes for granted.
 type Lab struct {
-	TokenPrefix, ClientID, Tool string
+	TokenPrefix, ClientID, Scope, Tool string
 	// Found hears that the server is the lab.
 	Found func()
 }
@@ -159,6 +161,9 @@ func (a *audit) useLabFixtures() {
 	if a.Lab == nil || given || !guard.Loopback(address.Hostname()) {
 		return
 	}
+	if !a.knowsLabClient() {
+		return
+	}
 	prefix := a.Lab.TokenPrefix
 	// The control has the same shape and must get a 401, or a lax check or an outage would pass for the lab.
 	if a.knock(prefix+"valid").Outcome != access.Allowed ||
@@ -171,6 +176,21 @@ func (a *audit) useLabFixtures() {
 	if a.Canary.Target == "" {
 		a.Canary = contract.Action{Kind: contract.ToolCall, Target: a.Lab.Tool}
 	}
+}
+
+// knowsLabClient says whether the server is its own provider, asks for the lab's scope and has the lab's client.
+// The request is a faulty one, so that nothing is issued: only for a client that it knows does a provider redirect.
+func (a *audit) knowsLabClient() bool {
+	ownProvider := oauth.Origin(a.Provider.Text("authorization_endpoint")) == oauth.Origin(a.Endpoint)
+	if !ownProvider || !slices.Contains(strings.Fields(a.Discovery.Scope()), a.Lab.Scope) {
+		return false
+	}
+	l := &login{client: a.newClient(oauth.DefaultRedirectURI)}
+	l.client.ID = a.Lab.ClientID
+	l.attempt = l.client.NewAttempt()
+	l.attempt.Query.Set("response_type", "none")
+	a.follow(l)
+	return l.response.Has("error")
 }
 
 // actor returns the name of a new actor who holds a token, or none.

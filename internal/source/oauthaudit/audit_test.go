@@ -138,3 +138,16 @@ func TestARulesVerdictComesFromTheReport(t *testing.T) {
 		}
 	}
 }
+
+func TestTheLabsTokenGoesToNoOtherServer(t *testing.T) {
+	for _, other := range []oauthaudit.Lab{{ClientID: "unknown", Scope: oauthlab.Scope}, {ClientID: oauthlab.ClientID, Scope: "other"}} {
+		lab := newLab(t)
+		other.TokenPrefix, other.Found = prefix, func() { t.Error("it was taken for the lab") }
+		run(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.Contains(r.Header.Get("Authorization"), prefix) || r.URL.Path == "/register" {
+				t.Errorf("%s got %s", r.URL.Path, r.Header.Get("Authorization"))
+			}
+			lab.ServeHTTP(w, r)
+		}), oauthaudit.Options{Lab: &other})
+	}
+}

@@ -99,7 +99,10 @@ func (a *audit) prepareClient() (*oauth.Client, error) {
 
 // register also arranges to delete the client afterwards, where the provider allows it (RFC 7592).
 func (a *audit) register(client *oauth.Client) (*oauth.Reply, error) {
+	usual := client.Scope
+	client.Scope = strings.TrimSpace(usual + " " + a.NarrowScope) // it will ask for each
 	reply, err := client.Register(a.ctx)
+	client.Scope = usual
 	if err != nil {
 		return nil, err
 	}

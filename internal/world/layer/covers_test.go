@@ -14,7 +14,9 @@ func TestCovers(t *testing.T) {
 		"/home/me": ours, "/home/me/app": ours, "/home/me/drive": ours, "/home/me/notes": ours,
 		"/tmp": open, "/tmp/mine": ours, "/tmp/root": theirs, "/tmp/root/mine": ours}
 	m := machine{
-		rights: func(folder string) (bool, bool) { return folders[folder] == ours || folders[folder] == open, folders[folder] == ours },
+		rights: func(folder string) (bool, bool) {
+			return folders[folder] == ours || folders[folder] == open, folders[folder] == ours
+		},
 		subfolders: func(parent string) (found []string) {
 			for folder := range folders {
 				if folder != "/" && filepath.Dir(folder) == parent {
