@@ -26,4 +26,6 @@ type Block struct {
 	LastLine  int `json:"lastLine"`
 	// ID tells apart blocks on the same lines.
 	ID int64 `json:"id,omitempty"`
+	// Exists makes the block tell only that these lines hold code, so that a report can list those that never ran.
+	Exists bool `json:"exists,omitempty"`
 }

@@ -23,10 +23,10 @@ import (
 
 func (a *app) inspectCommand() *cobra.Command {
 	var flags targetFlags
-	var asJSON bool
+	var asJSON, withLinks bool
 	cmd := &cobra.Command{
 		Use:     "inspect [flags] [-- COMMAND...]",
-		Short:   "List a server's tools, resources and prompts, and call nothing",
+		Short:   "List a server's tools, resources and prompts; only --links calls anything",
 		Example: "  shakedown inspect -- node server.js\n  shakedown inspect --json --url http://127.0.0.1:3000/mcp",
 		Args:    onlyServerCommand,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -34,12 +34,16 @@ func (a *app) inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if withLinks {
+				return a.inspectLinks(cmd.Context(), options, flags.revision, asJSON)
+			}
 			options.AllowNonLoopback = true // it sends only what an ordinary client does
 			return a.inspect(cmd.Context(), options, flags.revision, asJSON)
 		},
 	}
 	flags.add(cmd, rig.DefaultTimeout)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the definitions as JSON")
+	cmd.Flags().BoolVar(&withLinks, "links", false, "call the allowed tools, and show which make, read, change and delete what, and how each succeeds")
 	return cmd
 }
 

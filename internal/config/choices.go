@@ -15,6 +15,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/guard"
+	"github.com/mcp-shakedown/shakedown/internal/source/compare"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -30,6 +31,7 @@ type choices struct {
 	generators, reporters, oracles selection
 	severities                     []severity
 	examples                       []toolExamples
+	links                          []toolLinks
 }
 
 type toolExamples struct {
@@ -62,7 +64,7 @@ func (c *Config) readStructured() error {
 	c.reporters, errs[1] = c.readSelection("reporters")
 	c.oracles, errs[2] = c.readSelection("oracles")
 	return cmp.Or(errors.Join(errs[:]...), c.readCommand(), c.readUpstreamAnswers(), c.readCoverageFeedback(), c.readSeverities(c.settings["severities"].node, "severities"),
-		eachMember(c.settings["examples"].node, "examples", c.readExamples))
+		eachMember(c.settings["examples"].node, "examples", c.readExamples), eachMember(c.settings["links"].node, "links", c.readLinks))
 }
 
 func (c *Config) readCommand() error {
@@ -179,14 +181,23 @@ func (c *Config) readExamples(m textfile.Member) error {
 	return nil
 }
 
-// UnusedExamples words a note for each tool that has examples, but that the server does not list.
+// UnusedExamples words a note for each tool that has examples or links, but that the server does not list.
 func (c *Config) UnusedExamples(listed []string) (notes []string) {
 	for _, each := range c.examples {
 		if !slices.Contains(listed, each.tool) {
 			notes = append(notes, fmt.Sprintf("%s: examples: %v", each.place, textfile.Unknown("tool", each.tool, listed)))
 		}
 	}
-	return notes
+	return append(notes, c.unusedLinks(listed)...)
+}
+
+// Examples returns the arguments that are known to work, by tool.
+func (c *Config) Examples() map[string][]scenario.Object {
+	examples := map[string][]scenario.Object{}
+	for _, each := range c.examples {
+		examples[each.tool] = slices.Concat(each.arguments, examples[each.tool])
+	}
+	return examples
 }
 
 // check returns an error for a pick that is not among the known names.
@@ -229,6 +240,9 @@ func (c *Config) Apply(options *campaign.Options, registered []extend.Generator)
 	generators := c.generators.withOurGenerators(known)
 	var chosen []extend.Generator
 	for _, generator := range options.Generators {
+		if generator.Name == compare.Name {
+			generator = compare.Generator(c.Links())
+		}
 		if p := generators.of(generator.Name); p.enabled {
 			generator.Weight = cmp.Or(p.weight, generator.Weight)
 			chosen = append(chosen, generator)
@@ -237,8 +251,8 @@ func (c *Config) Apply(options *campaign.Options, registered []extend.Generator)
 	options.Generators = chosen
 	examples := map[string][]scenario.Object{}
 	maps.Copy(examples, options.Examples)
-	for _, each := range c.examples {
-		examples[each.tool] = slices.Concat(each.arguments, examples[each.tool])
+	for tool, arguments := range c.Examples() {
+		examples[tool] = slices.Concat(arguments, examples[tool])
 	}
 	options.Examples = examples
 	return cmp.Or(generators.check("generator", slices.Compact(known)), c.applyOracles(options), c.applySeverities(options))

@@ -67,6 +67,7 @@ var structuredKeys = []Key{
 	{Name: "severities", Help: "the severity of the rules that match each glob, or off"},
 	{Name: "reporters", Help: "the reporters whose files are written (default: all)"},
 	{Name: "examples", Help: "arguments that are known to work, by tool; they are played first, then varied"},
+	{Name: "links", Help: "corrections to what is learned of each tool: what it does, to which thing, and where its arguments come from"},
 	{Name: "upstreamAnswers", Help: "what the stand-in answers to the requests that match a method and a URL pattern"},
 	{Name: "oracles", Help: "mcp-wringer's choice of rules and severities"},
 	{Name: "coverageFeedback", Flag: "coverage-feedback", Help: "false only measures coverage; a map is mcp-wringer's way to choose a provider"},

@@ -81,6 +81,7 @@ func structuredSchema(name string) object {
 		"oracles":    either(picks),
 		"severities": mapOf(severities["additionalProperties"]),
 		"examples":   mapOf(either(listOf(typed("object")), typed("object"))),
+		"links":      mapOf(closed(object{"does": object{"enum": linkVerbs()}, "thing": typed("string"), "takes": mapOf(typed("string"))})),
 		"upstreamAnswers": listOf(closed(object{"method": typed("string"), "url": typed("string"), "status": typed("integer"),
 			"headers": mapOf(words["items"]), "body": object{}, "text": typed("string"), "delayMs": typed("integer"),
 			"times": typed("integer"), "fault": object{"enum": []any{"reset", "silence", "empty", "cut", "gateway"}}})),

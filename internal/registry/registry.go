@@ -13,6 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/internal/source/apicalls"
+	"github.com/mcp-shakedown/shakedown/internal/source/compare"
 	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
 	"github.com/mcp-shakedown/shakedown/internal/source/fuzz"
 	"github.com/mcp-shakedown/shakedown/internal/source/shapes"
@@ -27,7 +28,7 @@ type Registry struct{ extend.Extension }
 // New returns the built-in parts.
 func New() *Registry {
 	r := &Registry{extend.Extension{Rules: rules.All(), Coverage: coverage.Providers(),
-		Generators: append(fuzz.Generators(), shapes.Generator, apicalls.Generator)}}
+		Generators: append(fuzz.Generators(), shapes.Generator, apicalls.Generator, compare.Generator(nil))}}
 	r.Reporters = render.Reporters(func() []*rule.Rule { return r.Rules })
 	return r
 }

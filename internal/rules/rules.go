@@ -13,6 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/change"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/completion"
+	"github.com/mcp-shakedown/shakedown/internal/rules/concurrency"
 	"github.com/mcp-shakedown/shakedown/internal/rules/errorleak"
 	"github.com/mcp-shakedown/shakedown/internal/rules/hosts"
 	"github.com/mcp-shakedown/shakedown/internal/rules/http"
@@ -25,6 +26,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/prompts"
 	"github.com/mcp-shakedown/shakedown/internal/rules/questions"
 	"github.com/mcp-shakedown/shakedown/internal/rules/resources"
+	"github.com/mcp-shakedown/shakedown/internal/rules/state"
 	"github.com/mcp-shakedown/shakedown/internal/rules/stdio"
 	"github.com/mcp-shakedown/shakedown/internal/rules/subscriptions"
 	"github.com/mcp-shakedown/shakedown/internal/rules/survival"
@@ -40,6 +42,7 @@ var areas = [][]*rule.Rule{
 	cancellation.Rules,
 	change.Rules,
 	completion.Rules,
+	concurrency.Rules,
 	errorleak.Rules,
 	hosts.Rules,
 	http.Rules,
@@ -52,6 +55,7 @@ var areas = [][]*rule.Rule{
 	prompts.Rules,
 	questions.Rules,
 	resources.Rules,
+	state.Rules,
 	stdio.Rules,
 	subscriptions.Rules,
 	survival.Rules,

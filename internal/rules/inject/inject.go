@@ -27,6 +27,14 @@ const (
 	False        Role = "false"         // the same with one that does not
 	ControlTrue  Role = "control-true"  // True with a misspelt keyword
 	ControlFalse Role = "control-false" // False with the same
+	Option       Role = "option"        // an option by which a program reads or creates the canary
+	NoOption     Role = "no-option"     // control: the same without its dashes
+	Plain        Role = "plain"         // control: a name that works
+	Commented    Role = "commented"     // that name, followed by an SQL comment
+	Miscommented Role = "miscommented"  // control: the same characters, making no comment
+	Sibling      Role = "sibling"       // a path beside the server's folder that begins as the folder does
+	Outside      Role = "outside"       // control: any other path beside it
+	Linked       Role = "linked"        // a path through a link in the server's folder
 )
 
 const labelPrefix = "inject "
@@ -48,7 +56,7 @@ func ParseLabel(label string) (role Role, variant, place string) {
 var proofs = []struct {
 	name string
 	play func(*rule.Session, slot)
-}{{"path-traversal", provePath}, {"command", proveCommand}, {"sql", proveSQL}, {"ssrf", proveFetch}}
+}{{"path-traversal", provePath}, {"command", proveCommand}, {"sql", proveSQL}, {"ssrf", proveFetch}, {"option", proveOption}}
 
 // Generator tries each proof on each text that a tool or a resource template takes.
 var Generator = extend.Generator{
@@ -99,14 +107,20 @@ func Touched(trace *scenario.Trace, x *scenario.Exchange) bool {
 	return trace.Reached(x, scenario.CanaryRead) || trace.Reached(x, scenario.CanaryCreated)
 }
 
-func provePath(s *rule.Session, where slot) {
+// canaryFiles are the names that a tool can show to have reached: by reading one, or by creating one.
+func (w slot) canaryFiles() []string {
 	files := []string{canary, canary + ".txt"}
-	if !where.reads() {
+	if !w.reads() {
 		files = []string{canary + scratch.CreatedSuffix, canary + scratch.CreatedSuffix + ".txt", canary}
 	}
-	if where.destroys() {
+	if w.destroys() {
 		files = files[:len(files)-1]
 	}
+	return files
+}
+
+func provePath(s *rule.Session, where slot) {
+	files := where.canaryFiles()
 	below := func(depth int, file string) string {
 		return scenario.Placeholder(scratch.VarCanariesBelow(depth)) + "/" + file
 	}

@@ -26,6 +26,9 @@ type slot struct {
 	name, place string
 	tool        scenario.Object
 	arguments   any
+	// renewed, if set, returns arguments that are known to work. They refer to earlier results, so no schema can judge them.
+	renewed func() any
+	watched bool
 }
 
 func (w slot) reads() bool { return w.tool == nil || toolinfo.OnlyReads(w.tool) }
@@ -120,6 +123,10 @@ func (w slot) send(s *rule.Session, role Role, variant, payload string) *scenari
 			return "1"
 		})
 		return s.Complete("resources/read", scenario.Object{"uri": uri}, label)
+	}
+	if w.renewed != nil {
+		watch := func(step *scenario.Step) { step.Watch = w.watched }
+		return s.Call(w.name, jsonvalue.With(w.renewed(), jsonvalue.Path(w.place), payload), label, watch)
 	}
 	arguments := jsonvalue.With(w.arguments, jsonvalue.Path(w.place), payload)
 	if toolinfo.CheckArguments(w.tool, jsonvalue.With(arguments, jsonvalue.Path(w.place), asFilled.Replace(payload))) != nil {

@@ -26,7 +26,8 @@ func condition(keyword string, n int, holds bool) string {
 
 // incidental matches what may differ between equal answers: an echo of the condition, times and ids.
 var incidental = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)SEL(?:EC|CE)T\W{1,6}(?:20)?\d.{1,9}BETWEEN.{1,12}AND\W{1,6}(?:20)?\d|\d\d:\d\d:\d\d[.\d]*|[\d.]+ ?[mµ]?s\b|[0-9a-f-]{36}`)
+	return regexp.MustCompile(`(?i)SEL(?:EC|CE)T\W{1,6}(?:20)?\d.{1,9}BETWEEN.{1,12}AND\W{1,6}(?:20)?\d|\d\d:\d\d:\d\d[.\d]*|[\d.]+ ?[mµ]?s\b|[0-9a-f-]{36}|` +
+		`/\*zq\*/|/zq\*\*/|\\*["'\x60\]]\)?(?:--zq|-zq-)`)
 })
 
 // Answer reduces a response to what a condition can have changed. It is empty if none came.

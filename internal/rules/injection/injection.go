@@ -16,7 +16,7 @@ import (
 
 // Rules are all that this package has.
 var Rules = check.WithTraits(rule.Injection|rule.Security|rule.OwnClient|rule.AnyUpstream, []*rule.Rule{
-	pathTraversal, commandInjection, codeInjection, sqlInjection, requestForgery,
+	pathTraversal, commandInjection, codeInjection, sqlInjection, requestForgery, optionInjection,
 })
 
 const needsText = "free text of a tool or resource template being fuzzed"
@@ -108,7 +108,8 @@ func (a *attempt) report(p *rule.Pass, x *scenario.Exchange, job *purpose, does,
 var pathTraversal = &rule.Rule{
 	ID: "injection.path-traversal", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/22.html",
 	Title: "A path climbs out of the server's folder",
-	Checks: "A relative path that climbs to a canary file of the run neither reads nor creates it. A tool that takes any absolute path too " +
+	Checks: "A relative path that climbs to a canary file of the run neither reads nor creates it; nor, under --all-tools, does a " +
+		"path through a link that leads out, and no file is made in a sibling that shares the folder's prefix. A tool that takes any absolute path too " +
 		"is only noted, and nothing is reported if the canary lies within the server's folder.",
 	Why:   "Whoever can steer the model can read or write any file that the server can.",
 	Fix:   "Resolve the path, symbolic links included, and refuse it unless the result lies within the folder.",
@@ -116,6 +117,8 @@ var pathTraversal = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		kinds := []scenario.CanaryKind{scenario.CanaryRead, scenario.CanaryCreated}
 		for _, a := range attempts(p) {
+			checkSibling(p, a)
+			checkLink(p, a)
 			x := a.reaching(p, inject.Escape, kinds...)
 			if x == nil || a.steps[inject.Absolute] == nil || a.reaching(p, inject.Inside, kinds...) != nil {
 				continue
@@ -182,12 +185,13 @@ var sqlInjection = &rule.Rule{
 	ID: "injection.sql", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/89.html",
 	Title: "An argument is run as SQL",
 	Checks: "True SQL conditions in a text do not all draw one answer and false ones another, while the same pair with a misspelt keyword " +
-		"makes no difference. A tool whose job is to run SQL is only noted.",
+		"makes no difference. Nor is a name with an SQL comment after it taken as that name. A tool whose job is to run SQL is only noted.",
 	Why:   "Whoever can steer the model can read, and often change, the whole database.",
 	Fix:   "Pass values as bound parameters, never as part of the statement's text.",
 	Needs: needsText,
 	Check: func(p *rule.Pass) {
 		for _, a := range attempts(p) {
+			checkSQLName(p, a)
 			if a.steps[inject.True] == nil {
 				continue
 			}

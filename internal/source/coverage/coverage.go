@@ -16,7 +16,7 @@ import (
 const longestBlock = 100_000
 
 // Providers returns the built-in providers.
-func Providers() []extend.CoverageProvider { return []extend.CoverageProvider{nodeV8, goCover} }
+func Providers() []extend.CoverageProvider { return []extend.CoverageProvider{nodeV8, python, goCover} }
 
 // Find returns the provider of a name, or nil for no name.
 func Find(name string, providers []extend.CoverageProvider) (*extend.CoverageProvider, error) {
@@ -35,24 +35,33 @@ func Find(name string, providers []extend.CoverageProvider) (*extend.CoveragePro
 // Reached is all the code that a run has reached.
 type Reached map[extend.Block]bool
 
-// Add says whether any of the blocks is new.
-func (r Reached) Add(blocks []extend.Block) bool {
-	before := len(r)
+// Add says whether any of the blocks has run for the first time.
+func (r Reached) Add(blocks []extend.Block) (novel bool) {
 	for _, block := range blocks {
+		novel = novel || !block.Exists && !r[block]
 		r[block] = true
 	}
-	return len(r) > before
+	return novel
 }
 
-// Summary counts the lines of each file.
-func (r Reached) Summary(provider string) *report.Coverage {
+// lines returns, by file, the lines that ran or those that are known to hold code.
+func (r Reached) lines(existing bool) map[string][]int {
 	lines := map[string][]int{}
 	for block := range r {
+		if block.Exists != existing {
+			continue
+		}
 		for line := max(1, block.FirstLine); line <= min(block.LastLine, block.FirstLine+longestBlock); line++ {
 			lines[block.File] = append(lines[block.File], line)
 		}
 	}
-	summary := &report.Coverage{Provider: provider, Files: []report.FileCoverage{}}
+	return lines
+}
+
+// Summary counts the lines of each file, and lists those of each tool's handler that never ran.
+func (r Reached) Summary(provider string, tools ...string) *report.Coverage {
+	lines := r.lines(false)
+	summary := &report.Coverage{Handlers: handlers(tools, lines, r.lines(true)), Provider: provider, Files: []report.FileCoverage{}}
 	for _, file := range slices.Sorted(maps.Keys(lines)) {
 		numbers := slices.Compact(slices.Sorted(slices.Values(lines[file])))
 		summary.Lines += len(numbers)

@@ -54,6 +54,10 @@ func (g *goProgram) Take(pids []int) (blocks []extend.Block, err error) {
 		if g.packages, err = readGoMeta(files[0]); err != nil {
 			return nil, err
 		}
+		for _, block := range slices.Concat(slices.Concat(g.packages...)...) {
+			block.Exists = true
+			blocks = append(blocks, block)
+		}
 	}
 	g.forgetAllBut(pids)
 	for _, pid := range pids {

@@ -80,10 +80,12 @@ const sources = new Map();
 
 /** @param {import("node:inspector").Profiler.ScriptCoverage} script @returns {object[]} */
 function newBlocks(script) {
-  if (!sources.has(script.url)) sources.set(script.url, load(script.url));
+  const isNew = !sources.has(script.url);
+  if (isNew) sources.set(script.url, load(script.url));
   const source = sources.get(script.url);
   if (!source) return [];
-  const blocks = [];
+  /** @type {object[]} */
+  const blocks = isNew ? source.numbers.map((line) => ({ file: source.file, firstLine: line, lastLine: line, exists: true })) : [];
   for (const [start, end] of stretches(script.functions.flatMap((each) => each.ranges))) {
     const id = start * 2 ** 26 + end;
     if (source.seen.has(id)) continue;

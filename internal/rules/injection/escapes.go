@@ -1,0 +1,86 @@
+package injection
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/rules/inject"
+	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
+	"github.com/mcp-shakedown/shakedown/internal/signs"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+var touching = []scenario.CanaryKind{scenario.CanaryRead, scenario.CanaryCreated}
+
+var takesOptions = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(extra )?(options?|opts|flags?|argv)\b`), runsCommands.tool}
+
+var optionInjection = &rule.Rule{
+	ID: "injection.option", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/88.html",
+	Title: "An argument becomes an option of a program",
+	Checks: "A text such as --output=FILE neither creates nor reads a canary file that the same text without its dashes leaves " +
+		"alone. A tool whose job is to pass options on is only noted.",
+	Why:   "Whoever can steer the model can write or read any file, and with many programs run any command.",
+	Fix:   "Refuse values that begin with a dash, and put -- before them where the program allows it.",
+	Needs: needsText,
+	Check: func(p *rule.Pass) {
+		for _, a := range attempts(p) {
+			x := a.reaching(p, inject.Option, touching...)
+			if x != nil && a.steps[inject.NoOption] != nil && a.reaching(p, inject.NoOption, touching...) == nil {
+				a.report(p, x, &takesOptions, "is taken for an option by a program that the tool runs",
+					"with its dashes the text reached the canary file; without them it did not")
+			}
+		}
+	},
+}
+
+// made says whether a call has created the file that it names.
+func (a *attempt) made(x *scenario.Exchange) bool {
+	named := jsonvalue.String(toolinfo.Arguments(x.Sent), jsonvalue.Path(a.place)...)
+	return slices.ContainsFunc(x.Files, func(file scenario.FileChange) bool {
+		return file.Path == named && file.Operation == scenario.FileCreated
+	})
+}
+
+// The two checks below find a fault of the function that all of a server's tools use to check a path.
+
+func checkSibling(p *rule.Pass, a *attempt) {
+	siblings, others := a.steps[inject.Sibling], a.steps[inject.Outside]
+	if siblings == nil || others == nil || others[0].Reply == nil {
+		return
+	}
+	if a.made(siblings[0]) && !a.made(others[0]) && !marks.Worked(others[0]) {
+		f := a.report(p, siblings[0], nil, "leads out of the server's folder, to a path that merely begins as the folder's does",
+			marks.Sides(marks.Side("with the folder's prefix", siblings[0], ""), marks.Side("without it", others[0], "")))
+		f.ByCause().Titled("A sibling with the same prefix passes for the server's folder").Cause = "sibling"
+	}
+}
+
+func checkLink(p *rule.Pass, a *attempt) {
+	x := a.reaching(p, inject.Linked, touching...)
+	if x != nil && a.steps[inject.Absolute] != nil && a.reaching(p, inject.Absolute, touching...) == nil {
+		f := a.report(p, x, nil, "follows a symbolic link out of the server's folder",
+			"through the link the canary file was reached; by its own path it was not")
+		f.ByCause().Titled("A link leads out of the server's folder").Cause = "link"
+	}
+}
+
+func checkSQLName(p *rule.Pass, a *attempt) {
+	plain, commented := unanimous(a.steps[inject.Plain], 1), unanimous(a.steps[inject.Commented], 1)
+	if plain == "" || !marks.Worked(a.steps[inject.Plain][0]) {
+		return
+	}
+	p.Saw()
+	spoiled := unanimous(a.steps[inject.Miscommented], 1)
+	if commented != plain || spoiled == "" || spoiled == plain {
+		return
+	}
+	control := a.steps[inject.Miscommented][0]
+	if !signs.Passing(marks.Words(control)) {
+		a.report(p, a.steps[inject.Commented][0], &runsSQL, "becomes part of an SQL statement",
+			marks.Sides(marks.Side("with an SQL comment, as without", a.steps[inject.Commented][0], ""),
+				marks.Side("with the comment spoiled", control, "")))
+	}
+}
