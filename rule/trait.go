@@ -28,6 +28,8 @@ const (
 	// Actors rules judge what several users are sent. The others take a server for one user's, and so say nothing
 	// of an actor's request, unless they have the trait Crash or BeforeLogin.
 	Actors
+	// Comparison rules judge labelled steps against each other, and find nothing once one of those is gone.
+	Comparison
 )
 
 // Is says whether the rule has any of the traits.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/extend"
+	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -83,7 +85,12 @@ func (c *campaign) reportCoverage(r *report.Report) {
 	if c.coverage == nil {
 		return
 	}
-	r.Coverage = c.coverage.reached.Summary(c.Coverage.Name)
+	var tools []string
+	for _, tool := range r.Server.Tools {
+		tools = append(tools, toolinfo.Name(tool))
+	}
+	r.Coverage = c.coverage.reached.Summary(c.Coverage.Name, tools...)
+	secret.Scrub(c.rig.Secrets, &r.Coverage.Handlers)
 	if len(c.coverage.reached) == 0 {
 		r.NotTested = append(r.NotTested, report.Gap{Subject: "coverage",
 			Reason: fmt.Sprintf("%s saw no code run; it reads %s", c.Coverage.Name, c.Coverage.Description)})

@@ -53,7 +53,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
 	flags.StringVar(&f.campaign.CorpusDir, "corpus-dir", "", "start from the cases in this `folder`, and add those that drew new responses")
 	flags.StringArrayVar(&f.seedJournals, "seed-journal", nil, "start from the arguments that a real client used, in this `journal` of wrap")
-	flags.StringVar(&f.coverage, "coverage", "", "report the lines reached, and steer by them, with this `provider`: node-v8 or go-cover")
+	flags.StringVar(&f.coverage, "coverage", "", "report the lines reached, and steer by them, with this `provider`: node-v8, python or go-cover")
 	flags.BoolVar(&f.coverageFeedback, "coverage-feedback", true, "with --coverage, vary the cases that reached new code; false only measures")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be called, and call nothing")
 	flags.BoolVar(&f.failIfNoTools, "fail-if-no-tools", false, "exit 2 if no tool could be called")

@@ -73,7 +73,7 @@ func featureDefects() []*Defect {
 			echoBlock(object{"type": "resource", "resource": object{"uri": readmeURI, "text": "Read me."}}))},
 		{Name: "failure-as-protocol-error", Rule: "tools.failure-as-is-error", Intercept: failing(where("tools/call", "/name", "get_note"), jsonrpc.InternalError)},
 		{Name: "arguments-unchecked", Rule: "tools.input-validated", Intercept: replying(where("tools/call", "/name", "echo"), textResult("undefined"))},
-		{Name: "failure-unmarked", Rule: "tools.failure-as-is-error", Setup: echoReturns(textResult("Database error: no such table"))},
+		{Name: "failure-unmarked", Rule: "tools.failure-unmarked", Setup: echoReturns(textResult("Database error: no such table"))},
 		{Name: "reserved-word-trips-handler", Rule: "tools.handler-bug", Cases: 2000,
 			Intercept: replying(where("tools/call", "/arguments/text", "constructor"), toolError("this.seen[text].push is not a function"))},
 		{Name: "date-unparsed", Rule: "tools.garbled-result", Setup: echoReturns(textResult("It is Invalid Date."))},

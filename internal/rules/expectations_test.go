@@ -14,7 +14,12 @@ var testedElsewhere = map[string]string{
 	"upstream.*": needsStandIn, "injection.url": needsStandIn, "error-leak.secret": needsStandIn, "concurrency.blocks-server": needsStandIn,
 	"host.*":   "each limit is tested from both sides in rules/hosts",
 	"change.*": "they need a snapshot; see rules/change, and daily_test.go in command",
+	"state.*":  needsStore, "concurrency.lost-update": needsStore, "injection.option": needsStore, "tools.paging": needsStore,
+	"tools.read-only-writes": needsStore, "tools.not-idempotent": needsStore, "tools.destroys-undeclared": needsStore,
+	"tools.missing-as-success": needsStore,
 }
+
+const needsStore = "it needs a server that keeps things: internal/source/compare tests it on internal/lab/storelab"
 
 func isTestedElsewhere(r *rule.Rule) bool {
 	return guard.MatchAny(slices.Collect(maps.Keys(testedElsewhere)), r.ID)

@@ -28,6 +28,10 @@ func (tr *trial) dropSteps() bool {
 	if tr.repeated() > 1 {
 		return false
 	}
+	if tr.finding.Is(rule.Comparison) && len(tr.body()) <= longestTrial {
+		tr.dropUnread()
+		return len(tr.best.Steps) < before
+	}
 	if len(tr.body()) > longHistory && guilty != nil && guilty.Method != "" {
 		kind := shrink.Only(tr.best.Steps, func(step scenario.Step) bool { return alike(step, guilty) })
 		if len(kind) < before && !tr.exhausted() {

@@ -24,6 +24,8 @@ const (
 type proof struct {
 	best    scenario.Scenario
 	finding *rule.Finding
+	// trace is what came of the best scenario.
+	trace *scenario.Trace
 	// sightings holds the finding of each time that a fresh server showed it.
 	sightings []*rule.Finding
 }
@@ -75,7 +77,7 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 		tr.failed[key] = true
 		return false
 	}
-	tr.proof = proof{best: candidate, finding: f}
+	tr.proof = proof{best: candidate, finding: f, trace: tr.Player.Trace()}
 	if where == fresh {
 		tr.sightings = []*rule.Finding{f}
 	}

@@ -15,7 +15,7 @@ var Rules = []*rule.Rule{lostUpdate}
 
 var lostUpdate = &rule.Rule{
 	ID: "concurrency.lost-update", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/362.html",
-	Traits: rule.OwnClient,
+	Traits: rule.OwnClient | rule.Comparison | rule.AnyUpstream,
 	Title:  "Of calls in flight together, one succeeds and is lost",
 	Checks: "Writes that all stay when they are made one after another also all stay when they are sent at once. A later write " +
 		"must show, so that a store that lags or is full is not blamed.",
@@ -64,7 +64,7 @@ func checkWrites(p *rule.Pass, t *marks.Trial) {
 	addsUp := slices.ContainsFunc(flights, func(x *scenario.Exchange) bool { return stays(t, x) })
 	for _, flight := range flights {
 		read := readFor(t, flight)
-		if read == nil || !promised(flight) || !marks.Answered(read) {
+		if read == nil || !promised(flight) || flight.Reply.Order > later[0].After || !marks.Answered(read) {
 			continue
 		}
 		p.Saw()

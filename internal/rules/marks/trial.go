@@ -209,4 +209,4 @@ func Side(caption string, x *scenario.Exchange, mark string) string {
 }
 
 // Sides joins the sides of a comparison.
-func Sides(sides ...string) string { return strings.Join(sides, "\n") }
+func Sides(sides ...string) string { return strings.Join(sides, " ┃ ") }

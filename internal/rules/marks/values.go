@@ -33,11 +33,11 @@ const (
 var Awkwards = []Awkward{
 	{"dollar", "dollar signs", `$$5 $& $1 100%s`},
 	{"quotes", "quotes", `it's "so"`},
-	{"non-ascii", "text outside ASCII", "Zoë 東京 😀"},
+	{"non-ascii", "characters outside ASCII", "Zoë 東京 😀"},
 	{"backslash", "backslashes", `C:\new\table`},
 	{Newline, "line breaks", "one\ntwo"},
 	// Three bytes a character, so that buffers of any power of two end inside one.
-	{LongRun, "text outside ASCII", strings.Repeat("東", 3000)},
+	{LongRun, "characters outside ASCII", strings.Repeat("東", 3000)},
 }
 
 // Witness is harmless punctuation. A store that changes even this makes slugs or keywords, and does so on purpose.

@@ -11,7 +11,7 @@ import (
 )
 
 var readOnlyWrites = &rule.Rule{
-	ID: "tools.read-only-writes", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations, Traits: rule.Security,
+	ID: "tools.read-only-writes", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations, Traits: rule.Security | rule.AnyUpstream,
 	Title: "A tool that is marked read-only writes",
 	Checks: "A tool with readOnlyHint does not change what a later read shows, create or delete a file that it is given, or send " +
 		"PUT, PATCH or DELETE upstream. A cache, a log or a counter of calls is no change.",

@@ -66,7 +66,7 @@ func checkPages(p *rule.Pass, t *marks.Trial) {
 		complete = ended || len(paged) == noted(large, 0)
 	}
 	skipped := slices.ContainsFunc(whole, func(item string) bool { return !slices.Contains(paged, item) })
-	evidence := fmt.Sprintf("in one page: %s\nin pages of %d: %s", list(whole), size, strings.Join(shown, " "))
+	evidence := marks.Sides("in one page: "+list(whole), fmt.Sprintf("in pages of %d: %s", size, strings.Join(shown, " ")))
 	switch {
 	case repeated(paged) != "":
 		report(p, t, "pages", "%s gives an item on two pages.", last.Tool).Showing(evidence)

@@ -14,7 +14,7 @@ import (
 )
 
 // Rules are all that this package has.
-var Rules = check.WithTraits(rule.OwnClient, []*rule.Rule{
+var Rules = check.WithTraits(rule.OwnClient|rule.Comparison, []*rule.Rule{
 	writeLost, valueChanged, deleteIgnored, failedCallChanged,
 	readOnlyWrites, notIdempotent, destroysUndeclared, paging, missingAsSuccess,
 })

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -126,7 +125,7 @@ func checkInteger(p *rule.Pass, t *marks.Trial) {
 		p.Seen = p.Seen || strings.Contains(text, marks.LargeInteger)
 		if got := marks.Rounded(text); got != "" && marks.Worked(after) {
 			report(p, t, "large integers", "%s accepts an integer above 2^53, and %s shows another.", t.Act().Tool, after.Tool).
-				Showing(fmt.Sprintf("written: %s\nread: %s", marks.LargeInteger, got))
+				Showing(marks.Sides("written: "+marks.LargeInteger, "read: "+got))
 		}
 	}
 }

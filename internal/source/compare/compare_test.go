@@ -10,24 +10,28 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/lab/storelab"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
+	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/source/compare"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 var judged = []string{"state.*", "concurrency.lost-update", "injection.*", "tools.read-only-writes", "tools.not-idempotent",
 	"tools.destroys-undeclared", "tools.paging", "tools.missing-as-success", "tools.failure-unmarked", "tools.handler-bug",
 	"tools.garbled-result"}
 
-func run(t *testing.T, server *scripted.Server, only ...string) (result *report.Report) {
+func run(t *testing.T, server *scripted.Server, generator extend.Generator, cases int, only ...string) (result *report.Report) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Seed: 1, Cases: 330, Duration: time.Hour,
+		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Seed: 1, Cases: cases, Duration: time.Hour,
 			Workers: 1, Confirmations: 1, Restart: campaign.OnFailure, FailOn: rule.High, Rules: rules.All(), OnlyRules: only,
-			Generators: []extend.Generator{compare.Generator(nil)}}
+			Generators: []extend.Generator{generator}}
 		for _, tool := range server.Tools {
 			options.AllowTools = append(options.AllowTools, tool.Name)
 		}
@@ -39,28 +43,75 @@ func run(t *testing.T, server *scripted.Server, only ...string) (result *report.
 	return result
 }
 
+// kindsOf holds the trials that each rule judges.
+var kindsOf = map[string][]marks.Kind{
+	"state.write-lost":    {marks.Create, marks.Update, marks.Untouched, marks.Neighbour},
+	"state.value-changed": {marks.Value}, "state.delete-ignored": {marks.Delete}, "state.failed-call-changed": {marks.Fail},
+	"tools.read-only-writes": {marks.Read}, "tools.not-idempotent": {marks.Repeat}, "tools.paging": {marks.Page},
+	"tools.destroys-undeclared": {marks.Keep, marks.Collide}, "concurrency.lost-update": {marks.Race},
+	"tools.missing-as-success": {marks.Ghost}, "tools.failure-unmarked": {marks.Ghost}, "tools.handler-bug": {marks.Ghost},
+	"injection.sql": {"injection"},
+}
+
+// allTrials is a budget in which all but the injections are played, and mostCalls the size of the longest reproducer.
+const allTrials, mostCalls = 170, 7
+
+func recurs(t *testing.T, f *rule.Finding, server *scripted.Server) (found bool) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		options := server.Options(t)
+		for _, tool := range server.Tools {
+			options.AllowTools = append(options.AllowTools, tool.Name)
+		}
+		r, p := scripted.Open(t, options)
+		err := r.Revisions(p, f.Revision, func(described *scenario.Server) bool {
+			trace, err := p.Play(*f.Scenario, described)
+			if err != nil {
+				t.Fatal(err)
+			}
+			found = slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(g *rule.Finding) bool { return g.RuleID == f.RuleID })
+			return false
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	return found
+}
+
 func TestEachFlawIsCaught(t *testing.T) {
 	for _, flaw := range slices.Sorted(maps.Keys(storelab.Flaws)) {
 		t.Run(flaw, func(t *testing.T) {
 			t.Parallel()
 			ruleID, tool := storelab.Flaws[flaw][0], storelab.Flaws[flaw][1]
-			findings := run(t, storelab.Server(flaw), ruleID).Findings
+			findings := run(t, storelab.Server(flaw), compare.Only(kindsOf[ruleID]...), 100, ruleID).Findings
 			caught := func(f *rule.Finding) bool { return f.Severity != rule.Info && strings.Contains(f.Message, tool) }
 			if !slices.ContainsFunc(findings, caught) {
 				t.Errorf("%s did not blame %s; it has %d findings", ruleID, tool, len(findings))
 			}
 			for _, f := range findings {
-				t.Logf("%s %s (%d steps)\n%s", f.Severity, f.Message, len(f.Scenario.Steps)-2, f.Evidence)
+				if calls := strings.Count(string(jsonvalue.Encode(f.Scenario.Steps)), "tools/call"); calls > mostCalls {
+					t.Errorf("%s takes %d calls", f.Message, calls)
+				}
+				if f.Is(rule.Comparison) && recurs(t, f, storelab.Server()) {
+					t.Errorf("the reproducer of %q fails on the correct server too", f.Message)
+				}
 			}
 		})
 	}
 }
 
 func TestWhatOnlyLooksGuiltyIsNotEvenSuspected(t *testing.T) {
+	var kinds []marks.Kind
+	for ruleID, own := range kindsOf {
+		if ruleID != "injection.sql" {
+			kinds = append(kinds, own...)
+		}
+	}
 	for _, quirk := range storelab.Quirks {
 		t.Run(quirk, func(t *testing.T) {
 			t.Parallel()
-			result := run(t, storelab.Server(quirk), judged...)
+			result := run(t, storelab.Server(quirk), compare.Only(kinds...), allTrials, judged...)
 			for _, suspect := range result.Unconfirmed {
 				result.Findings = append(result.Findings, suspect.Finding)
 			}
@@ -73,7 +124,7 @@ func TestWhatOnlyLooksGuiltyIsNotEvenSuspected(t *testing.T) {
 
 func TestACorrectServerPassesEachRuleWithEveryToolWorking(t *testing.T) {
 	server := storelab.Server()
-	result := run(t, server, judged...)
+	result := run(t, server, compare.Generator(nil), allTrials+100, judged...)
 	for _, f := range result.Findings {
 		t.Errorf("%s: %s\n%s", f.RuleID, f.Message, f.Evidence)
 	}
