@@ -61,7 +61,7 @@ func (c *campaign) toolGaps(r *report.Report) []report.Gap {
 		case c.timedOut(name):
 			gap.Reason = fmt.Sprintf("no call finished within %s; raise --timeout if it is slow", c.rig.Timeout)
 		default:
-			gap.Reason = "no call succeeded, so only its error paths were tested"
+			gap.Reason = c.neverWorked(name, len(c.setting(r.Server).Tools) < len(r.Server.Tools))
 		}
 		gaps = append(gaps, gap)
 	}

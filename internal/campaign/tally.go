@@ -27,13 +27,15 @@ type tally struct {
 	// reached holds the tools that made a request of the stand-in, and wants those that failed for want of one.
 	reached apicalls.Reached
 	wants   map[string]string
+	// refusals holds those of each tool, or nil once it has worked.
+	refusals map[string]refusals
 }
 
 type statistics map[[2]string]*report.Statistics
 
 func newTally() tally {
 	return tally{tools: statistics{}, types: statistics{}, skippedProbes: map[string]string{}, limits: map[string]bool{},
-		reached: apicalls.Reached{}, wants: map[string]string{}}
+		reached: apicalls.Reached{}, wants: map[string]string{}, refusals: map[string]refusals{}}
 }
 
 func (t *tally) add(r result) {
@@ -67,6 +69,7 @@ func (t *tally) countTools(r result) {
 	}
 	for _, x := range calls {
 		t.noteWants(x)
+		t.noteRefusal(r, x)
 		t.tools.count(x.Tool, r.played.Phase, x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
 	}
 }

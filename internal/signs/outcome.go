@@ -14,9 +14,11 @@ func wording(pattern string) func(text string) bool {
 // What a tool's answer or description says of the outcome. Each is used to hold back a finding, unless it says
 // otherwise, so a match too many costs no more than a missed defect.
 var (
-	// Missing tells that the thing asked for is not there. It is used to support a finding.
-	Missing = wording(`not found|no such|(does ?n[o']t|not) exist|ENOENT|could ?n[o']t find|cannot find|` +
+	// NotThere tells that the thing asked for is not there. It is used to support a finding.
+	NotThere = wording(`not found|no such|(does ?n[o']t|not) exist|ENOENT|could ?n[o']t find|cannot find|` +
 		`\bno \w+ (with|named|called|found)\b|\bunknown \w+`)
+	// CannotWrite tells that a file or a database is closed to writing. It is used for advice.
+	CannotWrite = wording(`read.?only|permission denied|not permitted|\bE(ACCES|ROFS|PERM)\b|unable to open database`)
 	// Passing tells of a failure that will be over soon, such as a rate limit.
 	Passing = wording(`rate.?limit|too many|try again|retry|slow down|throttl|quota|busy|locked|temporar|timed? ?out|` +
 		`unavailable|\b429\b`)

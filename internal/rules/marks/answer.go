@@ -107,7 +107,7 @@ func Answered(x *scenario.Exchange) bool {
 	if Worked(x) {
 		return len(Words(x)) > maxSentence || !signs.Passing(Words(x))
 	}
-	return x.Reply != nil && signs.Missing(Words(x)) && !signs.Passing(Words(x))
+	return x.Reply != nil && signs.NotThere(Words(x)) && !signs.Passing(Words(x))
 }
 
 var nothing = regexp.MustCompile(`(?i)^(\[\s*\]|\{\s*"\w+":\s*\[\s*\]\s*\}|no \w+( found| yet)?\.?)$`)
