@@ -104,7 +104,8 @@ if (require("node:worker_threads").isMainThread && !/\/(npm|pnpm|yarn|corepack)\
   session.connect();
   session.post("Profiler.enable");
   session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-  const address = path.join(__dirname, String(process.pid));
+  // In a PID namespace, /proc knows the process by the id that is seen from outside.
+  const address = path.join(__dirname, fs.existsSync("/proc/self") ? fs.readlinkSync("/proc/self") : String(process.pid));
   fs.rmSync(address, { force: true });
   const server = net.createServer((socket) => {
     socket.unref().on("error", () => {});

@@ -119,7 +119,8 @@ def serve(listener: socket.socket) -> None:
 
 
 def start() -> None:
-    address = os.path.join(HERE, str(os.getpid()))
+    # In a PID namespace, /proc knows the process by the id that is seen from outside.
+    address = os.path.join(HERE, os.readlink("/proc/self") if os.path.islink("/proc/self") else str(os.getpid()))
     with contextlib.suppress(FileNotFoundError):
         os.remove(address)
     listener = socket.socket(socket.AF_UNIX)
