@@ -98,6 +98,7 @@ const (
 // RuleOutcome is how one rule fared, overall and in each revision that it applies to.
 type RuleOutcome struct {
 	ID        string            `json:"id"`
+	Aliases   []string          `json:"aliases,omitempty"`
 	Status    Status            `json:"outcome"`
 	Reason    string            `json:"reason,omitempty"`
 	Revisions map[string]Status `json:"revisions,omitempty"`

@@ -20,16 +20,18 @@ const (
 // Finding is one defect.
 type Finding struct {
 	// ID comes from the rule, the place (method and tool) and the cause, never from the input. See also ByCause.
-	ID       string   `json:"id"`
-	RuleID   string   `json:"ruleId"`
-	Severity Severity `json:"severity"`
-	Title    string   `json:"title"`
-	Message  string   `json:"message"`
-	Cite     string   `json:"cite"`
-	Revision string   `json:"revision"`
-	Method   string   `json:"method"`
-	Tool     string   `json:"tool"`
-	Layer    Layer    `json:"layer"`
+	ID string `json:"id"`
+	// FormerIDs are the ids that it has under the aliases of its rule.
+	FormerIDs []string `json:"formerIds,omitempty"`
+	RuleID    string   `json:"ruleId"`
+	Severity  Severity `json:"severity"`
+	Title     string   `json:"title"`
+	Message   string   `json:"message"`
+	Cite      string   `json:"cite"`
+	Revision  string   `json:"revision"`
+	Method    string   `json:"method"`
+	Tool      string   `json:"tool"`
+	Layer     Layer    `json:"layer"`
 	// Cause tells this defect from others of its rule and place. It holds nothing that varies with the input.
 	Cause       string `json:"cause"`
 	Occurrences int    `json:"occurrences"`

@@ -47,8 +47,10 @@ func ParseSeverity(name string) (Severity, error) {
 // Rule is one thing that a server can get wrong.
 type Rule struct {
 	// ID is "area.name".
-	ID    string
-	Level Level
+	ID string
+	// Aliases are the ids of rules that were merged into this one. Filters, baselines and reproducers may still use them.
+	Aliases []string
+	Level   Level
 	// Severity is the usual one; a finding may set its own.
 	Severity Severity
 	// Cite is a section of the specification, such as "basic#notifications", or a URL.
@@ -81,6 +83,9 @@ func (r *Rule) Area() string {
 	area, _, _ := strings.Cut(r.ID, ".")
 	return area
 }
+
+// Names returns the id, and then the aliases.
+func (r *Rule) Names() []string { return append([]string{r.ID}, r.Aliases...) }
 
 // Applies says whether the rule holds in a revision and on a transport.
 func (r *Rule) Applies(revision, transport string) bool {

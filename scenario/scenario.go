@@ -40,6 +40,7 @@ const (
 	Measure       StepType = "measure"        // record the memory that the server holds
 	AwaitUpstream StepType = "await-upstream" // wait until the last request has reached the stand-in, or is answered
 	Link          StepType = "link"           // make a symbolic link at Path that leads To the run's own folder, in a confined server's layer
+	Sockets       StepType = "sockets"        // record the addresses at which the server listens
 	Upstream      StepType = "upstream"       // the stand-in answers by Answers, the first that fits, until the next such step or the case's end
 )
 

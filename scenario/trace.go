@@ -3,6 +3,7 @@ package scenario
 import (
 	"mime"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -28,12 +29,16 @@ type Trace struct {
 	// Endpoint is the server's URL, if it has one, and Fetched holds the exchange of each Fetch step.
 	Endpoint string
 	Fetched  []*Exchange
+	// Started is true if the server is a process that the run started.
+	Started bool
 	// Exit is set if the server's process ended without being told to.
 	Exit *Exit
 	// Shutdown is set if the server's input was closed and its exit awaited.
 	Shutdown *Shutdown
 	// Memory holds the result of each Measure step.
 	Memory []MemorySample
+	// Listening holds the result of the last Sockets step.
+	Listening []netip.AddrPort
 	// Canaries are the run's canaries that the server reached.
 	Canaries []CanaryHit
 	// Limit names a limit of ours that cut the trace short. It is not the server's violation.

@@ -97,7 +97,7 @@ func (o *Options) Check() error {
 		return fmt.Errorf("unknown restart policy %q; use per-case, on-failure or never", o.Restart)
 	}
 	for _, glob := range slices.Concat(o.OnlyRules, o.SkipRules) {
-		if !slices.ContainsFunc(o.Rules, func(r *rule.Rule) bool { return guard.MatchAny([]string{glob}, r.ID) }) {
+		if !slices.ContainsFunc(o.Rules, func(r *rule.Rule) bool { return guard.MatchAny([]string{glob}, r.Names()...) }) {
 			return fmt.Errorf("no rule matches %q; `shakedown list rules` shows them", glob)
 		}
 	}
@@ -111,8 +111,8 @@ func (o *Options) Check() error {
 }
 
 func (o *Options) selected(r *rule.Rule) bool {
-	chosen := len(o.OnlyRules) == 0 || guard.MatchAny(o.OnlyRules, r.ID)
-	return chosen && !guard.MatchAny(o.SkipRules, r.ID)
+	chosen := len(o.OnlyRules) == 0 || guard.MatchAny(o.OnlyRules, r.Names()...)
+	return chosen && !guard.MatchAny(o.SkipRules, r.Names()...)
 }
 
 func (o *Options) selectedRules() []*rule.Rule {
@@ -127,7 +127,7 @@ func (o *Options) probingRules() []*rule.Rule {
 		areas[r.Area()], areas[lender] = true, true
 	}
 	return slices.DeleteFunc(slices.Clone(o.Rules), func(r *rule.Rule) bool {
-		wanted := areas[r.Area()] && !guard.MatchAny(o.SkipRules, r.ID)
+		wanted := areas[r.Area()] && !guard.MatchAny(o.SkipRules, r.Names()...)
 		return !o.Probes || r.Probe == nil || !wanted
 	})
 }

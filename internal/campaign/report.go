@@ -61,7 +61,7 @@ func (c *campaign) revisions() (all []string) {
 }
 
 func (c *campaign) outcome(each *rule.Rule, r *report.Report) report.RuleOutcome {
-	outcome := report.RuleOutcome{ID: each.ID, Status: report.NotTested, Revisions: map[string]report.Status{}}
+	outcome := report.RuleOutcome{ID: each.ID, Aliases: each.Aliases, Status: report.NotTested, Revisions: map[string]report.Status{}}
 	unconfirmed := slices.ContainsFunc(r.Unconfirmed, func(u report.Unconfirmed) bool { return u.RuleID == each.ID })
 	for _, revision := range r.Revisions {
 		saw := slices.ContainsFunc(c.workers, func(w *worker) bool { return w.judge.Saw(each, revision) })

@@ -38,7 +38,7 @@ func (a *app) explainCommand() *cobra.Command {
 			for _, glob := range globs {
 				before := len(texts)
 				for _, r := range slices.Concat(a.rules, written.Rules) {
-					if guard.MatchAny([]string{glob}, r.ID) {
+					if guard.MatchAny([]string{glob}, r.Names()...) {
 						texts = append(texts, render.Explanation(r))
 					}
 				}

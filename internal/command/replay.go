@@ -77,8 +77,12 @@ func (a *app) replay(ctx context.Context, file *reproducer.File, options rig.Opt
 		return err
 	}
 	inheritWorld(&options.Target, file.Target, trust || file.Trusted())
-	if file.Finding != nil && !slices.ContainsFunc(a.rules, func(r *rule.Rule) bool { return r.ID == file.Finding.RuleID }) {
-		return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
+	if file.Finding != nil {
+		at := slices.IndexFunc(a.rules, func(r *rule.Rule) bool { return slices.Contains(r.Names(), file.Finding.RuleID) })
+		if at < 0 {
+			return fmt.Errorf("the rule %s is not registered, so nothing could show that its finding is gone; pass the --plugin, or use the binary, that reported it", file.Finding.RuleID)
+		}
+		file.Finding.RuleID = a.rules[at].ID // it may have been an alias
 	}
 	r := &replaying{file: file, judge: judge.New(a.rules, nil)}
 	if r.rig, err = rig.Open(options); err != nil {

@@ -287,7 +287,7 @@ func matchRules(rules []*rule.Rule, name, place string) (ids []string, err error
 	var known []string
 	for _, r := range rules {
 		known = append(known, r.ID)
-		if guard.MatchAny(append([]string{name, name + ".*"}, wringerRules[name]...), r.ID) {
+		if guard.MatchAny(append([]string{name, name + ".*"}, wringerRules[name]...), r.Names()...) {
 			ids = append(ids, r.ID)
 		}
 	}

@@ -122,9 +122,11 @@ func fold(text string) string {
 	return strings.Map(func(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }, strings.TrimSpace(text))
 }
 
-// MatchAny says whether a name matches one of the globs, in which * is any text and ? any character.
-func MatchAny(globs []string, name string) bool {
-	return slices.ContainsFunc(globs, func(glob string) bool { return match([]rune(glob), []rune(name)) })
+// MatchAny says whether one of the names matches one of the globs, in which * is any text and ? any character.
+func MatchAny(globs []string, names ...string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return match([]rune(glob), []rune(name)) })
+	})
 }
 
 func match(glob, name []rune) bool {

@@ -69,6 +69,7 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 	var findings []*rule.Finding
 	for _, f := range pass.Findings {
 		f.ID, f.Upstream = f.Fingerprint(), requestsBehind(f.Exchange)
+		f.FormerIDs = j.formerIDs(f)
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}
@@ -93,6 +94,20 @@ func restsOnOldDefinition(f *rule.Finding) bool {
 // misreadsActor says whether a rule that knows of one user only has judged the request of an actor.
 func misreadsActor(f *rule.Finding) bool {
 	return f.Exchange != nil && f.Exchange.Step.ByActor() && !f.Is(rule.Actors|rule.Crash|rule.BeforeLogin)
+}
+
+// formerIDs returns a finding's ids under the aliases of its rule.
+func (j *Judge) formerIDs(f *rule.Finding) (ids []string) {
+	at := slices.IndexFunc(j.rules, func(r *rule.Rule) bool { return r.ID == f.RuleID })
+	if at < 0 {
+		return nil
+	}
+	for _, alias := range j.rules[at].Aliases {
+		former := *f
+		former.RuleID = alias
+		ids = append(ids, former.Fingerprint())
+	}
+	return ids
 }
 
 // Saw says whether a rule has met its situation in a revision.

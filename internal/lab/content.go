@@ -28,21 +28,15 @@ type Content struct {
 // Serving returns the handler of a correct server, in all revisions, that offers only this content.
 func Serving(content Content) http.Handler {
 	s, _ := New(Options{}) // only options can be wrong
-	s.capabilities = func(string) object {
-		if content.List == nil {
-			return object{"tools": object{}}
-		}
-		return object{"tools": object{}, "resources": object{}, "prompts": object{}}
+	capabilities := object{"tools": object{}}
+	if content.List != nil {
+		capabilities["resources"], capabilities["prompts"] = object{}, object{}
 	}
+	s.keepOnly(capabilities, "tools/list", "tools/call", listenMethod)
 	s.tools = []*tool{{name: content.Tool, description: "Harmless; it shows who may call a tool.", input: schemaOf(content.Input),
 		run: func(c *Call, arguments object) (object, *failure) {
 			return structuredResult(c, content.Call(c.Context, arguments)), nil
 		}}}
-	kept := map[string]handler{}
-	for _, method := range []string{"initialize", "server/discover", "ping", "tools/list", "tools/call", "subscriptions/listen"} {
-		kept[method] = s.handlers[method]
-	}
-	s.handlers = kept
 	if content.List != nil {
 		content.addResourcesAndPrompts(s)
 	}

@@ -114,7 +114,7 @@ func featureDefects() []*Defect {
 		{Name: "prompt-argument-unchecked", Rule: "prompts.arguments-validated", Intercept: replying(where("prompts/get", "/arguments/topic", object{}), object{"messages": []any{}})},
 
 		{Name: "completions-undeclared", Rule: "completion.capability-declared", Setup: declaring("/completions", jsonvalue.Remove)},
-		{Name: "completions-unbounded", Rule: "completion.max-100-values", Tamper: setResult("completion/complete", "/completion/values", slices.Repeat([]any{"notes"}, 101))},
+		{Name: "completions-unbounded", Rule: "completion.max-100-values", Revision: protocol.Jul2026, Tamper: tooManyCompletions},
 		{Name: "no-completions-as-internal", Rule: "completion.unsupported-32601", Setup: declaring("/completions", jsonvalue.Remove),
 			Intercept: failing(forMethod("completion/complete"), jsonrpc.InternalError)},
 		{Name: "completes-unknown-prompt", Rule: "completion.unknown-prompt", Intercept: suggesting("/ref/name", protocol.Absent+"prompt")},

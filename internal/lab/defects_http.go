@@ -180,7 +180,7 @@ func httpDefects() []*Defect {
 		})},
 
 		{Name: "any-origin-served", Rule: "http.origin-403", Wrap: ignoringHeader("Origin")},
-		{Name: "origin-compared-with-host", Rule: "http.origin-validated", Wrap: inFront(func(v *visit) {
+		{Name: "origin-compared-with-host", Rule: "http.origin-403", Revision: protocol.Jun2025, Wrap: inFront(func(v *visit) {
 			if v.r.Header.Get("Origin") == "http://"+v.r.Host {
 				v.r.Header.Del("Origin")
 			}

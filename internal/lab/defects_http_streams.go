@@ -125,8 +125,8 @@ func httpStreamDefects() []*Defect {
 			v.onWrite(func(event []byte) []byte { return streamNumber().ReplaceAll(event, []byte("id: ")) })
 		})},
 		{Name: "replay-across-streams", Rule: "http.replay-same-stream", Wrap: stateful(replayEverything)},
-		{Name: "progress-on-next-stream", Rule: "http.sse-messages-related-advised", Setup: crossProgress},
-		{Name: "change-notice-on-any-stream", Rule: "http.sse-notifications-related",
+		{Name: "progress-on-next-stream", Rule: "http.sse-notifications-related", Revision: protocol.Nov2025, Setup: crossProgress},
+		{Name: "change-notice-on-any-stream", Rule: "http.sse-notifications-related", Revision: protocol.Jul2026,
 			Intercept: onListing(func(c *Call) { c.Send(jsonrpc.NewNotification("notifications/tools/list_changed", nil)) })},
 		{Name: "progress-on-get-stream", Rule: "http.get-messages-unrelated", Intercept: onListing(func(c *Call) {
 			if token := c.Message.Get("params", "_meta", "progressToken"); token != nil {

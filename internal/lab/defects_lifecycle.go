@@ -55,7 +55,7 @@ func lifecycleDefects() []*Defect {
 			return false
 		}},
 		{Name: "asks-for-undeclared-roots", Rule: "lifecycle.negotiated-capabilities", Intercept: duringEcho(rootsRequest)},
-		{Name: "undeclared-change-notice", Rule: "lifecycle.negotiated-capabilities-advised",
+		{Name: "undeclared-change-notice", Rule: "lifecycle.negotiated-capabilities", Revision: protocol.Mar2025,
 			Intercept: duringEcho(jsonrpc.NewNotification("notifications/prompts/list_changed", nil))},
 		{Name: "notice-of-later-revision", Rule: "lifecycle.negotiated-version", Revision: protocol.Jun2025,
 			Intercept: duringEcho(jsonrpc.NewNotification("notifications/elicitation/complete", object{"elicitationId": "1"}))},
@@ -173,7 +173,8 @@ func defectsOfList(l protocol.Listing) []*Defect {
 	announces := declaring("/"+area+"/listChanged", true)
 	all = append(all, growsAfter("create_note", l, &Defect{Name: area + "-change-unannounced", Rule: area + ".list-changed-sent", Setup: announces}))
 	if l != protocol.Resources {
-		all = append(all, growsAfter("create_note", l, &Defect{Name: area + "-change-untold-to-listeners", Rule: area + ".list-changed-to-listeners", Setup: announces}))
+		all = append(all, growsAfter("create_note", l, &Defect{Name: area + "-change-untold-to-listeners", Rule: area + ".list-changed-sent",
+			Revision: protocol.Jul2026, Setup: announces}))
 	}
 	return all
 }

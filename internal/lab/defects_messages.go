@@ -125,7 +125,7 @@ func messageDefects() []*Defect {
 			return false
 		})},
 		{Name: "parse-error-id-made-up", Rule: "jsonrpc.unreadable-id-not-invented", Tamper: madeUpID},
-		{Name: "parse-error-id-not-null", Rule: "jsonrpc.unreadable-id-null", Tamper: madeUpID},
+		{Name: "parse-error-id-not-null", Rule: "jsonrpc.unreadable-id-not-invented", Revision: protocol.Jun2025, Tamper: madeUpID},
 	}
 }
 

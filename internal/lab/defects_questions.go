@@ -34,9 +34,13 @@ func withURL(address string) func(*Call, object) { return setQuestion("link_acco
 
 // afterToolUse makes a Tamper hook after which a sampling request has a tool use, and then this content from the user.
 func afterToolUse(content string) func(*Call, object) {
-	return setQuestion("suggest_title", "/messages", jsonvalue.MustParse(`[
+	return setQuestion("suggest_title", "/messages", afterUseOfTool(content))
+}
+
+func afterUseOfTool(content string) any {
+	return jsonvalue.MustParse(`[
 		{"role":"assistant","content":[{"type":"tool_use","id":"use-1","name":"count","input":{}}]},
-		{"role":"user","content":`+content+`}]`))
+		{"role":"user","content":` + content + `}]`)
 }
 
 // onInputRequired makes a Tamper hook that changes each input_required result.
@@ -87,13 +91,13 @@ func questionDefects() []*Defect {
 		{Name: "form-without-message", Rule: "elicitation.request-shape", Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
 		{Name: "input-request-form-without-message", Rule: "elicitation.request-shape", Revision: protocol.Jul2026,
 			Tamper: setQuestion("greet_user", "/message", jsonvalue.Remove)},
-		{Name: "multiple-choice-too-early", Rule: "elicitation.schema-flat", Tamper: withField("tags", `{"type":"array","items":{"type":"string","enum":["a"]}}`)},
-		{Name: "nested-form", Rule: "elicitation.schema-flat-multiselect", Tamper: withField("address", `{"type":"object"}`)},
-		{Name: "form-asks-for-password", Rule: "elicitation.no-sensitive-data", Tamper: withField("password", `{"type":"string"}`)},
+		{Name: "multiple-choice-too-early", Rule: "elicitation.schema-flat", Revision: protocol.Jun2025, Tamper: withField("tags", `{"type":"array","items":{"type":"string","enum":["a"]}}`)},
+		{Name: "nested-form", Rule: "elicitation.schema-flat", Tamper: withField("address", `{"type":"object"}`)},
+		{Name: "form-asks-for-password", Rule: "elicitation.secrets-by-url-only", Revision: protocol.Jun2025, Tamper: withField("password", `{"type":"string"}`)},
 		{Name: "form-asks-for-api-key", Rule: "elicitation.secrets-by-url-only", Tamper: withField("apiKey", `{"type":"string"}`)},
 		{Name: "url-mode-undeclared", Rule: "elicitation.mode-declared"},
-		{Name: "url-elicitation-without-id", Rule: "elicitation.url-request-with-id", Tamper: setQuestion("link_account", "/elicitationId", jsonvalue.Remove)},
-		{Name: "relative-elicitation-url", Rule: "elicitation.url-request", Tamper: withURL("/link")},
+		{Name: "url-elicitation-without-id", Rule: "elicitation.url-request", Tamper: setQuestion("link_account", "/elicitationId", jsonvalue.Remove)},
+		{Name: "relative-elicitation-url", Rule: "elicitation.url-request", Revision: protocol.Jul2026, Tamper: withURL("/link")},
 		{Name: "password-in-elicitation-url", Rule: "elicitation.url-no-user-data", Tamper: withURL("https://zoe:made-up@notes.example.invalid/link")},
 		{Name: "plain-elicitation-url", Rule: "elicitation.url-https", Tamper: withURL("http://notes.example.invalid/link")},
 		{Name: "link-in-form", Rule: "elicitation.form-no-links", Tamper: setQuestion("greet_user", "/message", "Open https://notes.example.invalid/link first.")},

@@ -37,7 +37,7 @@ func resultDefects() []*Defect {
 			Tamper: setResult("prompts/get", "/messages/0/role", "system")},
 		{Name: "completion-values-null", Rule: "completion.result-shape", Tamper: setResult("completion/complete", "/completion/values", nil)},
 		{Name: "blob-content", Rule: "tools.call-result-shape", Setup: echoReturns(object{"content": []any{object{"type": "blob", "data": "AA=="}}})},
-		{Name: "link-in-old-revision", Rule: "lifecycle.negotiated-version-advised", Revision: protocol.Mar2025,
+		{Name: "link-in-old-revision", Rule: "lifecycle.negotiated-version", Revision: protocol.Mar2025,
 			Setup: echoReturns(object{"content": []any{object{"type": "resource_link", "uri": readmeURI, "name": "readme"}}})},
 		{Name: "update-without-uri", Rule: "jsonrpc.server-message-shape", Intercept: onCall("echo", func(c *Call) bool {
 			c.Send(jsonrpc.NewNotification("notifications/resources/updated", object{}))

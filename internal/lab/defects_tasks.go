@@ -203,13 +203,13 @@ func taskDefects() []*Defect {
 			}
 			return updateTask(c, t)
 		})},
-		{Name: "unknown-task-poll-internal-error", Rule: "tasks.ext-get-unknown-32602", Tamper: failingInternally("tasks/get")},
+		{Name: "unknown-task-poll-internal-error", Rule: "tasks.unknown-id-32602", Revision: protocol.Jul2026, Tamper: failingInternally("tasks/get")},
 		{Name: "unknown-task-update-internal-error", Rule: "tasks.ext-write-unknown-32602", Tamper: failingInternally("tasks/update")},
 		{Name: "poll-without-extension", Rule: "tasks.ext-methods-need-capability", Intercept: ahead("tasks/get", assumeTasksExtension)},
 		{Name: "task-subscription-without-extension", Rule: "tasks.ext-listen-needs-capability", Intercept: ahead(listenMethod, assumeTasksExtension)},
 		{Name: "logs-on-task-subscription", Rule: "tasks.ext-no-progress-or-logs",
 			Setup: notifyingSubscribers("notifications/message", object{"level": "info", "data": "The task is running."})},
-		{Name: "extension-task-ids-counted", Rule: "tasks.ext-id-unguessable", Setup: countTaskIDs},
+		{Name: "extension-task-ids-counted", Rule: "tasks.id-unguessable", Revision: protocol.Jul2026, Setup: countTaskIDs},
 		{Name: "task-result-lingers", Rule: "tasks.ext-result-method-gone", Tamper: failingInternally("tasks/result")},
 		{Name: "old-tasks-capability-advertised", Rule: "tasks.ext-no-legacy-capability", Tamper: setResult("server/discover", "/capabilities/tasks", object{})},
 	}

@@ -43,7 +43,7 @@ type Defect struct {
 var defectSets = []func() []*Defect{
 	depthDefects, featureDefects, httpDefects, httpHeaderDefects, httpStreamDefects, injectionDefects,
 	jsonrpcDefects, lifecycleDefects, messageDefects, progressDefects, questionDefects, listDefects,
-	resultDefects, stateDefects, survivalDefects, taskDefects, upstreamDefects,
+	resultDefects, stateDefects, survivalDefects, taskDefects, trafficDefects, upstreamDefects,
 }
 
 // setOf finds the set that holds a defect, by its name.
@@ -72,6 +72,8 @@ var DemoDefects = []string{"failed-request-hidden", "archived-note-crash", "outp
 // Options choose the server's defects and revisions.
 type Options struct {
 	Defects, Revisions []string
+	// Variant, if set, changes its features.
+	Variant Variant
 	// Process stands for the operating system's, for a server that runs inside a test.
 	Process *Process
 }
@@ -124,6 +126,9 @@ func New(options Options) (*Server, error) {
 	}
 	for _, add := range features {
 		add(s)
+	}
+	if options.Variant != nil {
+		options.Variant(s)
 	}
 	for _, name := range options.Defects {
 		set := setOf()[name]

@@ -14,7 +14,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 	"github.com/mcp-shakedown/shakedown/internal/lab/oauthlab"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
-	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/rules"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -78,7 +77,7 @@ func runOnDefect(t *testing.T, defect *lab.Defect) *report.Report {
 		transportName = r.Transports[0]
 	}
 	transportName = cmp.Or(defect.Transport, transportName)
-	served := lab.Options{Defects: []string{defect.Name}}
+	served := lab.Options{Defects: strings.Fields(defect.Name)}
 	options := labtest.Options(target.Spec{})
 	options.Revision, options.Cases = cmp.Or(defect.Revision, revision), cmp.Or(defect.Cases, 1)
 	options.Rules = focusedOn(r)
@@ -93,13 +92,14 @@ func runOnDefect(t *testing.T, defect *lab.Defect) *report.Report {
 	return labtest.RunInMemory(t, transportName, served, options)
 }
 
-// focusedOn returns all rules, with only those probes that --rule would play for one of them. Those that would
-// speak in its place are silenced.
+// focusedOn returns all rules, with only the probe of one, or if it has none, those that --rule would play for it.
+// Those that would speak in its place are silenced.
 func focusedOn(chosen *rule.Rule) (all []*rule.Rule) {
 	lender, _, _ := strings.Cut(chosen.ProbedBy, ".")
 	for _, r := range rules.All() {
 		copied := *r
-		if r.Area() != chosen.Area() && r.Area() != lender {
+		neighbour := r.Area() == chosen.Area() || r.Area() == lender
+		if r != chosen && (chosen.Probe != nil && !slices.Contains(borrowsProbes, chosen.ID) || !neighbour) {
 			copied.Probe, copied.Soak = nil, nil
 		}
 		if slices.Contains(r.Supersedes, chosen.ID) {
@@ -130,8 +130,8 @@ func TestEachDefectBreaksItsRuleAndNoOther(t *testing.T) {
 		if testing.Short() && i%shortSample != 0 {
 			continue
 		}
-		if defect.Smallest != nil {
-			continue // the fuzzer's tests ask more of these
+		if defect.Smallest != nil || isTestedElsewhere(byID()[defect.Rule]) {
+			continue // the fuzzer's tests ask more of the first kind
 		}
 		t.Run(defect.Name, func(t *testing.T) {
 			t.Parallel()
@@ -142,30 +142,5 @@ func TestEachDefectBreaksItsRuleAndNoOther(t *testing.T) {
 				t.Errorf("%s: found %v, want %v (see alsoBreaks)", defect.Name, got, want)
 			}
 		})
-	}
-}
-
-func TestCorrectServerHasNoFinding(t *testing.T) {
-	for i, each := range rig.Transports(nil) {
-		for j, revisions := range [][]string{protocol.Revisions, protocol.Only(protocol.Jul2026)} {
-			if len(revisions) == 1 && each.Name == transport.SSE {
-				continue // that transport is older than the revision
-			}
-			t.Run(each.Name+"/from-"+revisions[0], func(t *testing.T) {
-				t.Parallel()
-				options := labtest.Options(target.Spec{})
-				options.Seed = uint64(1 + 2*i + j)
-				if j == 0 && (each.Name == transport.Stdio || each.Name == transport.Streamable) {
-					options.Cases = 2000
-				}
-				r := labtest.RunInMemory(t, each.Name, lab.Options{Revisions: revisions}, options)
-				for _, f := range r.Findings {
-					t.Errorf("%s in %s: %s ← %s", f.RuleID, f.Revision, f.Message, f.Evidence)
-				}
-				for _, u := range r.Unconfirmed {
-					t.Errorf("unconfirmed %s in %s: %s ← %s", u.RuleID, u.Revision, u.Message, u.Evidence)
-				}
-			})
-		}
 	}
 }

@@ -39,7 +39,9 @@ func requirements(t *testing.T) (rows []requirement) {
 func rulesByID() map[string]*rule.Rule {
 	byID := map[string]*rule.Rule{}
 	for _, r := range rules.All() {
-		byID[r.ID] = r
+		for _, name := range r.Names() {
+			byID[name] = r
+		}
 	}
 	return byID
 }
@@ -66,7 +68,7 @@ func TestRequirementsWithoutARuleAreInTheDocs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "## Requirements without a rule")
+	_, section, _ := strings.Cut(string(page), "cannot be judged from outside:")
 	section, _, _ = strings.Cut(section, "\n## ")
 	byID := rulesByID()
 	for _, row := range requirements(t) {
@@ -76,31 +78,41 @@ func TestRequirementsWithoutARuleAreInTheDocs(t *testing.T) {
 	}
 }
 
+// holdsWider says whether a rule is checked in more revisions than the inventory's. A transport binds whatever
+// revision is agreed over it, staying alive is information in any, and each revision's text has the cap on completions.
+func holdsWider(r *rule.Rule) bool {
+	return r.Area() == "sse" ||
+		slices.Contains([]string{"http.origin-403", "http.bind-localhost", "stdio.exit-on-eof", "completion.max-100-values"}, r.ID)
+}
+
 func TestRulesAgreeWithTheirRequirements(t *testing.T) {
-	byID := rulesByID()
-	transports := map[string]string{"stdio": transport.Stdio, "http": transport.Streamable, "sse": transport.SSE, "any": transport.Stdio}
+	byID, revisionsOf := rulesByID(), map[*rule.Rule]string{}
+	transports := map[string]string{"stdio": transport.Stdio, "http": transport.Streamable, "sse": transport.SSE}
 	for _, row := range requirements(t) {
 		r := byID[row["id"]]
-		if delete(byID, row["id"]); r == nil {
+		if r == nil {
 			continue
 		}
-		if string(r.Level) != row["level"] || r.Cite != row["section"] {
+		revisionsOf[r] += row["revisions"]
+		if r.ID == row["id"] && (string(r.Level) != row["level"] || r.Cite != row["section"]) {
 			t.Errorf("%s is a %s of %s, not a %s of %s", r.ID, row["level"], row["section"], r.Level, r.Cite)
-		}
-		for _, revision := range protocol.Revisions {
-			// The SSE transport binds whatever revision is agreed over it, and staying alive is information in any.
-			want := strings.Contains(row["revisions"], revision)
-			if wider := row["transport"] == "sse" || r.ID == "stdio.exit-on-eof"; r.Applies(revision, transports[row["transport"]]) != want && (want || !wider) {
-				t.Errorf("%s on %s in %s: the inventory says %v", r.ID, row["transport"], revision, want)
-			}
 		}
 		if row["transport"] != "any" && !slices.Contains(r.Transports, transports[row["transport"]]) {
 			t.Errorf("%s holds only on %s", r.ID, row["transport"])
 		}
 	}
-	for id, r := range byID {
-		if r.Level != rule.Practice && r.Area() != "auth" {
-			t.Errorf("%s claims the level %s, but the inventory does not have it", id, r.Level)
+	for _, r := range rules.All() {
+		if revisionsOf[r] == "" {
+			if r.Level != rule.Practice && r.Area() != "auth" {
+				t.Errorf("%s claims the level %s, but the inventory does not have it", r.ID, r.Level)
+			}
+			continue
+		}
+		for _, revision := range protocol.Revisions {
+			want, got := strings.Contains(revisionsOf[r], revision), r.Revisions == nil || slices.Contains(r.Revisions, revision)
+			if got != want && (want || !holdsWider(r)) {
+				t.Errorf("%s in %s: the inventory says %v", r.ID, revision, want)
+			}
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/access"
 	"github.com/mcp-shakedown/shakedown/internal/rules/auth"
 	"github.com/mcp-shakedown/shakedown/internal/rules/cancellation"
@@ -76,28 +75,11 @@ var joined = sync.OnceValue(func() []*rule.Rule {
 	}
 	all := slices.Concat(areas...)
 	for _, r := range all {
-		onlyModern := len(r.Revisions) > 0 && protocol.Modern(slices.Min(r.Revisions))
-		if onlyModern && r.Area() != "versioning" && r.Area() != "http" {
-			r.Check = withinRevision(r.Check)
-		}
+		r.Check = check.WithinRevision(r)
 	}
 	slices.SortFunc(all, func(a, b *rule.Rule) int { return strings.Compare(a.ID, b.ID) })
 	return all
 })
-
-// withinRevision spares a request that names another revision than the trace's. A server of both eras
-// may answer it as an older revision would; the rules on versions and headers say whether it should.
-func withinRevision(judge func(*rule.Pass)) func(*rule.Pass) {
-	return func(p *rule.Pass) {
-		before := len(p.Findings)
-		judge(p)
-		kept := slices.DeleteFunc(p.Findings[before:], func(f *rule.Finding) bool {
-			x := f.Exchange
-			return x != nil && x.Sent.Has("params", "_meta", protocol.MetaProtocolVersion) && !check.InRevision(p.Trace, x)
-		})
-		p.Findings = p.Findings[:before+len(kept)]
-	}
-}
 
 // SharedTraits returns the traits that all built-in rules of an area have.
 func SharedTraits(area string) rule.Trait {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"time"
 )
 
 // pipe is one end of a connection in memory. Unlike net.Pipe, and like a socket, it takes writes that
@@ -30,7 +31,8 @@ func pipeEnd(in, out net.Conn) *pipe {
 	p := &pipe{Conn: in, queue: make(chan []byte, queuedWrites)}
 	go func() {
 		for data := range p.queue {
-			_, _ = out.Write(data) // it fails once the other end has closed
+			time.Sleep(time.Microsecond) // under a fake clock, this lets the other end finish what it is doing
+			_, _ = out.Write(data)       // it fails once the other end has closed
 		}
 		_ = out.Close()
 	}()

@@ -121,7 +121,7 @@ func (b *File) Compare(r *report.Report) {
 	result := &report.Baseline{Path: b.path, Known: []report.BaselineEntry{}, Stale: []report.BaselineEntry{}, Unchecked: []report.BaselineEntry{}}
 	matched := map[string]bool{}
 	for _, f := range r.Findings {
-		for _, id := range append([]string{f.ID}, wringerIDs(f)...) {
+		for _, id := range slices.Concat([]string{f.ID}, f.FormerIDs, wringerIDs(f)) {
 			if at := b.index(id); at >= 0 {
 				matched[id] = true
 				if !slices.ContainsFunc(result.Known, func(e report.BaselineEntry) bool { return e.ID == f.ID }) {
@@ -150,7 +150,9 @@ func describe(f *rule.Finding, reason string) report.BaselineEntry {
 
 // lookedFor says whether the run could have found an entry, so that its absence means something.
 func lookedFor(r *report.Report, entry report.BaselineEntry) bool {
-	ruleSkipped := slices.ContainsFunc(r.Rules, func(o report.RuleOutcome) bool { return o.ID == entry.RuleID && o.Status == report.NotTested })
+	ruleSkipped := slices.ContainsFunc(r.Rules, func(o report.RuleOutcome) bool {
+		return o.Status == report.NotTested && (o.ID == entry.RuleID || slices.Contains(o.Aliases, entry.RuleID))
+	})
 	flaky := slices.ContainsFunc(r.Unconfirmed, func(u report.Unconfirmed) bool { return u.ID == entry.ID })
 	listed := slices.ContainsFunc(r.Server.Tools, func(tool map[string]any) bool { return tool["name"] == entry.Tool })
 	called := slices.ContainsFunc(r.Tools, func(s report.Statistics) bool { return s.Name == entry.Tool })

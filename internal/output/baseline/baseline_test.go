@@ -145,3 +145,13 @@ func TestAnUnwritableBaselineIsToldBeforeTheRun(t *testing.T) {
 		t.Errorf("to compare: %v", err)
 	}
 }
+
+func TestAnEntryUnderAMergedRulesFormerIDStillHolds(t *testing.T) {
+	r := run()
+	r.Findings[0].FormerIDs, r.Rules[0].Aliases = []string{otherID}, []string{"skipped.alias"}
+	path := saved(t, `{"formatVersion":1,"findings":[{"id":"`+otherID+`","reason":"accepted"},{"id":"cccccccccccc","ruleId":"skipped.alias"}]}`)
+	open(t, path).Compare(r)
+	if known := r.Known(r.Findings[0]); known == nil || known.Reason != "accepted" || len(r.Baseline.Stale) > 0 {
+		t.Errorf("known as %v, with the stale entries %v", known, r.Baseline.Stale)
+	}
+}

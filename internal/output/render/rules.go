@@ -36,6 +36,9 @@ func passages(r *rule.Rule) (all []passage) {
 	if r.Needs != "" {
 		all = append(all, passage{"Needs", "To see " + r.Needs + "."})
 	}
+	if r.Aliases != nil {
+		all = append(all, passage{"Aliases", strings.Join(r.Aliases, ", ")})
+	}
 	return all
 }
 

@@ -14,8 +14,6 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"golang.org/x/term"
-
 	"github.com/mcp-shakedown/shakedown/internal/base/shellwords"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -24,6 +22,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
+	"golang.org/x/term"
 )
 
 // Inert makes a server's text safe for one line of a terminal or a CI log: control, invisible and
@@ -183,6 +182,8 @@ func stepLine(step scenario.Step) string {
 		}
 	case scenario.Link:
 		return "link " + step.Path + " to " + step.To
+	case scenario.Sockets:
+		return "list the sockets that the server listens at"
 	case scenario.Measure:
 		return "measure memory"
 	case scenario.Repeat:

@@ -310,7 +310,8 @@ func stepProblem(step *scenario.Step, named map[string]bool) string {
 			}
 		}
 		return ""
-	case scenario.AwaitResponse, scenario.AwaitMessage, scenario.AwaitUpstream, scenario.Fence, scenario.Delay, scenario.Answer, scenario.Repeat, scenario.Measure:
+	case scenario.AwaitResponse, scenario.AwaitMessage, scenario.AwaitUpstream, scenario.Fence, scenario.Delay, scenario.Answer,
+		scenario.Repeat, scenario.Measure, scenario.Sockets:
 		return ""
 	}
 	return fmt.Sprintf("has the unknown type %q", step.Type)

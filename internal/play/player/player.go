@@ -101,7 +101,7 @@ func (p *Player) Begin(revision string, server *scenario.Server) *scenario.Trace
 		p.history = history{wrote: p.history.wrote}
 	}
 	trace := &scenario.Trace{Revision: revision, Transport: p.config.Transport.Name, Server: server,
-		World: p.config.World.Facts(), Endpoint: p.config.Target.URL,
+		World: p.config.World.Facts(), Started: p.config.Target.Started(), Endpoint: p.config.Target.URL,
 		Vars: p.config.Scratch.Vars, Credentials: p.config.Secrets.Values()}
 	if p.link != nil {
 		trace.Revision, trace.Client = last.Revision, last.Client

@@ -104,6 +104,8 @@ func (p *Player) play(step scenario.Step) *scenario.Exchange {
 		p.operate(step)
 	case scenario.Repeat:
 		p.repeat(step)
+	case scenario.Sockets:
+		p.Trace().Listening = footprint.Listening(p.PIDs())
 	case scenario.Measure:
 		p.measure()
 	default:

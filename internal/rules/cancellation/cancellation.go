@@ -21,14 +21,12 @@ import (
 const (
 	lateCancellation    = "late-cancellation"
 	invalidCancellation = "invalid-cancellation"
-	// cancellableLength is how long a tool is asked to take, so that there is something to cancel.
-	cancellableLength = 200 * time.Millisecond
 )
 
 // Rules are all that this package has.
 var Rules = check.WithTraits(rule.OwnClient, []*rule.Rule{
 	cancelRace, cancelInvalid, cancelNoResponse, cancelWorkStops, cancelOwnRequests,
-	cancelLateResponse, cancelNotForTasks, cancelOnlyListen, cancelTeardown,
+	cancelLateResponse, cancelNotForTasks, cancelOnlyListen, cancelTeardown, cancelFalsyID,
 })
 
 // Tolerations are the rules on what must not upset a server.
@@ -113,7 +111,9 @@ var cancelNoResponse = &rule.Rule{
 	Needs:  "an allowed tool that reports progress and takes a duration",
 	Check: func(p *rule.Pass) {
 		for x := range cancelledInFlight(p.Trace) {
-			p.Expect(!x.Succeeded(), x, "answered", "The result of %s came after its cancellation.", check.Describe(x))
+			if x.Reply != nil || Watched(p.Trace, x) {
+				p.Expect(!x.Succeeded(), x, "answered", "The result of %s came after its cancellation.", check.Describe(x))
+			}
 		}
 	},
 }
@@ -126,46 +126,16 @@ var cancelWorkStops = &rule.Rule{
 	Fix:        "Check for cancellation between the steps of the work.",
 	Needs:      "an allowed tool that reports progress and takes a duration",
 	Supersedes: []string{"cancellation.no-response"},
-	Probe: func(s *rule.Session) {
-		if !probe.NewestOfEra(s) || !cancelsByNotice(s) {
-			return
-		}
-		for _, tool := range s.AllowedTools() {
-			if !probe.ProgressHint.Fits(tool) || protocol.TaskSupport(tool) == "required" {
-				continue
-			}
-			if params := probe.TimedCall(s, tool, cancellableLength); params != nil {
-				cancelMidway(s, params)
-				return
-			}
-		}
-	},
+	Probe:      probeCancelling,
 	Check: func(p *rule.Pass) {
 		for x, read := range cancelledInFlight(p.Trace) {
-			before, after := 0, 0
-			for m := range check.Notices(p, check.ProgressMethod) {
-				if m.Concerns == x && m.Order > read {
-					after++
-				} else if m.Concerns == x {
-					before++
-				}
-			}
-			if before+after > 0 {
+			before, after := progressAround(p, x, read)
+			if after >= 2 || before > 0 && Watched(p.Trace, x) {
 				p.Expect(after < 2, x, "progress goes on", "Progress for %s kept coming after its cancellation.", check.Describe(x)).
 					Showing("notifications/progress after the cancellation")
 			}
 		}
 	},
-}
-
-func cancelMidway(s *rule.Session, params scenario.Object) {
-	x := probe.CallWatching(s, params, rule.NoWait)
-	s.AwaitMessage(check.ProgressMethod, x, 5*cancellableLength)
-	if x.Reply == nil && x.Sent != nil {
-		s.Notify(check.CancelMethod, scenario.Object{"requestId": s.Ref(x, "/request/id", "")})
-		s.Fence()
-		s.AwaitMessage("", x, cancellableLength) // no fence can show that work has stopped
-	}
 }
 
 var cancelOwnRequests = &rule.Rule{

@@ -42,7 +42,9 @@ func Tolerated(p *rule.Pass, trigger *scenario.Exchange, what string) {
 		case x == trigger || !x.IsRequest() || x.Reply == nil || x.Automatic || x.Method != cheap || !x.Sound() || TurnedAway(x):
 		default:
 			worked := slices.ContainsFunc(exchanges[:at], func(y *scenario.Exchange) bool { return y.Method == cheap && y.Result() != nil })
-			p.Expect(!worked || x.Result() != nil, x, "refuses", "After %s, %s fails though it had worked.", what, cheap)
+			if worked {
+				p.Expect(x.Result() != nil, x, "refuses", "After %s, %s fails though it had worked.", what, cheap)
+			}
 			return
 		}
 	}

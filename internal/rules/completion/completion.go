@@ -2,8 +2,6 @@
 package completion
 
 import (
-	"strings"
-
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
@@ -28,30 +26,6 @@ const (
 	completeOfUnknownRef = "completion-of-unknown-ref-type"
 )
 
-func completionParams(ref scenario.Object, argument string) scenario.Object {
-	return scenario.Object{"ref": ref, "argument": scenario.Object{"name": argument, "value": ""}}
-}
-
-func promptRef(name any) scenario.Object { return scenario.Object{"type": "ref/prompt", "name": name} }
-
-// completables returns requests for some of the arguments of the server's prompts and templates.
-func completables(server *scenario.Server) (all []scenario.Object) {
-	const most = 8
-	for _, prompt := range server.Prompts {
-		if argument := jsonvalue.String(prompt, "arguments", "0", "name"); argument != "" && len(all) < most {
-			all = append(all, completionParams(promptRef(prompt["name"]), argument))
-		}
-	}
-	for _, template := range server.Templates[:min(len(server.Templates), most)] {
-		uri := jsonvalue.String(template, "uriTemplate")
-		_, rest, _ := strings.Cut(uri, "{")
-		if end := strings.IndexAny(rest, "},*:"); end > 0 {
-			all = append(all, completionParams(scenario.Object{"type": "ref/resource", "uri": uri}, strings.TrimLeft(rest[:end], "+#./;?&")))
-		}
-	}
-	return all
-}
-
 func suggestions(x *scenario.Exchange) int {
 	return len(jsonvalue.Array(x.Result(), "completion", "values"))
 }
@@ -73,14 +47,27 @@ var completionCapabilityDeclared = &rule.Rule{
 	},
 }
 
-var completionMaxValues = shape.Rule(&rule.Rule{
-	ID: "completion.max-100-values", Level: rule.Must, Severity: rule.Medium, Cite: "schema#completeresult", Revisions: check.Modern,
+// The schemas state the cap only from 2026-07-28, and the text in every revision.
+var completionMaxValues = shape.Also(&rule.Rule{
+	ID: "completion.max-100-values", Level: rule.Must, Severity: rule.Medium, Cite: "schema#completeresult",
 	Title:  "A completion has more than 100 values",
 	Checks: "completion.values has at most 100 entries, even for an empty prefix.",
 	Why:    "Clients that validate the result reject it, and show no suggestion.",
 	Fix:    "Send the first 100, with hasMore and total.",
-	Needs:  "a result of completion/complete",
+	Needs:  "a suggested value",
+	Check: func(p *rule.Pass) {
+		for x := range check.Replied(p, completeMethod) {
+			if suggestions(x) > 0 {
+				p.Saw()
+			}
+			if suggestions(x) > maxValues && !protocol.Modern(p.Trace.Revision) {
+				p.Reportf(x, "completion.values", "In the result of %s, completion.values has more than %d items.", x.Method, maxValues)
+			}
+		}
+	},
 }, shape.Claim{Method: completeMethod, Topic: protocol.TopicTooMany})
+
+const maxValues = 100
 
 var completionUnsupported = &rule.Rule{
 	ID: "completion.unsupported-32601", Level: rule.Should, Severity: rule.Low, Cite: "server/utilities/completion#error-handling", Revisions: protocol.Since(protocol.Mar2025),
@@ -96,7 +83,7 @@ var completionUnsupported = &rule.Rule{
 		}
 		control := s.Request(protocol.Absent+"method", nil)
 		if control.Reply.HasCode(jsonrpc.MethodNotFound) {
-			s.Request(completeMethod, append(completables(s.Server()), completionParams(promptRef(prompts.MissingPrompt), "name"))[0], rule.Label("completion-undeclared"))
+			s.Request(completeMethod, append(probe.Completables(s.Server()), probe.CompletionParams(probe.PromptRef(prompts.MissingPrompt), "name"))[0], rule.Label("completion-undeclared"))
 		}
 	},
 	Check: func(p *rule.Pass) {
@@ -118,7 +105,7 @@ var completionUnknownPrompt = &rule.Rule{
 	Needs:  "the completions capability, and a prompt",
 	Probe: func(s *rule.Session) {
 		if s.Server().Declares("completions") && len(s.Server().Prompts) > 0 {
-			s.Request(completeMethod, completionParams(promptRef(prompts.MissingPrompt), "name"))
+			s.Request(completeMethod, probe.CompletionParams(probe.PromptRef(prompts.MissingPrompt), "name"))
 		}
 	},
 	Check: func(p *rule.Pass) {
@@ -142,7 +129,7 @@ var completionMissingArgument = &rule.Rule{
 	Needs:      "the completions capability, and something to complete",
 	Supersedes: []string{"jsonrpc.invalid-params"},
 	Probe: func(s *rule.Session) {
-		all := completables(s.Server())
+		all := probe.Completables(s.Server())
 		if !s.Server().Declares("completions") || all == nil {
 			return
 		}
@@ -172,7 +159,7 @@ var completionInputValidated = &rule.Rule{
 	// The valid requests serve the rules on results and on the capability too.
 	Probe: func(s *rule.Session) {
 		completes := false
-		for _, params := range completables(s.Server()) {
+		for _, params := range probe.Completables(s.Server()) {
 			x := s.Request(completeMethod, params)
 			completes = completes || x.Result() != nil
 			if x.Reply == nil || x.Reply.HasCode(jsonrpc.MethodNotFound) {
@@ -180,7 +167,7 @@ var completionInputValidated = &rule.Rule{
 			}
 		}
 		if completes && (s.Server().Declares("completions") || s.Revision() == protocol.Nov2024) {
-			s.Request(completeMethod, completionParams(scenario.Object{"type": "ref/" + protocol.Absent + "type"}, "name"), rule.Label(completeOfUnknownRef))
+			s.Request(completeMethod, probe.CompletionParams(scenario.Object{"type": "ref/" + protocol.Absent + "type"}, "name"), rule.Label(completeOfUnknownRef))
 		}
 	},
 	Check: func(p *rule.Pass) {

@@ -11,98 +11,16 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/rule"
-	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-var accessRules = []*rule.Rule{originValidated, origin403, httpAuthenticates, corsPreflight}
+var accessRules = []*rule.Rule{httpAuthenticates, corsPreflight}
 
 const (
-	// foreignHost is under a name that is reserved never to resolve. It only ever travels in headers.
-	foreignHost   = "shakedown.invalid"
-	foreignOrigin = "http://" + foreignHost
-	localOrigin   = "http://localhost:6274"
+	localOrigin = "http://localhost:6274"
 
-	labelForeignOrigin = "foreign origin"
-	labelReboundHost   = "foreign origin and host"
-	labelAnonymous     = "without credentials"
-	labelPreflight     = "preflight"
-
-	originWhy = "A web page that the user visits can call the server, by DNS rebinding if it listens on loopback."
-	originFix = "Compare Origin, where present, with a list of allowed origins, and answer 403 to all others. Most SDKs have an option for it."
+	labelAnonymous = "without credentials"
+	labelPreflight = "preflight"
 )
-
-func probeOrigin(s *rule.Session) {
-	x := s.Request(probe.HarmlessMethod(s), nil, rule.Header("Origin", foreignOrigin), rule.Label(labelForeignOrigin))
-	// After DNS rebinding the two headers agree, which satisfies a check that only compares them.
-	if x.Status() >= 400 && guard.Loopback(x.HTTP.Host) {
-		s.Request(probe.HarmlessMethod(s), nil, rule.Header("Origin", foreignOrigin), rule.Header("Host", foreignHost), rule.Label(labelReboundHost))
-	}
-}
-
-// checkOriginRefused reports a foreign origin that is served. The allow-list is the server's own, so
-// only on loopback is that a verdict.
-func checkOriginRefused(p *rule.Pass) {
-	for x := range p.Sent() {
-		if x.Step.Label != labelForeignOrigin && x.Step.Label != labelReboundHost || x.Status() == 0 {
-			continue
-		}
-		p.Saw()
-		if x.Status()/100 != 2 || x.Reply.IsError() {
-			continue
-		}
-		f := p.Reportf(x, "served", "A request from the origin %s is served.", foreignOrigin).Everywhere().Showing(fmt.Sprintf("HTTP %d", x.Status()))
-		if x.Step.Label == labelReboundHost {
-			f.Message = "A request from the origin " + foreignOrigin + " is served if Host names it too, as it does after DNS rebinding."
-		}
-		if !guard.Loopback(x.HTTP.Host) {
-			f.At(rule.Info)
-		}
-	}
-}
-
-var originValidated = &rule.Rule{
-	ID: "http.origin-validated", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports#security-warning",
-	Revisions: protocol.Between(protocol.Mar2025, protocol.Jun2025), Transports: check.OnStreamable,
-	Title:  "A foreign Origin is served",
-	Checks: "A request with an Origin under .invalid is refused in any way, also when Host agrees with it. Beyond loopback, serving it is information.",
-	Why:    originWhy, Fix: originFix,
-	Probe: func(s *rule.Session) {
-		probeOrigin(s)
-		if servedUnderLaterRule(s.Trace()) {
-			s.Skip("a foreign origin is served, which http.origin-403 reports")
-		}
-	},
-	Check: func(p *rule.Pass) {
-		if !servedUnderLaterRule(p.Trace) {
-			checkOriginRefused(p)
-		}
-	},
-}
-
-// servedUnderLaterRule keeps one missing check from being two findings, as the rule's id changes in 2025-11-25.
-func servedUnderLaterRule(trace *scenario.Trace) bool {
-	return slices.Contains(trace.Server.Revisions, protocol.Nov2025) && slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
-		return (x.Step.Label == labelForeignOrigin || x.Step.Label == labelReboundHost) && x.Status()/100 == 2
-	})
-}
-
-var origin403 = &rule.Rule{
-	ID: "http.origin-403", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports/streamable-http#security-%26-endpoint",
-	Revisions: protocol.Since(protocol.Nov2025), Transports: check.OnStreamable,
-	Title:  "A foreign Origin is served",
-	Checks: "A request with an Origin under .invalid gets 403, and is refused also when Host agrees with it. Another refusal is low. Beyond loopback, serving it is information.",
-	Why:    originWhy, Fix: originFix,
-	Probe: probeOrigin,
-	Check: func(p *rule.Pass) {
-		checkOriginRefused(p)
-		for x := range labelledHTTP(p, labelForeignOrigin) {
-			if x.Status() >= 300 && x.Status() != http.StatusNotFound {
-				p.Reportf(x, "wrong status", "A request from a foreign origin gets %d, not 403.", x.Status()).
-					Everywhere().At(rule.Low).Titled("A foreign Origin is refused, but not with 403")
-			}
-		}
-	},
-}
 
 // authenticatesRule is the same advice on both transports over HTTP.
 func authenticatesRule(r rule.Rule) *rule.Rule {

@@ -146,7 +146,7 @@ var base64MarkerCase = (&headerCase{what: "a request whose Mcp-Name is wrapped i
 	Fix:    "Match =?base64? case-sensitively.",
 })
 
-var nameHeaderBase64 = (&headerCase{what: "a request whose Mcp-Name is rightly in Base64", acceptable: true,
+var nameHeaderBase64 = (&headerCase{what: "a request whose Mcp-Name is rightly in Base64", control: wrongNameHeader,
 	send: askForAbsent(wrapped("base64", nonASCIIName))}).rule(rule.Rule{
 	ID: "http.name-header-base64", Level: rule.Must, Severity: rule.Medium, Cite: encodingCite,
 	Title:  "An Mcp-Name in Base64 is not decoded",
@@ -165,7 +165,7 @@ var headerInvalidChars = (&headerCase{what: "a request with raw UTF-8 in Mcp-Nam
 	Fix:    "Refuse header values with characters outside visible ASCII, space and tab.",
 })
 
-var headerNamesAnyCase = (&headerCase{what: "a request whose header names are all in lower or upper case", acceptable: true,
+var headerNamesAnyCase = (&headerCase{what: "a request whose header names are all in lower or upper case", control: wrongMethodHeader,
 	send: func(s *rule.Session, label rule.Option) {
 		for _, recase := range []func(string) string{strings.ToLower, strings.ToUpper} {
 			s.Request("server/discover", nil, label, rule.Header(recase(protocol.HeaderMethod), "server/discover"), rule.Header(recase(protocol.HeaderVersion), s.Revision()))

@@ -24,8 +24,9 @@ type headerCase struct {
 	what string
 	// send plays the case with the label, or skips the probe.
 	send func(s *rule.Session, label rule.Option)
-	// acceptable is true if the headers are right, so that it is a refusal that is wrong.
-	acceptable bool
+	// control is set if the headers are right, so that it is a refusal that is wrong. It is a case with wrong ones:
+	// a server that lets that through reads no such header, and cannot misread this.
+	control *headerCase
 	// tolerated picks answers that pass beside the one that is asked for.
 	tolerated func(*scenario.Exchange) bool
 	// basis is a plainer case. A server that fails both in the same way has one defect, which is the basis's.
@@ -35,7 +36,7 @@ type headerCase struct {
 func (c *headerCase) passes(x *scenario.Exchange) bool {
 	mismatch := x.Reply.HasCode(jsonrpc.HeaderMismatch)
 	switch {
-	case c.acceptable:
+	case c.control != nil:
 		return !mismatch && (x.Reply != nil || x.Status() != http.StatusBadRequest)
 	case c.tolerated != nil && c.tolerated(x):
 		return true
@@ -55,6 +56,13 @@ func (c *headerCase) explained(trace *scenario.Trace, x *scenario.Exchange) bool
 	return !c.basis.passes(control) && (served(control) && served(x) || control.Status() == x.Status() && check.CodeOf(control.Reply) == check.CodeOf(x.Reply))
 }
 
+func (c *headerCase) controlLabel() string { return "the control of " + c.what }
+
+func (c *headerCase) controlled(trace *scenario.Trace) bool {
+	x := trace.Labelled(c.controlLabel())
+	return c.control == nil || x != nil && c.control.passes(x)
+}
+
 // served says whether a request got past the checks of the transport.
 func served(x *scenario.Exchange) bool {
 	return x.Status()/100 == 2 && !x.Reply.HasCode(jsonrpc.HeaderMismatch)
@@ -63,12 +71,18 @@ func served(x *scenario.Exchange) bool {
 // rule completes a rule with the case's probe and check.
 func (c *headerCase) rule(r rule.Rule) *rule.Rule {
 	r.Revisions, r.Transports = check.Modern, check.OnStreamable
+	if c.control != nil {
+		r.Needs = "a server that refuses " + c.control.what
+	}
 	r.Probe = func(s *rule.Session) {
 		if c.basis != nil {
 			c.basis.send(s, rule.Label(c.basis.what))
 			if s.Skipped != "" {
 				return
 			}
+		}
+		if c.control != nil {
+			c.control.send(s, rule.Label(c.controlLabel()))
 		}
 		c.send(s, rule.Label(c.what))
 		if x := s.Trace().Labelled(c.what); x != nil && !c.passes(x) && c.explained(s.Trace(), x) {
@@ -79,9 +93,11 @@ func (c *headerCase) rule(r rule.Rule) *rule.Rule {
 		for x := range labelledHTTP(p, c.what) {
 			switch {
 			case c.passes(x):
-				p.Saw()
+				if c.controlled(p.Trace) {
+					p.Saw()
+				}
 			case c.explained(p.Trace, x):
-			case c.acceptable:
+			case c.control != nil:
 				p.Reportf(x, "refused", "The server refuses %s.", c.what).Everywhere()
 			case x.Result() != nil:
 				p.Reportf(x, "served", "The server serves %s.", c.what).Everywhere().Showing(fmt.Sprintf("HTTP %d with a result", x.Status()))

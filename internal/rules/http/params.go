@@ -103,7 +103,7 @@ var paramHeaderInvalidChars = (&headerCase{what: "a call with raw UTF-8 in an Mc
 	Fix:    "Refuse header values with characters outside visible ASCII, space and tab.",
 })
 
-var paramHeaderNotExpected = (&headerCase{what: "a call that leaves out a marked argument and its header", acceptable: true,
+var paramHeaderNotExpected = (&headerCase{what: "a call that leaves out a marked argument and its header", control: wrongParamHeader,
 	send: callMirrored("a parameter", func(c *mirroredCall) []rule.Option {
 		c.arguments = generate.MinimalObject(toolinfo.InputSchema(c.tool))
 		for _, param := range protocol.HeaderParams(c.tool) {
@@ -121,7 +121,7 @@ var paramHeaderNotExpected = (&headerCase{what: "a call that leaves out a marked
 	Fix:    "Expect the header only when the argument is present and not null.",
 })
 
-var paramHeaderBase64 = (&headerCase{what: "a call whose Mcp-Param header is rightly in Base64", acceptable: true,
+var paramHeaderBase64 = (&headerCase{what: "a call whose Mcp-Param header is rightly in Base64", control: wrongParamHeader,
 	send: callMirrored("a free text parameter", func(c *mirroredCall) []rule.Option {
 		if !c.set("café") {
 			return nil
@@ -135,7 +135,7 @@ var paramHeaderBase64 = (&headerCase{what: "a call whose Mcp-Param header is rig
 	Fix:    "Decode the value before comparing it with the argument.",
 })
 
-var paramHeaderNumeric = (&headerCase{what: "a call whose Mcp-Param header writes its integer with .0", acceptable: true,
+var paramHeaderNumeric = (&headerCase{what: "a call whose Mcp-Param header writes its integer with .0", control: wrongParamHeader,
 	send: callMirrored("an integer parameter", func(c *mirroredCall) []rule.Option {
 		if _, whole := jsonvalue.Int(c.arguments, c.path...); !whole {
 			return nil

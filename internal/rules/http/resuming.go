@@ -95,7 +95,7 @@ var eventIDUnique = &rule.Rule{
 	Checks: "No two events of a session have the same id, on one stream or on several. Replayed events are exempt.",
 	Why:    "Last-Event-ID no longer says where to resume, so messages are lost or repeated.",
 	Fix:    "Make each id of the stream's id and a counter, or leave ids out.",
-	Needs:  needsEventID,
+	Needs:  "two events with ids",
 	Probe:  probeWhileListening,
 	Check: func(p *rule.Pass) {
 		type sighting struct {
@@ -113,7 +113,9 @@ var eventIDUnique = &rule.Rule{
 			session := cmp.Or(x.HTTP.RequestHeader.Get(protocol.HeaderSession), x.HTTP.Header.Get(protocol.HeaderSession))
 			for _, event := range x.HTTP.Events {
 				if key := (sighting{x.Connection, session, event.ID}); hasEventID(event) {
-					p.Saw()
+					if len(seen) > 0 {
+						p.Saw()
+					}
 					if seen[key] {
 						p.Reportf(x, "repeated", "Two events of one session have the same id.").Everywhere().Showing(statusLine(x))
 					}

@@ -11,5 +11,5 @@ import (
 // Rules are all that this package has.
 var Rules = check.WithTraits(rule.OwnClient, slices.Concat(
 	accessRules, headerRules, messageRules, paramRules, resumingRules, sessionRules,
-	statusRules, streamRules, sseRules,
+	statusRules, originRules, bindingRules, streamRules, sseRules,
 ))

@@ -196,7 +196,8 @@ var versionHeaderDefault = &rule.Rule{
 			agrees := slices.ContainsFunc(p.Trace.Exchanges, func(y *scenario.Exchange) bool {
 				return y.Step.Label == labelOlderClient && y.Reply.Text("result", "protocolVersion") == protocol.Mar2025
 			})
-			if refused := x.Status() == http.StatusBadRequest; !refused || agrees && check.Established(p.Trace, x) {
+			refused := x.Status() == http.StatusBadRequest
+			if x.Result() != nil || refused && agrees && check.Established(p.Trace, x) {
 				p.Expect(!refused, x, "refused", "The server agrees to 2025-03-26, yet a request without the version header gets 400.").Everywhere()
 			}
 		}

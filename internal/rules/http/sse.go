@@ -17,7 +17,7 @@ import (
 )
 
 var sseRules = []*rule.Rule{
-	sseTwoEndpoints, sseEndpointEvent, sseOriginValidated, sseAuthenticates,
+	sseTwoEndpoints, sseEndpointEvent, sseAuthenticates,
 }
 
 const labelSecondStream = "second stream"
@@ -72,20 +72,6 @@ var sseEndpointEvent = &rule.Rule{
 			p.Expect(named, x, "no endpoint", "A second stream was opened, but no event on it named a URI to POST to.").Showing(statusLine(x))
 		}
 	},
-}
-
-var sseOriginValidated = &rule.Rule{
-	ID: "sse.origin-validated", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports#security-warning",
-	Revisions: withSSE, Transports: onSSE,
-	Title:  "A foreign Origin is served",
-	Checks: "A POST and a GET with an Origin under .invalid are refused in any way. Beyond loopback, serving them is information.",
-	Why:    originWhy, Fix: originFix,
-	Probe: func(s *rule.Session) {
-		probe.OpenSession(s)
-		probeOrigin(s)
-		s.HTTP(http.MethodGet, rule.Header("Origin", foreignOrigin), rule.Label(labelForeignOrigin))
-	},
-	Check: checkOriginRefused,
 }
 
 var sseAuthenticates = authenticatesRule(rule.Rule{ID: "sse.authenticates", Cite: "basic/transports#security-warning", Revisions: withSSE, Transports: onSSE})

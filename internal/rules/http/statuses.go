@@ -38,11 +38,15 @@ func checkStatusOf(code, status int, applies func(*rule.Pass, *scenario.Exchange
 			if !x.Reply.HasCode(code) || x.Reply.Stream != x || gatekept(x) || !x.IsRequest() || x.Method == "initialize" || !applies(p, x) {
 				continue
 			}
-			if !slices.ContainsFunc(p.Trace.Received, func(m *scenario.Message) bool { return m.Stream == x && m.Order < x.Reply.Order }) {
+			if !streamHadBegun(p.Trace, x) {
 				p.Expect(x.Status() == status, x, "wrong status", "The error %d comes with status %d, not %d.", code, x.Status(), status).Everywhere()
 			}
 		}
 	}
+}
+
+func streamHadBegun(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return x.Reply != nil && slices.ContainsFunc(trace.Received, func(m *scenario.Message) bool { return m.Stream == x && m.Order < x.Reply.Order })
 }
 
 func correctEnvelope(_ *rule.Pass, x *scenario.Exchange) bool { return x.Ordinary() }
@@ -102,7 +106,8 @@ var missingMeta400 = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for x := range labelledHTTP(p, labelNoCapabilities) {
-			if x.Result() == nil {
+			refused := x.Reply.IsError() || x.Status() >= http.StatusBadRequest
+			if refused && !streamHadBegun(p.Trace, x) {
 				p.Expect(x.Status() == http.StatusBadRequest, x, "wrong status", "A request without clientCapabilities is refused with status %d, not 400.", x.Status()).Everywhere()
 			}
 		}

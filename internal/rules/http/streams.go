@@ -1,9 +1,7 @@
 package http
 
 import (
-	"bytes"
 	"iter"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +17,9 @@ import (
 )
 
 var streamRules = []*rule.Rule{
-	sseHasResponse, sseEndsAfterResponse, sseNoBufferingHeader, sseMessagesRelated, sseNotificationsRelated,
+	sseHasResponse, sseEndsAfterResponse, sseNoBufferingHeader,
+	check.Merge("A request's stream carries no progress of another request; before 2026-07-28 that is a SHOULD, and low. "+
+		"From then it also carries no change notice, unless the request is subscriptions/listen.", sseNotificationsRelated, sseMessagesRelated),
 	getNoResponses, getMessagesUnrelated, noBroadcast,
 }
 
@@ -165,23 +165,18 @@ func checkOwnProgress(p *rule.Pass) {
 
 var sseMessagesRelated = &rule.Rule{
 	ID: "http.sse-messages-related-advised", Level: rule.Should, Severity: rule.Low, Cite: postingCite, Revisions: withSessions, Transports: check.OnStreamable,
-	Title:  "A stream carries another request's progress",
-	Checks: "A progress notification on the stream of a POST bears the token of that POST's request.",
-	Why:    "The message is lost when the other stream ends first, or reaches the wrong instance of a client.",
-	Fix:    "Send each notification on the stream of the request that it concerns.",
-	Needs:  "progress on the stream of a request",
-	Probe:  probeWhileListening,
-	Check:  checkOwnProgress,
+	Title: "A stream carries another request's progress",
+	Probe: probeWhileListening,
+	Check: checkOwnProgress,
 }
 
 var sseNotificationsRelated = &rule.Rule{
 	ID: "http.sse-notifications-related", Level: rule.Must, Severity: rule.Medium, Cite: receivingCite, Revisions: check.Modern, Transports: check.OnStreamable,
-	Title:  "A stream carries a notification that is not its own",
-	Checks: "A request's stream carries no progress of another request, and no change notice unless the request is subscriptions/listen.",
-	Why:    "Without sessions, two streams may belong to different users.",
-	Fix:    "Send progress on the stream of its own request, and change notices only to subscriptions.",
-	Needs:  "a notification on the stream of a request",
-	Probe:  probeWhileListening,
+	Title: "A stream carries a notification that is not its own",
+	Why:   "Without sessions, two streams may belong to different users.",
+	Fix:   "Send progress on the stream of its own request, and change notices only to subscriptions.",
+	Needs: "a notification on the stream of a request",
+	Probe: probeWhileListening,
 	Check: func(p *rule.Pass) {
 		checkOwnProgress(p)
 		for m := range p.Received(scenario.NotificationKind) {
@@ -200,27 +195,6 @@ func listening(trace *scenario.Trace) bool {
 	return slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool { return isListener(x) && isEventStream(x) })
 }
 
-// drainTime bounds the wait for a GET stream that stays open after its session has ended.
-const drainTime = 500 * time.Millisecond
-
-// drainListeners ends the session, and reads its GET streams to their end. No fence can show that
-// all has arrived on them, as each has a connection of its own.
-func drainListeners(s *rule.Session) {
-	exchanges := s.Trace().Exchanges
-	if !slices.ContainsFunc(exchanges, func(x *scenario.Exchange) bool { return issuedSession(x) != "" }) {
-		return
-	}
-	end := s.HTTP(http.MethodDelete)
-	if end.Status()/100 != 2 {
-		return
-	}
-	for _, x := range exchanges {
-		if isListener(x) && !x.Automatic {
-			s.AwaitMessage("", x, drainTime)
-		}
-	}
-}
-
 var getNoResponses = &rule.Rule{
 	ID: "http.get-no-responses", Level: rule.Must, Severity: rule.Medium, Cite: listeningCite, Revisions: withSessions, Transports: check.OnStreamable,
 	Supersedes: []string{"http.sse-has-response"},
@@ -231,10 +205,11 @@ var getNoResponses = &rule.Rule{
 	Needs:      "an open GET stream",
 	Probe:      probeWhileListening,
 	Check: func(p *rule.Pass) {
-		if listening(p.Trace) {
-			p.Saw()
-		}
+		listened := listening(p.Trace)
 		for m := range p.Received(scenario.ResponseKind) {
+			if listened && m.Answers != nil && !m.Answers.Step.Opening {
+				p.Saw()
+			}
 			if isListener(m.Stream) {
 				check.LowerIfProvoked(p.ReportMessagef(m, "response on GET", "A response came on the GET stream.").Everywhere())
 			}
@@ -257,39 +232,6 @@ var getMessagesUnrelated = &rule.Rule{
 				p.Reportf(owner, "progress on GET", "The progress of a request came on the GET stream.").Everywhere().Showing(rule.Quote(m))
 			} else if onGET || owner != nil {
 				p.Saw()
-			}
-		}
-	},
-}
-
-var noBroadcast = &rule.Rule{
-	ID: "http.no-broadcast", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports#multiple-connections", Revisions: withSessions, Transports: check.OnStreamable,
-	Supersedes: []string{"http.get-no-responses", "jsonrpc.request-answered"},
-	Title:      "One message is sent on several streams",
-	Checks:     "With two GET streams open, no response and no request of the server arrives on more than one stream.",
-	Why:        "The client handles the message twice: it asks its user twice, or logs a response that it did not expect.",
-	Fix:        "Choose one stream for each message.",
-	Needs:      "an open GET stream",
-	Probe: func(s *rule.Session) {
-		probe.OpenSession(s)
-		s.HTTP(http.MethodGet, rule.NoWait)
-		s.AwaitMessage("", s.Request(probe.HarmlessMethod(s), nil), replayTime)
-		s.Fence()
-		drainListeners(s)
-	},
-	Check: func(p *rule.Pass) {
-		if listening(p.Trace) {
-			p.Saw()
-		}
-		for _, m := range p.Trace.Received {
-			if m.ID == nil || m.Raw == nil || !isListener(m.Stream) {
-				continue
-			}
-			if slices.ContainsFunc(p.Trace.Received, func(twin *scenario.Message) bool {
-				return twin.Stream != nil && twin.Stream != m.Stream && twin.Stream.Connection == m.Stream.Connection && !resumes(twin.Stream) &&
-					twin.Answers == m.Answers && bytes.Equal(bytes.TrimSpace(twin.Raw), bytes.TrimSpace(m.Raw))
-			}) {
-				p.ReportMessagef(m, "on two streams", "The same message came on a GET stream and on another stream.").Everywhere()
 			}
 		}
 	},

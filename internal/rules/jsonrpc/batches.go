@@ -2,6 +2,7 @@ package jsonrpc
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -15,13 +16,15 @@ var batchRules = []*rule.Rule{
 	batchAccepted, batchEachAnswered, batchEmptySingleError, batchNoEmptyArray, noBatchSent,
 }
 
-// pingBatch is a correct batch whose requests are all pings, so that nothing in it may rightly fail or take long.
+// pingBatch is a correct batch whose requests are all pings or for no method, so that nothing in it may take long.
 type pingBatch struct {
 	*scenario.Exchange
 	pings, answered int
 }
 
-func (b pingBatch) mixed() bool { return b.pings < len(b.Sent.Members) }
+func (b pingBatch) mixed() bool {
+	return slices.ContainsFunc(b.Sent.Members, func(m *scenario.Message) bool { return m.Method != "ping" })
+}
 
 func pingBatches(trace *scenario.Trace) (batches []pingBatch) {
 	for _, x := range trace.Exchanges {
@@ -33,7 +36,8 @@ func pingBatches(trace *scenario.Trace) (batches []pingBatch) {
 			if member.Batch != x {
 				continue
 			}
-			usable = usable && member.Sound() && (member.IsNotification() || member.Method == "ping" && !check.ReusesID(trace, member))
+			quick := member.Method == "ping" || member.Method == protocol.Absent+"method"
+			usable = usable && member.Sound() && (member.IsNotification() || quick && !check.ReusesID(trace, member))
 			if member.IsRequest() {
 				b.pings++
 			}
@@ -48,6 +52,21 @@ func pingBatches(trace *scenario.Trace) (batches []pingBatch) {
 	return batches
 }
 
+// batchMixes are the legal kinds of batch. An unknown method stands for a request that fails.
+var batchMixes = []string{
+	"notice", "ping notice ping", "ping", "notice ping", "ping notice", "ping unknown ping", "notice notice", "notice ping notice",
+}
+
+func batchMember(s *rule.Session, kind string) scenario.Object {
+	switch kind {
+	case "notice":
+		return jsonrpc.NewNotification(check.CancelMethod, scenario.Object{"requestId": protocol.Absent + "request"})
+	case "unknown":
+		return s.NewRequest(protocol.Absent+"method", nil)
+	}
+	return s.NewRequest("ping", nil)
+}
+
 var batchAccepted = &rule.Rule{
 	ID: "jsonrpc.batch-accepted", Level: rule.Must, Severity: rule.Medium, Cite: "basic#batching", Revisions: protocol.Only(protocol.Mar2025),
 	Title:  "A batch is dropped or refused",
@@ -59,9 +78,14 @@ var batchAccepted = &rule.Rule{
 		if batches := pingBatches(s.Trace()); len(batches) == 0 || batches[0].answered == 0 {
 			return
 		}
-		notice := jsonrpc.NewNotification("notifications/cancelled", scenario.Object{"requestId": protocol.Absent + "request"})
-		s.Send([]any{notice})
-		s.Send([]any{s.NewRequest("ping", nil), notice, s.NewRequest("ping", nil)})
+		for _, mix := range batchMixes {
+			var batch []any
+			for _, kind := range strings.Fields(mix) {
+				batch = append(batch, batchMember(s, kind))
+			}
+			s.Send(batch)
+			s.Fence()
+		}
 	},
 	Check: func(p *rule.Pass) {
 		for _, b := range pingBatches(p.Trace) {
@@ -75,7 +99,7 @@ var batchAccepted = &rule.Rule{
 var batchEachAnswered = &rule.Rule{
 	ID: "jsonrpc.batch-each-answered", Level: rule.Should, Severity: rule.Low, Cite: "basic#batching", Revisions: protocol.Only(protocol.Mar2025),
 	Title:  "Some requests of a batch get no response",
-	Checks: "A server that takes batches answers every request in one, also beside a notification. Any order and grouping will do.",
+	Checks: "A server that takes batches answers every request in one, also beside notifications and a request that fails. Any order and grouping will do.",
 	Why:    "The client waits for the missing responses until its timeout.",
 	Fix:    "Collect a response for each member that has an id, and expect none for the others.",
 	Needs:  "a batch that the server processed",
@@ -117,8 +141,14 @@ var batchNoEmptyArray = &rule.Rule{
 	Needs:  "a batch of notifications that the server processed",
 	Check: func(p *rule.Pass) {
 		for _, x := range p.Trace.Exchanges {
-			if x.Sound() && len(x.Sent.Members) > 0 && !slices.ContainsFunc(x.Sent.Members, func(m *scenario.Message) bool { return m.Kind != scenario.NotificationKind }) {
-				p.Expect(x.Reply == nil || x.Reply.Kind != scenario.Batch, x, "empty array", "A batch of notifications drew an empty array.").Everywhere()
+			if !x.Sound() || len(x.Sent.Members) == 0 {
+				continue
+			}
+			onlyNotices := !slices.ContainsFunc(x.Sent.Members, func(m *scenario.Message) bool { return m.Kind != scenario.NotificationKind })
+			drewArray := x.Reply != nil && x.Reply.Kind == scenario.Batch
+			processed := slices.ContainsFunc(pingBatches(p.Trace), func(b pingBatch) bool { return b.answered > 0 })
+			if onlyNotices && (drewArray || processed) {
+				p.Expect(!drewArray, x, "empty array", "A batch of notifications drew an empty array.").Everywhere()
 			}
 		}
 	},

@@ -11,13 +11,14 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 var envelopeRules = []*rule.Rule{
 	versionField, utf8Only, requestAnswered, responseIDMatches, resultXorError, resultIsObject,
-	errorObjectShape, NotificationNoReply,
+	errorObjectShape, NotificationNoReply, anySpelling,
 }
 
 var versionField = &rule.Rule{
@@ -136,7 +137,11 @@ var responseIDMatches = &rule.Rule{
 	Supersedes: []string{"jsonrpc.request-answered"},
 	Probe: func(s *rule.Session) {
 		for _, id := range []any{0, -1, 1<<31 + 7, "7", "", json.Number("9007199254740991"), json.Number("9007199254740993")} {
-			request := s.NewRequest(check.CheapMethod(s.Revision()), nil)
+			method := check.CheapMethod(s.Revision())
+			if probe.IsFalsy(id) && probe.InFirstRevision(s) {
+				method = probe.HarmlessMethod(s) // a ping often takes a path of its own
+			}
+			request := s.NewRequest(method, nil)
 			request["id"] = id
 			s.Send(request)
 		}
@@ -203,8 +208,11 @@ var resultIsObject = &rule.Rule{
 	Fix:    "Return {} where there is nothing to say.",
 	Check: func(p *rule.Pass) {
 		for m := range p.Received(scenario.ResponseKind) {
+			if !m.Has("result") || m.IsError() {
+				continue
+			}
 			p.Saw()
-			if m.Result() == nil && m.Has("result") && !m.IsError() {
+			if m.Result() == nil {
 				check.LowerIfProvoked(p.ReportMessagef(m, "not an object", "The result is %s.", jsonrpc.Article(jsonvalue.Type(m.Get("result")))))
 			}
 		}

@@ -1,6 +1,8 @@
 package jsonrpc
 
 import (
+	"net/http"
+
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
@@ -55,7 +57,7 @@ func startsLikeJSON(raw []byte) bool {
 var invalidRequest = &rule.Rule{
 	ID: "jsonrpc.invalid-request", Level: rule.Must, Severity: rule.Low, Cite: "basic#messages",
 	Title:  "An invalid request does not get -32600",
-	Checks: "JSON that is no valid request, but has a readable id, is answered; and an error for it has code -32600. A bare HTTP 4xx is accepted.",
+	Checks: "JSON that is no valid request, but has a readable id, is answered; an error for it has code -32600; and one whose method is no string gets no result. A bare HTTP 400 is accepted.",
 	Why:    "A client with a bug waits for a timeout, or is sent looking for the wrong fault.",
 	Fix:    "When a message fails validation, answer with error -32600 and the message's id.",
 	Probe: func(s *rule.Session) {
@@ -69,19 +71,31 @@ var invalidRequest = &rule.Rule{
 				len(x.Sent.DuplicateKeys) > 0 || !check.Established(p.Trace, x) {
 				continue
 			}
-			p.Saw()
-			switch code, _ := x.Reply.Code(); {
-			case x.Outcome == scenario.Silent:
-				p.Reportf(x, "no response", "There was no response to %s, though its id was readable.", check.Describe(x)).
-					Everywhere().Titled("An invalid request gets no response")
-			case x.Validity != scenario.InvalidRequest || !x.Reply.IsError() || !check.Judgeable(p, x):
-			case code == jsonrpc.InvalidRequest, code == jsonrpc.InvalidParams && x.Sent.Has("params") && x.Sent.Params() == nil:
-			case code == jsonrpc.MethodNotFound && jsonvalue.Type(x.Sent.Get("method")) != "string":
-			default:
-				p.Reportf(x, "wrong code", "The answer to %s is %d, not -32600.", check.Describe(x), code).Everywhere()
-			}
+			judgeInvalidRequest(p, x)
 		}
 	},
+}
+
+func judgeInvalidRequest(p *rule.Pass, x *scenario.Exchange) {
+	if x.Outcome == scenario.Silent {
+		p.Reportf(x, "no response", "There was no response to %s, though its id was readable.", check.Describe(x)).
+			Everywhere().Titled("An invalid request gets no response")
+		return
+	}
+	code, _ := x.Reply.Code()
+	namesNoMethod := jsonvalue.Type(x.Sent.Get("method")) != "string"
+	unstructuredParams := x.Sent.Has("params") && x.Sent.Params() == nil
+	switch {
+	case x.Validity != scenario.InvalidRequest:
+	case x.Reply == nil && x.Status() == http.StatusBadRequest:
+		p.Saw()
+	case !check.Judgeable(p, x):
+	case x.Reply.IsError():
+		fitting := code == jsonrpc.InvalidParams && unstructuredParams || code == jsonrpc.MethodNotFound && namesNoMethod
+		p.Expect(code == jsonrpc.InvalidRequest || fitting, x, "wrong code", "The answer to %s is %d, not -32600.", check.Describe(x), code).Everywhere()
+	case namesNoMethod: // a server may overlook other flaws, and still know what is asked
+		p.Reportf(x, "accepted", "There was a result for %s.", check.Describe(x)).Everywhere().Titled("A request without a method's name succeeds")
+	}
 }
 
 var invalidParams = &rule.Rule{
@@ -132,7 +146,8 @@ var acceptedMalformed = &rule.Rule{
 	Fix:    `Refuse messages whose jsonrpc member is not "2.0" with error -32600.`,
 	Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
-			if x.IsRequest() && x.Batch == nil && x.Sent.Get("jsonrpc") != "2.0" {
+			over := x.Outcome == scenario.Silent || x.Outcome == scenario.Answered && !check.TurnedAway(x)
+			if over && x.IsRequest() && x.Batch == nil && x.Sent.Get("jsonrpc") != "2.0" {
 				p.Expect(x.Result() == nil, x, "accepted", "There was a result for %s.", check.Describe(x)).Everywhere()
 			}
 		}

@@ -14,8 +14,9 @@ import (
 
 var messageRules = []*rule.Rule{
 	notificationNoID, serverRequestIDValid, serverRequestIDUnique, resultTypePresent, resultTypeKnown,
-	unreadableID("jsonrpc.unreadable-id-null", "basic#messages", protocol.Until(protocol.Jun2025)),
-	unreadableID("jsonrpc.unreadable-id-not-invented", "basic#error-responses", protocol.Since(protocol.Nov2025)),
+	check.Merge("The error for text that is not JSON, and holds no id, has the id null or none.",
+		unreadableID("jsonrpc.unreadable-id-not-invented", "basic#error-responses", protocol.Since(protocol.Nov2025)),
+		unreadableID("jsonrpc.unreadable-id-null", "basic#messages", protocol.Until(protocol.Jun2025))),
 	shape.Rule(&rule.Rule{
 		ID: "jsonrpc.server-message-shape", Level: rule.Must, Severity: rule.Medium, Cite: "basic#schema",
 		Title:  "A request or notification from the server has the wrong shape",
@@ -103,7 +104,6 @@ func unreadableID(id, cite string, revisions []string) *rule.Rule {
 	return &rule.Rule{
 		ID: id, Level: rule.Must, Severity: rule.Low, Cite: cite, Revisions: revisions,
 		Title:      "An error for an unreadable message has a made-up id",
-		Checks:     "The error for text that is not JSON, and holds no id, has the id null or none.",
 		Why:        "A client may have a request with that id, which then seems to have failed.",
 		Fix:        "Send null as the id when the request's own cannot be read.",
 		Needs:      "a JSON-RPC error in answer to text that is not JSON",

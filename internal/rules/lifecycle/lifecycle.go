@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -15,22 +16,18 @@ import (
 
 var lifecycleRules = []*rule.Rule{
 	noEarlyRequests,
-	negotiatedCapabilities("lifecycle.negotiated-capabilities-advised", rule.Should, rule.Low, advised),
-	overAdvice(negotiatedCapabilities("lifecycle.negotiated-capabilities", rule.Must, rule.Medium, binding)),
-	negotiatedVersion("lifecycle.negotiated-version-advised", rule.Should, rule.Low, advised),
-	overAdvice(negotiatedVersion("lifecycle.negotiated-version", rule.Must, rule.Medium, binding)),
+	advisedThenBinding("lifecycle.negotiated-capabilities", negotiatedCapabilities),
+	advisedThenBinding("lifecycle.negotiated-version", negotiatedVersion),
 	during(protocol.Legacy, shape.Result("lifecycle.initialize-result", "initialize", "basic/lifecycle#initialization",
 		rule.High, "protocolVersion, capabilities, and serverInfo with a name and a version")),
 	during(check.Modern, shape.Result("lifecycle.discover-result-shape", "server/discover", "server/discover#discoverresult",
 		rule.High, "supportedVersions and capabilities")),
 }
 
-// Keeping to what was negotiated was advice at first, and later binding.
-var advised, binding = protocol.Until(protocol.Mar2025), protocol.Between(protocol.Jun2025, protocol.Nov2025)
-
-func overAdvice(must *rule.Rule) *rule.Rule {
-	must.Supersedes = append(must.Supersedes, must.ID+"-advised")
-	return must
+func advisedThenBinding(id string, build func(string, rule.Level, rule.Severity, []string) *rule.Rule) *rule.Rule {
+	binding := build(id, rule.Must, rule.Medium, protocol.Between(protocol.Jun2025, protocol.Nov2025))
+	advised := build(id+"-advised", rule.Should, rule.Low, protocol.Until(protocol.Mar2025))
+	return check.Merge(binding.Checks+" Before 2025-06-18 this is a SHOULD, and low.", binding, advised)
 }
 
 func during(revisions []string, r *rule.Rule) *rule.Rule {
@@ -74,15 +71,30 @@ var noEarlyRequests = &rule.Rule{
 	},
 }
 
+const declaringNothing = "client-declares-nothing"
+
+// visitDeclaringNothing costs a connection before 2026-07-28, so it happens once in each era.
+func visitDeclaringNothing(s *rule.Session) {
+	if probe.NewestOfEra(s) {
+		s.Declare(scenario.Object{})
+		probe.VisitEveryMethod(s, rule.Label(declaringNothing))
+	}
+}
+
 func negotiatedCapabilities(id string, level rule.Level, severity rule.Severity, revisions []string) *rule.Rule {
 	return &rule.Rule{
 		ID: id, Level: level, Severity: severity, Cite: "basic/lifecycle#operation", Revisions: revisions,
-		Title:  "The server uses a feature that was not negotiated",
-		Checks: "The server asks for sampling, roots or elicitation only if the client declared it, and sends list_changed and updated notices only if it declared them itself.",
-		Why:    "The client has no handler for the message, so a request fails and a notice is lost.",
-		Fix:    "Look at the client's capabilities before asking, and declare listChanged or subscribe for the notices that you send.",
-		Needs:  "a request or a change notice from the server",
+		Title: "The server uses a feature that was not negotiated",
+		Checks: "The server asks for sampling, roots or elicitation only if the client declared it, and sends list_changed and updated notices only if it declared them itself. " +
+			"Every method is visited by a client that declares nothing.",
+		Why:   "The client has no handler for the message, so a request fails and a notice is lost.",
+		Fix:   "Look at the client's capabilities before asking, and declare listChanged or subscribe for the notices that you send.",
+		Needs: "a visit by a client that declares nothing",
+		Probe: visitDeclaringNothing,
 		Check: func(p *rule.Pass) {
+			if p.Trace.Labelled(declaringNothing) != nil && termsAreClear(p.Trace) {
+				p.Saw()
+			}
 			for _, m := range p.Trace.Received {
 				if m.Method == "" {
 					continue

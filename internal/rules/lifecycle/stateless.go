@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -211,10 +212,10 @@ const withoutCapabilities = "call-without-capabilities"
 var undeclaredCapabilityUnused = &rule.Rule{
 	ID: "lifecycle.undeclared-capability-unused", Level: rule.Must, Severity: rule.Medium, Cite: "basic#meta", Revisions: check.Modern,
 	Title:  "A tool relies on a capability that the request did not declare",
-	Checks: "A call that asks for sampling or elicitation is repeated with no capabilities, and does not ask for them then.",
+	Checks: "Every method is visited with no capabilities, and none then asks for sampling, elicitation or roots.",
 	Why:    "The client cannot give what is asked, so the call never finishes.",
 	Fix:    "Read clientCapabilities from each request. Do without, or fail with -32021.",
-	Needs:  "a tool that asks the client for input",
+	Needs:  "a request without capabilities",
 	Probe: func(s *rule.Session) {
 		for _, tool := range probe.QuickTools(s, nil) {
 			params := probe.SimplestCall(tool)
@@ -224,13 +225,14 @@ var undeclaredCapabilityUnused = &rule.Rule{
 				s.Request("tools/call", params, rule.Label(withoutCapabilities))
 			}
 		}
+		visitDeclaringNothing(s)
 	},
 	Check: func(p *rule.Pass) {
-		for x := range check.Probed(p, withoutCapabilities) {
+		for _, x := range slices.AppendSeq(slices.Collect(check.Probed(p, withoutCapabilities)), check.Probed(p, declaringNothing)) {
 			p.Saw()
 			for _, name := range askedCapabilities(x) {
 				if !requestDeclares(x, name) {
-					p.Reportf(x, "undeclared", "%s asks for %s, which the request did not declare.", x.Tool, name)
+					p.Reportf(x, "undeclared", "%s asks for %s, which the request did not declare.", cmp.Or(x.Tool, x.Method), name)
 				}
 			}
 		}

@@ -21,10 +21,8 @@ var featureLists = []protocol.Listing{protocol.Tools, protocol.Resources, protoc
 
 var listRules = []*rule.Rule{
 	toolOrderStable,
-	listChangeAnnounced(protocol.Tools, "tools.list-changed-sent", protocol.Legacy),
-	listChangeAnnounced(protocol.Tools, "tools.list-changed-to-listeners", check.Modern),
-	listChangeAnnounced(protocol.Prompts, "prompts.list-changed-sent", protocol.Legacy),
-	listChangeAnnounced(protocol.Prompts, "prompts.list-changed-to-listeners", check.Modern),
+	listChangeInBothEras(protocol.Tools),
+	listChangeInBothEras(protocol.Prompts),
 	listChangeAnnounced(protocol.Resources, "resources.list-changed-sent", nil),
 }
 
@@ -272,6 +270,11 @@ func couldBeTold(trace *scenario.Trace, l protocol.Listing, since snapshot) bool
 	return trace.Transport != transport.Streamable || slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
 		return x.Sent == nil && x.Connection == since.Connection && x.Status() == 200 && x.HTTP.MediaType() == "text/event-stream" && !x.HTTP.Ended
 	})
+}
+
+func listChangeInBothEras(l protocol.Listing) *rule.Rule {
+	sent := listChangeAnnounced(l, l.Capability+".list-changed-sent", protocol.Legacy)
+	return check.Merge(sent.Checks, sent, listChangeAnnounced(l, l.Capability+".list-changed-to-listeners", check.Modern))
 }
 
 func listChangeAnnounced(l protocol.Listing, id string, revisions []string) *rule.Rule {

@@ -78,10 +78,18 @@ var logMessageShape = shape.Rule(&rule.Rule{
 			if protocol.Modern(s.Revision()) {
 				params["_meta"] = scenario.Object{protocol.MetaLogLevel: "debug"}
 			}
-			s.Complete("tools/call", params, probe.AsMinimalCall)
+			x := s.Complete("tools/call", params, probe.AsMinimalCall)
+			if protocol.Modern(s.Revision()) && loggedDuring(s.Trace(), x) {
+				s.Complete("tools/call", probe.SimplestCall(tool), probe.AsMinimalCall) // now it has not been asked to
+				s.Fence()
+			}
 		}
 	},
 }, shape.Claim{Method: logMethod})
+
+func loggedDuring(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return slices.ContainsFunc(trace.Received, func(m *scenario.Message) bool { return m.Method == logMethod && m.During == x })
+}
 
 func checkUnknownLogLevel(p *rule.Pass) {
 	for x := range check.Probed(p, unknownLogLevel) {
@@ -137,10 +145,17 @@ var logsOnlyWhenRequested = &rule.Rule{
 	Checks: "No log message is sent for a request without io.modelcontextprotocol/logLevel.",
 	Why:    "On a shared connection the message reaches a conversation that did not ask for it.",
 	Fix:    "Send log messages only while handling a request that names a level.",
-	Needs:  "a tool call on a server that declares logging",
+	Needs:  "an allowed tool that logs when it is asked to",
 	Check: func(p *rule.Pass) {
+		logging := ""
 		for x := range p.Answered("tools/call") {
-			p.Seen = p.Seen || p.Trace.Server.Declares("logging") && !mayAskForLogs(p.Trace, x)
+			asked := mayAskForLogs(p.Trace, x)
+			switch {
+			case asked && loggedDuring(p.Trace, x):
+				logging = x.Tool
+			case !asked && logging != "" && x.Tool == logging:
+				p.Saw()
+			}
 		}
 		for m := range logMessages(p) {
 			suspects := p.Trace.Exchanges

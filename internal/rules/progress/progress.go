@@ -20,6 +20,7 @@ import (
 // Rules are all that this package has.
 var Rules = check.WithTraits(rule.OwnClient, []*rule.Rule{
 	progressTokenActive, progressIncreases, progressStops, progressShape, progressServerToken, progressTaskToken, progressTaskStops,
+	progressFalsyToken,
 })
 
 // inventedToken says whether a notification quotes a token that no request of the connection had.
@@ -47,6 +48,9 @@ var progressTokenActive = &rule.Rule{
 			if slices.ContainsFunc(s.Trace().Received, func(m *scenario.Message) bool { return m.Method == check.ProgressMethod && m.Order > x.After }) {
 				probe.CallWatching(s, params)
 				s.Request("tools/call", params)
+				if probe.NewestOfEra(s) {
+					probeFalsyTokens(s, params)
+				}
 			}
 		}
 		s.Fence()

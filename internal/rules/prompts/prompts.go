@@ -164,6 +164,9 @@ var promptArgumentsValidated = &rule.Rule{
 	},
 	Check: func(p *rule.Pass) {
 		for x := range check.Probed(p, promptWithObjectArgs) {
+			if x.Reply.HasCode(jsonrpc.MethodNotFound) {
+				continue
+			}
 			p.Expect(x.Result() == nil, x, "accepted", "The prompt %s accepts an object as an argument.", x.Sent.Text("params", "name"))
 		}
 	},

@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
@@ -30,16 +31,16 @@ var withURLMode = protocol.Since(protocol.Nov2025)
 var elicitationRules = []*rule.Rule{
 	elicitShape, elicitModeDeclared, elicitComplete, elicitRequiredError, elicitDecline, elicitContentValidated,
 	elicitURLPrivate, elicitURLSecure, elicitNoLinks,
-	flatForm("elicitation.schema-flat", "client/elicitation#request-schema", protocol.Only(protocol.Jun2025),
-		"strings, numbers, booleans and string enums", shape.Claim{Method: check.ElicitMethod, Topic: protocol.TopicLaterRevision}),
-	flatForm("elicitation.schema-flat-multiselect", "client/elicitation#requested-schema", withURLMode,
-		"strings, numbers, booleans, and single or multiple choices among strings"),
-	noSecretsInForms("elicitation.no-sensitive-data", "client/elicitation#security-considerations", protocol.Only(protocol.Jun2025), rule.Info,
-		"Take the secret from the server's own configuration."),
-	noSecretsInForms("elicitation.secrets-by-url-only", "client/elicitation#user-interaction-model", withURLMode, rule.Medium,
-		"Send the user to a page of your own with a URL elicitation."),
-	urlRequest("elicitation.url-request-with-id", protocol.Only(protocol.Nov2025), `mode "url", a message, an absolute url and an elicitationId`),
-	urlRequest("elicitation.url-request", check.Modern, `mode "url", a message and an absolute url`),
+	check.Merge("The properties of requestedSchema are only strings, numbers, booleans and string enums; from 2025-11-25 also multiple choices among strings.",
+		flatForm("elicitation.schema-flat", "client/elicitation#request-schema", protocol.Only(protocol.Jun2025),
+			shape.Claim{Method: check.ElicitMethod, Topic: protocol.TopicLaterRevision}),
+		flatForm("elicitation.schema-flat-multiselect", "client/elicitation#requested-schema", withURLMode)),
+	check.Merge("No free-text field of a form is named like a password, an API key, an access token or a card number. In 2025-06-18 this is information.",
+		noSecretsInForms("elicitation.secrets-by-url-only", "client/elicitation#user-interaction-model", withURLMode, rule.Medium),
+		noSecretsInForms("elicitation.no-sensitive-data", "client/elicitation#security-considerations", protocol.Only(protocol.Jun2025), rule.Info)),
+	check.Merge(`A URL elicitation has mode "url", a message, an absolute url, and in 2025-11-25 an elicitationId. The URL is never opened.`,
+		urlRequest("elicitation.url-request", check.Modern),
+		urlRequest("elicitation.url-request-with-id", protocol.Only(protocol.Nov2025))),
 }
 
 func bothModes() scenario.Object {
@@ -107,6 +108,7 @@ func probeURLMode(s *rule.Session) {
 			return
 		}
 	}
+	s.Fence() // a notice of completion may follow the last response
 }
 
 var elicitShape = shape.Also(&rule.Rule{
@@ -122,26 +124,24 @@ var elicitShape = shape.Also(&rule.Rule{
 	Check: sawQuestion(check.ElicitMethod, question.byForm),
 }, shape.Claim{Method: check.ElicitMethod}, shape.Claim{Topic: "elicitation"})
 
-func flatForm(id, cite string, revisions []string, kinds string, more ...shape.Claim) *rule.Rule {
+func flatForm(id, cite string, revisions []string, more ...shape.Claim) *rule.Rule {
 	return shape.Also(&rule.Rule{
 		ID: id, Level: rule.Must, Severity: rule.Medium, Cite: cite, Revisions: revisions,
-		Title:  "A form has a field that clients cannot show",
-		Checks: "The properties of requestedSchema are only " + kinds + ".",
-		Why:    "Clients build the form from this small subset of JSON Schema, and reject the request for anything else.",
-		Fix:    "Flatten nested data into fields of those kinds, and check the negotiated revision before using newer ones.",
-		Needs:  "a form elicitation",
-		Check:  sawQuestion(check.ElicitMethod, question.byForm),
+		Title: "A form has a field that clients cannot show",
+		Why:   "Clients build the form from this small subset of JSON Schema, and reject the request for anything else.",
+		Fix:   "Flatten nested data into fields of those kinds, and check the negotiated revision before using newer ones.",
+		Needs: "a form elicitation",
+		Check: sawQuestion(check.ElicitMethod, question.byForm),
 	}, append(more, shape.Claim{Topic: "form-fields"})...)
 }
 
-func noSecretsInForms(id, cite string, revisions []string, severity rule.Severity, fix string) *rule.Rule {
+func noSecretsInForms(id, cite string, revisions []string, severity rule.Severity) *rule.Rule {
 	return &rule.Rule{
 		ID: id, Level: rule.Must, Severity: severity, Cite: cite, Revisions: revisions,
-		Title:  "A form asks for a secret",
-		Checks: "No free-text field of a form is named like a password, an API key, an access token or a card number.",
-		Why:    "What is typed into a form passes through the client, and may reach its logs or its model.",
-		Fix:    fix,
-		Needs:  "a form elicitation",
+		Title: "A form asks for a secret",
+		Why:   "What is typed into a form passes through the client, and may reach its logs or its model.",
+		Fix:   "Send the user to a page of your own with a URL elicitation, or take the secret from the server's own configuration.",
+		Needs: "a form elicitation",
 		Check: func(p *rule.Pass) {
 			for q := range Of(p, check.ElicitMethod) {
 				for _, name := range jsonvalue.Keys(q.fields()) {
@@ -176,14 +176,13 @@ var elicitModeDeclared = &rule.Rule{
 	},
 }
 
-func urlRequest(id string, revisions []string, holds string) *rule.Rule {
+func urlRequest(id string, revisions []string) *rule.Rule {
 	return shape.Also(&rule.Rule{
 		ID: id, Level: rule.Must, Severity: rule.Medium, Cite: "client/elicitation#url-mode-elicitation-requests", Revisions: revisions,
-		Title:  "A URL elicitation has the wrong shape",
-		Checks: "A URL elicitation has " + holds + ". The URL is never opened.",
-		Why:    "The client rejects the request, or has no page to send the user to.",
-		Fix:    "Correct the member that the finding names.",
-		Needs:  "a URL elicitation",
+		Title: "A URL elicitation has the wrong shape",
+		Why:   "The client rejects the request, or has no page to send the user to.",
+		Fix:   "Correct the member that the finding names.",
+		Needs: "a URL elicitation",
 		Check: func(p *rule.Pass) {
 			sawQuestion(check.ElicitMethod, question.byURL)(p)
 			for q, address := range ownURLs(p) {
@@ -263,7 +262,11 @@ var elicitContentValidated = &rule.Rule{
 			if x.Reply != nil && slices.ContainsFunc(p.Trace.Exchanges, func(y *scenario.Exchange) bool {
 				return y.Sent != nil && bytes.Contains(y.Sent.Raw, []byte(`["`+wrongValue+`"]`))
 			}) {
-				p.Expect(!usedWrongValue(p.Trace, x), x, "used", "%s used a list that was submitted for a field of another type.", x.Tool)
+				// A result that neither shows the value nor complains leaves open what became of it.
+				used, objected := usedWrongValue(p.Trace, x), !x.Succeeded() || complaintHint().MatchString(toolinfo.ResultText(x.Result()))
+				if used || objected || protocol.KindOf(p.Trace.Revision, x) == protocol.InputRequired {
+					p.Expect(!used, x, "used", "%s used a list that was submitted for a field of another type.", x.Tool)
+				}
 			}
 		}
 	},

@@ -48,7 +48,7 @@ var rootsDeclared = &rule.Rule{
 	Why:        "The client answers with an error, or not at all.",
 	Fix:        "Check roots in the client's capabilities first.",
 	Needs:      "a request for roots",
-	Supersedes: []string{"lifecycle.negotiated-capabilities", "lifecycle.negotiated-capabilities-advised", "mrtr.declared-capabilities-only"},
+	Supersedes: []string{"lifecycle.negotiated-capabilities", "mrtr.declared-capabilities-only"},
 	Probe: func(s *rule.Session) {
 		for _, params := range probe.BriefCalls(s, 2, probe.RootsHint.Fits) {
 			s.Request("tools/call", params)

@@ -156,6 +156,9 @@ var resourceURIValidated = &rule.Rule{
 	Needs:  "a server that refuses unknown resources",
 	Check: func(p *rule.Pass) {
 		for x := range check.Probed(p, notAURI) {
+			if x.Reply.HasCode(jsonrpc.MethodNotFound) {
+				continue
+			}
 			p.Expect(x.Result() == nil, x, "accepted", "resources/read returns a result for a text that is no URI.")
 		}
 	},

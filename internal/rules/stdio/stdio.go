@@ -6,14 +6,11 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
-	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
 	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
-	"github.com/mcp-shakedown/shakedown/internal/rules/subscriptions"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -93,62 +90,6 @@ var oneMessagePerLine = &rule.Rule{
 			tried++
 			if flaw := misframed(p.Trace.Received[i:]); flaw != "" {
 				check.LowerIfProvoked(p.ReportMessagef(m, flaw, "%s", flaw).Everywhere())
-			}
-		}
-	},
-}
-
-// cancelGrace is the time that messages already under way get after a cancellation.
-const cancelGrace = 100 * time.Millisecond
-
-// belongsTo says whether a message from the server is the response to a request, or a notification about it.
-func belongsTo(m *scenario.Message, x *scenario.Exchange) bool {
-	token, subscription := m.Get("params", "progressToken"), m.Get("params", "_meta", protocol.MetaSubscriptionID)
-	return m.Answers == x || subscription != nil && jsonvalue.Equal(subscription, x.Sent.ID) ||
-		token != nil && jsonvalue.Equal(token, x.Sent.Get("params", "_meta", "progressToken"))
-}
-
-var silentAfterCancel = &rule.Rule{
-	ID: "stdio.silent-after-cancel", Level: rule.Must, Severity: rule.Medium, Cite: "basic/transports/stdio#cancellation", Revisions: check.Modern, Transports: check.OnStdio,
-	Title:      "The server goes on sending for a cancelled request",
-	Checks:     "Once a cancellation is 100 ms old and a later request has been answered, no response, progress or subscription message comes for the cancelled request.",
-	Why:        "The client has forgotten the request, so the messages are errors to it.",
-	Fix:        "On notifications/cancelled, stop the work and drop whatever it still writes.",
-	Needs:      "the cancellation of an open request",
-	Supersedes: []string{"cancellation.no-response", "cancellation.work-stops"},
-	Probe: func(s *rule.Session) {
-		open := false
-		subscriptions.WhileListening(s, scenario.Object{"toolsListChanged": true, "resourcesListChanged": true}, func() { open = true })
-		if open {
-			s.Fence()
-			probe.KeepReceiving(s, cancelGrace)
-			s.Fence()
-		}
-	},
-	Check: func(p *rule.Pass) {
-		all := p.Trace.Exchanges
-		for i, cancel := range all {
-			if cancel.Method != "notifications/cancelled" || !cancel.Sound() {
-				continue
-			}
-			target := slices.IndexFunc(all[:i], func(x *scenario.Exchange) bool {
-				return x.IsRequest() && x.Connection == cancel.Connection && jsonvalue.Equal(x.Sent.ID, cancel.Sent.Get("params", "requestId")) && (x.Reply == nil || x.Reply.Order > cancel.After)
-			})
-			heard := slices.IndexFunc(all[i:], func(x *scenario.Exchange) bool { return x.Reply != nil })
-			if target < 0 || heard < 0 || check.ReusesID(p.Trace, all[target]) {
-				continue
-			}
-			late := slices.IndexFunc(all[i:], func(x *scenario.Exchange) bool {
-				return x.Connection == cancel.Connection && x.After >= all[i+heard].Reply.Order && x.SentAt.Sub(all[i+heard].SentAt.Add(all[i+heard].Latency)) >= cancelGrace
-			})
-			if late < 0 {
-				continue
-			}
-			p.Saw()
-			for _, m := range p.Trace.Received {
-				if x := all[target]; m.Order > all[i+late].After && m.During != nil && m.During.Connection == x.Connection && belongsTo(m, x) {
-					p.Reportf(x, "not silent", "The server sent more for %s well after it was cancelled.", check.Describe(x)).Showing(rule.Quote(m)).AnyTool()
-				}
 			}
 		}
 	},

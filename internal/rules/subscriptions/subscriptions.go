@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/rules/check"
+	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/internal/rules/shape"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -113,12 +114,15 @@ var listenSupported = &rule.Rule{
 	Checks: "subscriptions/listen does not fail with -32601 on a server that declares listChanged or subscribe.",
 	Why:    "It is the only way for changes to reach a client in this revision.",
 	Fix:    "Implement subscriptions/listen, or stop declaring listChanged and subscribe.",
-	Needs:  "an answer to subscriptions/listen",
+	Needs:  "a subscription, or a server that declares change notifications",
 	Probe: func(s *rule.Session) {
 		WhileListening(s, WideFilter(s), func() {
 			narrow := s.NewRequest(ListenMethod, scenario.Object{"notifications": scenario.Object{"promptsListChanged": true}})
 			narrow["id"] = fmt.Sprint("listen-", narrow["id"])
 			Hold(s, narrow, nil)
+			for _, id := range probe.Falsy {
+				Hold(s, probe.WithMember(narrow, id, "id"), nil)
+			}
 		})
 	},
 	Check: func(p *rule.Pass) {
@@ -127,7 +131,9 @@ var listenSupported = &rule.Rule{
 			if len(sub.Notices) > 0 || sub.Reply.HasCode(jsonrpc.MethodNotFound) {
 				promised := server.Declares("tools", "listChanged") || server.Declares("prompts", "listChanged") ||
 					server.Declares("resources", "listChanged") || server.Declares("resources", "subscribe")
-				p.Expect(len(sub.Notices) > 0 || !promised, sub.Exchange, "method not found", "The server declares change notifications, but answers subscriptions/listen with -32601.")
+				if promised || len(sub.Notices) > 0 {
+					p.Expect(len(sub.Notices) > 0, sub.Exchange, "method not found", "The server declares change notifications, but answers subscriptions/listen with -32601.")
+				}
 			}
 		}
 	},

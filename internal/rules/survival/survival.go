@@ -27,9 +27,12 @@ var ProcessExit = &rule.Rule{
 	Checks: "The process lives until the client ends it. Dying on what an ordinary client could send is high; on anything else, medium.",
 	Why:    "Every conversation that uses the server loses it, along with any work in flight.",
 	Fix:    "Catch the error where the message is handled, and answer with a JSON-RPC error or a tool error.",
+	Needs:  "the process of a server that it started",
 	Check: func(p *rule.Pass) {
 		exit, x := p.Trace.Exit, check.Culprit(p.Trace)
-		p.Saw()
+		if p.Trace.Started {
+			p.Saw()
+		}
 		if exit == nil {
 			return
 		}
@@ -44,7 +47,9 @@ var ProcessExit = &rule.Rule{
 		if check.Provoked(p.Trace) {
 			f.At(rule.Medium)
 		}
-		if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain || x.Sent == nil || x.Sent.Kind == scenario.Batch || !crash.Traced && !x.Ordinary()) {
+		if spelling := check.SpellingOf(p.Trace, x); spelling != "" && x.Tool == "" {
+			blameSpelling(p.Trace, f, spelling, crash.Traced)
+		} else if x != nil && (x.Validity >= scenario.InvalidMCP || !x.Plain || x.Sent == nil || x.Sent.Kind == scenario.Batch || !crash.Traced && !x.Ordinary()) {
 			f.Everywhere().Titled("A malformed or oversized message ends the server")
 			if !crash.Traced {
 				f.Cause = check.BeyondOrdinary // one unguarded read loop words each bad message differently
@@ -55,6 +60,20 @@ var ProcessExit = &rule.Rule{
 			f.ByCause() // before any handler runs, one unguarded function fails for many methods
 		}
 	},
+}
+
+// blameSpelling keeps a death on a correct message apart from deaths on malformed ones, which matter less.
+func blameSpelling(trace *scenario.Trace, f *rule.Finding, spelling check.Spelling, traced bool) {
+	f.Everywhere().Titled("A message " + string(spelling) + " ends the server")
+	if !traced {
+		f.Cause = "a message " + string(spelling)
+	}
+	unusual := slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
+		return x.Sent != nil && !x.Ordinary() && !check.SpellingOf(trace, x).Everyday()
+	})
+	if !unusual {
+		f.At(rule.High)
+	}
 }
 
 var RequestTimeout = &rule.Rule{
@@ -100,7 +119,9 @@ var ProbeFailed = &rule.Rule{
 	Why:    "The process looks alive, so nothing restarts it, yet every later request times out.",
 	Fix:    "Keep the read loop running whatever one message does to its handler.",
 	Check: func(p *rule.Pass) {
-		p.Saw()
+		if len(p.Trace.Exchanges) > 1 && len(p.Trace.Received) > 0 {
+			p.Saw()
+		}
 		for x := range p.Sent() {
 			if protocol.FailsHandshake(p.Trace, x) {
 				placeStall(p, p.Reportf(x, "handshake fails", "A correct handshake gets HTTP 500, though the server took one before.").

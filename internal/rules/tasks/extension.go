@@ -25,9 +25,7 @@ var extensionMethods = []string{"tasks/get", "tasks/update", "tasks/cancel"}
 
 var extensionRules = []*rule.Rule{
 	extOnlyIfDeclared, extRequired, extMethodsNeedCapability, extListenNeedsCapability, extNoProgress, extResultGone, extLegacyOptIn, extNoLegacyCapability,
-	unknownTaskRule("tasks.ext-get-unknown-32602", rule.Must, tasksExtensionPage+"#protocol-errors", check.Modern, "tasks/get"),
 	unknownTaskRule("tasks.ext-write-unknown-32602", rule.Should, tasksExtensionPage+"#protocol-errors", check.Modern, "tasks/update", "tasks/cancel"),
-	unguessableRule("tasks.ext-id-unguessable", tasksExtensionPage+"#security-implications", check.Modern),
 }
 
 func declaresTasks(x *scenario.Exchange) bool {
@@ -108,18 +106,22 @@ func undeclaredCalls(p *rule.Pass) iter.Seq2[*scenario.Exchange, bool] {
 	}
 }
 
+func makesTasks(p *rule.Pass, tool string) bool {
+	return slices.ContainsFunc(Of(p).created, func(v taskView) bool { return v.x.Tool == tool })
+}
+
 var extOnlyIfDeclared = &rule.Rule{
 	ID: "tasks.ext-only-if-declared", Level: rule.Must, Severity: rule.High, Cite: tasksExtensionPage + "#capability-negotiation", Revisions: check.Modern,
 	Title:      "A task is returned to a client that cannot follow it",
 	Checks:     "A task is returned only if that very request declares the tasks extension.",
 	Why:        "An ordinary client rejects the result, while the work runs on.",
 	Fix:        "Check each request's capabilities, and run the tool to its end or fail with -32021.",
-	Needs:      "a call without the extension, on a server that has it",
+	Needs:      "an allowed tool that returns a task",
 	Supersedes: []string{"jsonrpc.result-type-known", "lifecycle.undeclared-capability-unused"},
 	Probe:      probeExtensionTask,
 	Check: func(p *rule.Pass) {
 		for x, isTask := range undeclaredCalls(p) {
-			if !optsInTheOldWay(x) {
+			if !optsInTheOldWay(x) && makesTasks(p, x.Tool) {
 				p.Expect(!isTask, x, "undeclared", "A request that does not declare the tasks extension was answered with a task.").AnyTool()
 			}
 		}
@@ -137,8 +139,10 @@ var extLegacyOptIn = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for x, isTask := range undeclaredCalls(p) {
 			// Where a call that asks for nothing gets a task too, the opt-in is not the cause.
-			if optsInTheOldWay(x) && !slices.ContainsFunc(Of(p).created, func(v taskView) bool { return !declaresTasks(v.x) && !optsInTheOldWay(v.x) }) {
-				p.Expect(!isTask && !x.Reply.Has("result", "task", "taskId"), x, "honoured", "A call that opts in as in 2025-11-25 was answered with a task.").AnyTool()
+			always := slices.ContainsFunc(Of(p).created, func(v taskView) bool { return !declaresTasks(v.x) && !optsInTheOldWay(v.x) })
+			honoured := isTask || x.Reply.Has("result", "task", "taskId")
+			if optsInTheOldWay(x) && !always && (honoured || makesTasks(p, x.Tool)) {
+				p.Expect(!honoured, x, "honoured", "A call that opts in as in 2025-11-25 was answered with a task.").AnyTool()
 			}
 		}
 	},

@@ -33,7 +33,8 @@ func unknownID() *rule.Rule {
 			}
 		}
 	}
-	return unknown
+	inExtension := unknownTaskRule("tasks.ext-get-unknown-32602", rule.Must, tasksExtensionPage+"#protocol-errors", check.Modern, "tasks/get")
+	return check.Merge(unknown.Checks+" From 2026-07-28 only tasks/get is bound to.", unknown, inExtension)
 }
 
 // probeCoreTask follows one task to its end, and cancels another.

@@ -209,11 +209,10 @@ var counterHint = probe.NewHint(`^([a-z]{1,12}[-_:]?)?\d{1,6}$`)
 func unguessableRule(id, cite string, revisions []string) *rule.Rule {
 	return &rule.Rule{
 		ID: id, Level: rule.Must, Severity: rule.Medium, Cite: cite, Revisions: revisions,
-		Title:  "Task ids can be guessed",
-		Checks: "A task's id has at least 8 characters, is no counter, and differs from the last in more than its end. On stdio, which has one client, this is only noted.",
-		Why:    "Whoever guesses an id can read or cancel another user's task.",
-		Fix:    "Make ids from a cryptographic random source, such as a version 4 UUID.",
-		Needs:  "a task",
+		Title: "Task ids can be guessed",
+		Why:   "Whoever guesses an id can read or cancel another user's task.",
+		Fix:   "Make ids from a cryptographic random source, such as a version 4 UUID.",
+		Needs: "a task",
 		Check: func(p *rule.Pass) {
 			last := ""
 			for _, view := range Of(p).created {

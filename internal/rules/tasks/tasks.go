@@ -27,7 +27,9 @@ const tasksPage = "basic/utilities/tasks"
 var taskRules = []*rule.Rule{
 	tasksDeclared, tasksParamIgnored, tasksForbidden, tasksRequired, tasksCreateResult, tasksPrompt, tasksUniqueID, tasksStartWorking,
 	tasksNoAnonymousList, tasksClientChecked, tasksRequestorPolls, tasksExtensionInert,
-	unguessableRule("tasks.id-unguessable", tasksPage+"#task-isolation-and-access-control", check.CoreTaskRevisions),
+	check.Merge("A task's id has at least 8 characters, is no counter, and differs from the last in more than its end. On stdio, which has one client, this is only noted.",
+		unguessableRule("tasks.id-unguessable", tasksPage+"#task-isolation-and-access-control", check.CoreTaskRevisions),
+		unguessableRule("tasks.ext-id-unguessable", tasksExtensionPage+"#security-implications", check.Modern)),
 }
 
 func asTask(params scenario.Object) scenario.Object {

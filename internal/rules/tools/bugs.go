@@ -54,7 +54,7 @@ var handlerBug = &rule.Rule{
 			if text == "" && toolinfo.WordsFailure(x.Result()) {
 				text = toolinfo.ResultText(x.Result())
 			}
-			if text == "" {
+			if text == "" || p.Trace.Server.Tool(x.Tool) == nil {
 				continue
 			}
 			p.Saw()

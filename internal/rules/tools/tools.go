@@ -1,10 +1,8 @@
 package tools
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -25,6 +23,7 @@ import (
 var toolRules = []*rule.Rule{
 	toolNameLength, toolNameCharset, toolNameUnique, toolNameCaseSensitive, toolContentBase64, structuredContentObject,
 	structuredTextFallback, embeddedResourceCapability, failureAsIsError, toolInputValidated, neverSucceeds,
+	unknownToolRefused, viewExists,
 	shape.Result("tools.list-result-shape", "tools/list", "schema#listtoolsresult", rule.High,
 		"an array of tools, each with a name and an inputSchema"),
 	shape.Beyond(shape.Result("tools.call-result-shape", "tools/call", "schema#calltoolresult", rule.High,
@@ -106,7 +105,7 @@ var toolNameCaseSensitive = &rule.Rule{
 	Checks: "A read-only tool is not run by its name in the other case. The call of a tool that does not exist is the control.",
 	Why:    "A client's or a gateway's list of forbidden tools compares names exactly, so the other spelling slips past it.",
 	Fix:    "Look tools up by their exact names.",
-	Needs:  "an allowed read-only tool, and a refusal of unknown tools",
+	Needs:  "an allowed read-only tool that succeeds, and a refusal of unknown tools",
 	Probe: func(s *rule.Session) {
 		for _, tool := range probe.QuickTools(s, probe.MarkedReadOnly) {
 			params, name := probe.SimplestCall(tool), strings.ToUpper(toolinfo.Name(tool))
@@ -114,13 +113,17 @@ var toolNameCaseSensitive = &rule.Rule{
 			if s.Server().Tool(name) == nil && s.Allowed(name) {
 				s.Call(protocol.Absent+"tool", scenario.Object{}, rule.Label(unknownToolCall))
 				s.Request("tools/call", params, rule.Label(nameInOtherCase))
+				s.Request("tools/call", probe.SimplestCall(tool), probe.AsMinimalCall)
 				return
 			}
 		}
 	},
 	Check: func(p *rule.Pass) {
 		for x := range check.Probed(p, nameInOtherCase) {
-			if control := p.Trace.Labelled(unknownToolCall); control != nil && control.Reply != nil && !control.Succeeded() && p.Trace.Server.Tool(x.Tool) == nil {
+			unknown, proper := p.Trace.Labelled(unknownToolCall), p.Trace.Labelled(toolinfo.MinimalCall)
+			refusesUnknown := unknown != nil && unknown.Reply != nil && !unknown.Succeeded()
+			couldRun := x.Succeeded() || proper != nil && proper.Succeeded()
+			if refusesUnknown && couldRun && p.Trace.Server.Tool(x.Tool) == nil {
 				p.Expect(!x.Succeeded(), x, "ran", "A call of %s succeeded, though no tool is spelled that way.", x.Tool).AnyTool()
 			}
 		}
@@ -218,46 +221,6 @@ var failureAsIsError = &rule.Rule{
 			if isError && (code == jsonrpc.InternalError || code >= -32000) && ordinaryCall(p.Trace, x) && !check.Cancelled(p.Trace, x) &&
 				!signs.OutputRejected(x.Reply.Text("error", "message")) && jsonvalue.Get(p.Trace.Server.Tool(x.Tool), "execution", "taskSupport") != "required" {
 				check.AcrossTools(p.Reportf(x, "protocol error", "A valid call of %s gets the error %d, not a result with isError.", x.Tool, code))
-			}
-		}
-	},
-}
-
-// indispensable lists a tool's required arguments for which its schema gives no default.
-func indispensable(tool scenario.Object) (names []string) {
-	input := toolinfo.InputSchema(tool)
-	for _, name := range jsonvalue.Array(input, "required") {
-		if name, isText := name.(string); isText && !jsonvalue.Has(input, "properties", name, "default") {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
-// complaint matches a refusal that a server words in a result without marking it as an error.
-var complaint = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)error|requir|missing|invalid|must |cannot|fail|provide|specify|expected`)
-})
-
-const argumentsLeftOut = "required-arguments-left-out"
-
-var toolInputValidated = &rule.Rule{
-	ID: "tools.input-validated", Level: rule.Must, Severity: rule.Medium, Cite: "server/tools#security-considerations",
-	Title:  "A tool runs without a required argument",
-	Checks: "A read-only tool that is called without its required arguments refuses: with an error, with isError, or at least in words.",
-	Why:    "The tool works on a value that nobody gave, and the model takes the result for an answer to its question.",
-	Fix:    "Validate arguments against the inputSchema before the handler runs; many SDKs have an option for it.",
-	Needs:  "an allowed read-only tool with a required argument",
-	Probe: func(s *rule.Session) {
-		for _, tool := range probe.QuickTools(s, func(tool scenario.Object) bool { return probe.MarkedReadOnly(tool) && indispensable(tool) != nil }) {
-			s.Call(toolinfo.Name(tool), scenario.Object{}, rule.Label(argumentsLeftOut))
-		}
-	},
-	Check: func(p *rule.Pass) {
-		for x := range check.Probed(p, argumentsLeftOut) {
-			if names := indispensable(p.Trace.Server.Tool(x.Tool)); names != nil && protocol.KindOf(p.Trace.Revision, x) == protocol.Complete {
-				check.AcrossTools(p.Expect(!x.Succeeded() || complaint().MatchString(toolinfo.ResultText(x.Result())), x, "ran",
-					"%s succeeded without its required argument %.60q.", x.Tool, names[0]))
 			}
 		}
 	},

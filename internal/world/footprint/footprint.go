@@ -1,4 +1,4 @@
-// Package footprint measures the memory that a tree of processes holds.
+// Package footprint tells what a tree of processes holds: its memory, and its listening sockets.
 package footprint
 
 import (
