@@ -139,7 +139,14 @@ func (u *upstream) trusting(environment []string) ([]string, error) {
 
 // proxied returns the variables that bring a server that is not confined to its stand-in.
 func (u *upstream) proxied(address string, environment []string) ([]string, error) {
-	variables, err := standin.ProxyEnvironment(u.dir, u.authority, address, byName(environment))
+	var loopbackPorts []string
+	for _, named := range u.addresses {
+		host, port, _ := net.SplitHostPort(named)
+		if host != standin.Address.String() {
+			loopbackPorts = append(loopbackPorts, port)
+		}
+	}
+	variables, err := standin.ProxyEnvironment(u.dir, u.authority, address, byName(environment), loopbackPorts...)
 	return asList(variables), err
 }
 

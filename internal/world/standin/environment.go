@@ -54,9 +54,10 @@ func TrustEnvironment(dir string, authority *Authority, current map[string]strin
 }
 
 // ProxyEnvironment is TrustEnvironment for a server that is not confined. Its variables also send the
-// server's connections, except those to loopback, to a stand-in that listens at an address (host:port).
+// server's connections to a stand-in that listens at an address (host:port). Those to loopback are left
+// alone, unless they go to one of the ports named.
 func ProxyEnvironment(
-	dir string, authority *Authority, address string, current map[string]string,
+	dir string, authority *Authority, address string, current map[string]string, loopbackPorts ...string,
 ) (map[string]string, error) {
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
@@ -75,6 +76,7 @@ func ProxyEnvironment(
 	}
 	variables["no_proxy"], variables["NO_PROXY"] = "localhost,127.0.0.1,::1", "localhost,127.0.0.1,::1"
 	variables["SHAKEDOWN_STAND_IN"] = address
+	variables["SHAKEDOWN_STAND_IN_PORTS"] = strings.Join(loopbackPorts, ",")
 	variables["NODE_OPTIONS"] = joined(" ", current["NODE_OPTIONS"], `--require "`+filepath.ToSlash(preload)+`"`)
 	variables["JAVA_TOOL_OPTIONS"] += fmt.Sprintf(
 		" -Dhttp.proxyHost=%[1]s -Dhttp.proxyPort=%[2]s -Dhttps.proxyHost=%[1]s -Dhttps.proxyPort=%[2]s", host, port)

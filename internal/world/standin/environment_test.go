@@ -2,6 +2,8 @@ package standin
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,13 +13,14 @@ import (
 
 const (
 	nodeClient = `fetch("https://api.example.test/a").then((r) => r.text()).then((text) => {
-		require("https").get("https://api.example.test:8443/b", (r) => r.on("data", (more) => console.log(text + more)));
+		require("https").get("https://localhost:" + process.env.SHAKEDOWN_STAND_IN_PORTS + "/b", (r) => r.on("data", (more) => console.log(text + more)));
 	})`
 	// http.client ignores proxy variables.
 	pythonClient = `import http.client, os, urllib.request
 direct = http.client.HTTPSConnection("api.example.test", 8443)
-direct.request("GET", "/b")
-text = urllib.request.urlopen("https://api.example.test/a").read() + direct.getresponse().read()
+direct.request("GET", "/a")
+local = "https://localhost:" + os.environ["SHAKEDOWN_STAND_IN_PORTS"] + "/b"
+text = direct.getresponse().read() + urllib.request.urlopen(local).read()
 print(text.decode() + os.environ["OWN_SITECUSTOMIZE"])`
 )
 
@@ -31,7 +34,7 @@ func TestRuntimesReachTheStandInWithoutConfinement(t *testing.T) {
 			if _, err := exec.LookPath(c.program); err != nil {
 				t.Skip(err)
 			}
-			s, _ := open(t, &Source{pins: []answer{{URL: "/a", Text: "A"}, {URL: "api.example.test:8443/b", Text: "B"}}})
+			s, _ := open(t, &Source{pins: []answer{{URL: "/a", Text: "A"}, {URL: "localhost:*/b", Text: "B"}}})
 			listener, err := net.Listen("tcp", "127.0.0.1:0")
 			if err != nil {
 				t.Fatal(err)
@@ -40,7 +43,11 @@ func TestRuntimesReachTheStandInWithoutConfinement(t *testing.T) {
 			own := t.TempDir()
 			_ = os.WriteFile(filepath.Join(own, "sitecustomize.py"), []byte(`import os; os.environ["OWN_SITECUSTOMIZE"] = " ran"`), 0o600)
 			dir := filepath.Join(t.TempDir(), "with space")
-			variables, err := ProxyEnvironment(dir, s.authority, listener.Addr().String(), map[string]string{"PYTHONPATH": own})
+			bypassed := httptest.NewServer(http.NotFoundHandler())
+			defer bypassed.Close()
+			_, port, _ := net.SplitHostPort(bypassed.Listener.Addr().String())
+			current := map[string]string{"PYTHONPATH": own}
+			variables, err := ProxyEnvironment(dir, s.authority, listener.Addr().String(), current, port)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -19,19 +19,20 @@ func TestABadFileIsRefusedWithItsPlace(t *testing.T) {
 	const description = "openapi: 3.0.3\npaths:\n  /a:\n    get:\n      responses:\n        200:\n          $ref: "
 	const entry = `{"log": {"entries": [` + "\n" + `{"request": {"method": "GET", "url": "https://a.test/"}, "response": `
 	for text, want := range map[string]string{
-		description + "https://a.test/x.yaml":    `:7:17: $ref "https://a.test/x.yaml" leads out of this file`,
-		description + "'#/components/no'":        `:7:17: $ref "#/components/no" names nothing`,
-		"openapi: 4.0\npaths: {}":                `:1:10: this Shakedown reads Swagger 2 and OpenAPI 3, not version "4.0"`,
-		"swagger: '2.0'\npaths: [a]":             ":2:8: paths must be a map",
-		"swagger: 2.0\npaths:\n  /a: {get: 1}":   ":3:13: the operation get /a must be a map",
-		`{"name": "a"}`:                          ":1:1: this is neither a HAR file",
-		`{"log": {"entries": []}}`:               ":1:21: none of the 0 entries",
-		`{"log": {"entries": [{}]}}`:             ":1:22: this entry has no request.method",
-		entry + `{"status": "fine"}}]}}`:         ":2:81: response.status must be",
-		entry + `{"status": 200`:                 "not valid JSON",
-		`{"log":` + strings.Repeat("[", 1<<20):   "nested more than",
-		"openapi: " + strings.Repeat("[", 1e5):   "nested more than",
-		"openapi:\n" + strings.Repeat("- ", 1e5): "nested more than",
+		description + "https://a.test/x.yaml":                                         `:7:17: $ref "https://a.test/x.yaml" leads out of this file`,
+		description + "'#/components/no'":                                             `:7:17: $ref "#/components/no" names nothing`,
+		"openapi: 4.0\npaths: {}":                                                     `:1:10: this Shakedown reads Swagger 2 and OpenAPI 3, not version "4.0"`,
+		"swagger: '2.0'\npaths: [a]":                                                  ":2:8: paths must be a map",
+		"swagger: 2.0\npaths:\n  /a: {get: 1}":                                        ":3:13: the operation get /a must be a map",
+		strings.Replace(entry, "GET", "GET.", 1) + "{}}]}}":                           ":2:24: request.method must be",
+		`{"name": "a"}`:                                                               ":1:1: this is neither a HAR file",
+		`{"log": {"entries": []}}`:                                                    ":1:21: none of the 0 entries",
+		`{"log": {"entries": [{}]}}`:                                                  ":1:22: this entry has no request.method",
+		entry + `{"status": "fine"}}]}}`:                                              ":2:81: response.status must be",
+		entry + `{"status": 200`:                                                      "not valid JSON",
+		`{"log":` + strings.Repeat("[", 1<<20):                                        "nested more than",
+		"openapi: " + strings.Repeat("[", 1e5):                                        "nested more than",
+		"openapi:\n" + strings.Repeat("- ", 1e5):                                      "nested more than",
 		entry + `{"status": 200, "content": {"encoding": "base64", "text": "?"}}}]}}`: "is marked as base64, but is not",
 	} {
 		path := filepath.Join(t.TempDir(), "upstream")

@@ -77,6 +77,10 @@ func readEntry(node *textfile.Node) (e entry, usable bool, err error) {
 			return e, false, node.Errorf("this entry has no %s", strings.Join(keys, "."))
 		}
 	}
+	method := strings.TrimSpace(textAt(node, "request", "method"))
+	if strings.Trim(strings.ToUpper(method), "ABCDEFGHIJKLMNOPQRSTUVWXYZ-") != "" {
+		return e, false, node.Get("request", "method").Errorf("request.method must be an HTTP method such as GET")
+	}
 	address := strings.TrimSpace(textAt(node, "request", "url"))
 	scheme, _, hasScheme := strings.Cut(strings.ToLower(address), ":")
 	if !hasScheme || strings.Contains(scheme, "/") {
@@ -91,7 +95,6 @@ func readEntry(node *textfile.Node) (e entry, usable bool, err error) {
 		at := cmp.Or(response.Get("status"), response)
 		return e, false, at.Errorf("response.status must be an HTTP status such as 200")
 	}
-	method := strings.TrimSpace(textAt(node, "request", "method"))
 	e.request = newRequest(method, address, postedText(node.Get("request", "postData")))
 	if e.response, err = readResponse(response, int(status)); err != nil {
 		return e, false, err

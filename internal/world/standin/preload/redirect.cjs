@@ -1,10 +1,11 @@
-// Sends every TCP connection of a Node process, except those to loopback, to Shakedown's stand-in.
+// Sends every TCP connection of a Node process, except those to unlisted loopback ports, to the stand-in.
 // Node's own clients ignore proxy variables. TLS still checks the name that the caller asked for.
 "use strict";
 
 const net = require("node:net");
 
 const standIn = new URL(`http://${process.env.SHAKEDOWN_STAND_IN}`);
+const loopbackPorts = (process.env.SHAKEDOWN_STAND_IN_PORTS ?? "").split(",");
 const connect = net.Socket.prototype.connect;
 
 /**
@@ -25,7 +26,8 @@ net.Socket.prototype.connect = function (...given) {
   // net.connect passes its arguments on as one list.
   const [first, second, third] = Array.isArray(given[0]) ? given[0] : given;
   const options = typeof first === "object" ? first : { port: first, host: second };
-  if (!options || options.path || !isRemote(options.host)) {
+  const isTCP = options && !options.path;
+  if (!isTCP || !(isRemote(options.host) || loopbackPorts.includes(String(options.port)))) {
     return Reflect.apply(connect, this, given);
   }
   const redirected = { ...options, host: standIn.hostname, port: Number(standIn.port || 80) };

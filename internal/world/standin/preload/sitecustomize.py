@@ -14,6 +14,7 @@ from typing import Any
 
 AUTHORITY = os.environ.get("SHAKEDOWN_STAND_IN_AUTHORITY", "")
 STAND_IN = os.environ.get("SHAKEDOWN_STAND_IN", "")
+LOOPBACK_PORTS = os.environ.get("SHAKEDOWN_STAND_IN_PORTS", "").split(",")
 # Every remote name resolves to this, and connections to it go to the stand-in.
 MARKER = "127.0.0.80"
 
@@ -45,14 +46,15 @@ def redirect_sockets(socket: Any) -> None:
     resolve = socket.getaddrinfo
 
     def getaddrinfo(host: Any, port: Any, family: int = 0, type: int = 0, proto: int = 0, flags: int = 0) -> Any:
-        if is_remote(host):
+        if is_remote(host) or (host == "localhost" and str(port) in LOOPBACK_PORTS):
             return resolve(MARKER, port, socket.AF_INET, type, proto)
         return resolve(host, port, family, type, proto, flags)
 
     def redirected(connect: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         def method(self: Any, address: Any) -> Any:
             is_tcp = self.family == socket.AF_INET and self.type == socket.SOCK_STREAM
-            return connect(self, (host, int(port)) if is_tcp and is_remote(address[0]) else address)
+            is_caught = is_tcp and (is_remote(address[0]) or str(address[1]) in LOOPBACK_PORTS)
+            return connect(self, (host, int(port)) if is_caught else address)
 
         return method
 
