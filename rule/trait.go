@@ -30,6 +30,9 @@ const (
 	Actors
 	// Comparison rules judge labelled steps against each other, and find nothing once one of those is gone.
 	Comparison
+	// Race rules report what timing decides. A finding is confirmed by showing on two of up to twelve fresh
+	// servers, and a replay repeats its scenario before it says that it is gone.
+	Race
 )
 
 // Is says whether the rule has any of the traits.

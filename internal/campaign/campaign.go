@@ -14,6 +14,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/play/health"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
+	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/report"
 )
 
@@ -29,6 +30,7 @@ type campaign struct {
 	plans     []*plan
 	budget    budget
 	suspects  suspects
+	store     triage.Store
 	tally     tally
 	scorer    scorecard.Scorer
 	silence   *silence

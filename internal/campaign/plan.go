@@ -18,6 +18,8 @@ type plan struct {
 	server  *scenario.Server
 	probes  []*rule.Rule
 	sources []*source
+	// writes is true if a tool that may change something is allowed.
+	writes bool
 	// drawn is true once an older revision has had its drawn cases.
 	drawn bool
 	began time.Time
@@ -72,6 +74,7 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 		}
 	}
 	setting := c.setting(server)
+	p.writes = slices.ContainsFunc(setting.Tools, func(tool scenario.Object) bool { return !toolinfo.OnlyReads(tool) })
 	for _, g := range c.generators() {
 		setting.Corpus = c.corpus[g.Name]
 		p.sources = append(p.sources, &source{Source: g.Plan(setting), name: g.Name, weight: g.Weight})

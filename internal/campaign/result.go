@@ -18,6 +18,8 @@ type result struct {
 	steps    []scenario.Step
 	history  []scenario.Step
 	findings []*rule.Finding
+	// judged is false while the trace waits for its silences to be confirmed.
+	judged bool
 	// skipped says why the job was not played, or could not test.
 	skipped string
 	// revisited marks the second result of a job, which brings the findings of its confirmed silences.
@@ -49,5 +51,5 @@ func (r result) calls() []*scenario.Exchange {
 
 func (r result) suspect(f *rule.Finding) triage.Suspect {
 	s := scenario.Scenario{FormatVersion: scenario.FormatVersion, ID: f.ID, Revision: r.plan.server.Revision, Steps: r.steps}
-	return triage.Suspect{Finding: f, Scenario: s, History: r.history, Server: r.plan.server}
+	return triage.Suspect{Finding: f, Scenario: s, History: r.history, Server: r.plan.server, Index: r.index}
 }

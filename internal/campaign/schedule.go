@@ -159,6 +159,9 @@ func (c *campaign) observe(r result) {
 	if !r.revisited {
 		r.plan.learn(r.played, r.trace)
 	}
+	if r.judged && r.plan.writes {
+		c.store.Observe(r.index, r.trace, len(r.findings) == 0)
+	}
 	if r.trace.Exit != nil && c.Restart == Never && c.err == nil {
 		c.budget.cutShort, c.budget.cancelled = "the server died, and --restart is never", true
 	}

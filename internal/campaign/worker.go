@@ -178,7 +178,7 @@ func (w *worker) review(r result) {
 }
 
 func (w *worker) check(r *result) {
-	r.findings = w.judge.Check(r.trace)
+	r.findings, r.judged = w.judge.Check(r.trace), true
 	w.penalties.charge(*r)
 	lighten(r.trace)
 }

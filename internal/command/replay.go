@@ -99,14 +99,29 @@ func (a *app) replay(ctx context.Context, file *reproducer.File, options rig.Opt
 	} else if err != nil {
 		return r.rig.Explain(r.player, err)
 	}
-	if r.trace, err = r.player.Play(file.Scenario, r.server); err != nil {
-		return err
+	for range plays(file, a.rules) {
+		if r.trace, err = r.player.Play(file.Scenario, r.server); err != nil {
+			return err
+		}
+		r.findings = r.judge.Check(r.trace)
+		if r.shown() != nil {
+			break
+		}
 	}
-	r.findings = r.judge.Check(r.trace)
 	if refusal != nil && !r.judge.Saw(r.outsideRule(a.rules), file.Revision) {
 		return refusal // without credentials, nothing shows that the finding is gone
 	}
 	return use(r)
+}
+
+// plays is how often a reproducer is played before its finding counts as gone.
+func plays(file *reproducer.File, rules []*rule.Rule) int {
+	for _, each := range rules {
+		if file.Finding != nil && each.ID == file.Finding.RuleID && each.Is(rule.Race) {
+			return triage.RaceReplays
+		}
+	}
+	return 1
 }
 
 // outsideRule returns the finding's rule if that can be checked without a handshake.

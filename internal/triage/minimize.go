@@ -41,7 +41,24 @@ func (tr *trial) dropSteps() bool {
 			return false
 		}
 	}
+	if len(tr.body()) > longHistory {
+		tr.keepWrites()
+	}
 	return len(shrink.Steps(tr.best.Steps, tr.try, tr.exhausted)) < before
+}
+
+// keepWrites tries only the calls that may write and the guilty step, as state mostly comes from those.
+func (tr *trial) keepWrites() {
+	guilty := tr.finding.Exchange
+	if guilty == nil || tr.exhausted() {
+		return
+	}
+	kept := shrink.Only(tr.best.Steps, func(step scenario.Step) bool {
+		return tr.suspect.writes(step) || sameMessage(step, guilty.Step)
+	})
+	if len(kept) < len(tr.best.Steps) && slices.ContainsFunc(kept, tr.suspect.writes) {
+		tr.try(kept)
+	}
 }
 
 // alike says whether a step has the method and the tool of an exchange.

@@ -20,6 +20,8 @@ type Suspect struct {
 	// History is all that the server was sent since it started, if that is more.
 	History []scenario.Step
 	Server  *scenario.Server
+	// Index is that of its case, as the Store was told them.
+	Index int
 }
 
 // Verdict is what became of a suspect.
@@ -42,6 +44,8 @@ type Triage struct {
 	Patience time.Duration
 	// Effort multiplies that count; 0 means 1.
 	Effort int
+	// Store, if set, knows what the run has written.
+	Store *Store
 }
 
 // Settle confirms and minimizes a suspect.
@@ -49,7 +53,7 @@ func (t *Triage) Settle(suspect Suspect) Verdict {
 	tr := t.newTrial(suspect)
 	if !tr.reproduce() {
 		suspect.Finding.Scenario = &suspect.Scenario
-		return Verdict{Finding: suspect.Finding, Attempts: 1}
+		return Verdict{Finding: suspect.Finding, Attempts: tr.playsPerTry()}
 	}
 	tr.deadline = time.Now().Add(t.Patience)
 	tr.dropSteps()
@@ -64,7 +68,7 @@ func (t *Triage) Settle(suspect Suspect) Verdict {
 		tr.proof = unshrunk
 		verdict = tr.confirm()
 	}
-	return verdict
+	return tr.explained(verdict)
 }
 
 // SameDefect says whether two findings have one rule and cause, wherever they showed.
@@ -79,21 +83,29 @@ func Overlaps(steps []scenario.Step) bool {
 
 // reproduce tries the guilty step alone, then its case, then the whole history.
 func (tr *trial) reproduce() bool {
-	whole := tr.suspect.Scenario.Steps
-	alone := guiltyStepAlone(whole, tr.finding.Exchange)
-	if len(alone) < len(whole) && tr.try(alone) {
-		return true
-	}
-	if tr.try(whole) {
-		// With several requests in flight, the last one sent need not be the one that ended the server.
-		x := tr.finding.Exchange
-		fatal := x != nil && (tr.finding.Is(rule.Crash) || x.Outcome == scenario.Stalled)
-		tr.anywhere = fatal && Overlaps(whole)
+	if tr.reproduceFromCase() {
 		return true
 	}
 	tr.anywhere = true
 	clear(tr.failed)
-	return len(tr.suspect.History) > len(whole) && tr.try(tr.suspect.History)
+	return len(tr.suspect.History) > len(tr.suspect.Scenario.Steps) && tr.try(tr.suspect.History)
+}
+
+func (tr *trial) reproduceFromCase() bool {
+	whole := tr.suspect.Scenario.Steps
+	alone := guiltyStepAlone(whole, tr.finding.Exchange)
+	mayStandAlone := len(alone) < len(whole) && !tr.finding.Is(rule.Race)
+	if mayStandAlone && tr.try(alone) {
+		return true
+	}
+	if !tr.try(whole) {
+		return false
+	}
+	// With several requests in flight, the last one sent need not be the one that ended the server.
+	x := tr.finding.Exchange
+	fatal := x != nil && (tr.finding.Is(rule.Crash) || x.Outcome == scenario.Stalled)
+	tr.anywhere = fatal && Overlaps(whole)
+	return true
 }
 
 // guiltyStepAlone returns the handshake and the step of an exchange, with what that needs. Where the step
@@ -116,39 +128,4 @@ func guiltyStepAlone(steps []scenario.Step, x *scenario.Exchange) []scenario.Ste
 	guilty := x.Step
 	guilty.Wait = true // it may have been one of a volley
 	return shrink.Last(append(slices.Clone(steps[:max(at, opening)]), guilty))
-}
-
-// confirm plays the best scenario until it has been seen, or missed, often enough.
-func (tr *trial) confirm() Verdict {
-	attempts := len(tr.sightings)
-	for ; attempts < tr.Confirmations; attempts++ {
-		var f *rule.Finding
-		// A lesser finding that one fresh server has shown is not worth another start.
-		lesser := len(tr.sightings) > 0 && !tr.finding.Severity.AtLeast(rule.Medium)
-		if lesser && tr.Player.Reusable() {
-			f = tr.play(tr.best, running)
-		}
-		if f == nil {
-			f = tr.play(tr.best, fresh)
-		}
-		if f != nil {
-			tr.sightings = append(tr.sightings, f)
-		}
-	}
-	seen := len(tr.sightings)
-	return Verdict{Finding: tr.merged(), Confirmed: seen == attempts, Reproduced: seen, Attempts: attempts}
-}
-
-// merged returns the finding in the words on which its sightings agree, with its scenario.
-func (p proof) merged() *rule.Finding {
-	f := *p.finding
-	if len(p.sightings) > 0 {
-		f = *p.sightings[0]
-	}
-	for _, other := range p.sightings {
-		f.Evidence, f.Message = maskDifferences(f.Evidence, other.Evidence), maskDifferences(f.Message, other.Message)
-	}
-	p.best.ID, p.best.Description = f.ID, f.Title
-	f.Scenario = &p.best
-	return &f
 }

@@ -26,8 +26,9 @@ type proof struct {
 	finding *rule.Finding
 	// trace is what came of the best scenario.
 	trace *scenario.Trace
-	// sightings holds the finding of each time that a fresh server showed it.
+	// sightings holds the finding of each time that a fresh server showed it, and misses counts the others.
 	sightings []*rule.Finding
+	misses    int
 }
 
 // trial is the state of one suspect's triage.
@@ -42,6 +43,9 @@ type trial struct {
 	anywhere bool
 	// failed holds the hashes of the scenarios that did not show the defect.
 	failed map[uint64]bool
+	// shared is true while all is tried on the running server, and plays counts the attempts.
+	shared bool
+	plays  int
 }
 
 // server says where a scenario is played.
@@ -72,16 +76,22 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 	if tr.failed[key] {
 		return false
 	}
-	f := tr.play(candidate, where)
-	if f == nil {
-		tr.failed[key] = true
-		return false
+	if tr.shared {
+		where = running
 	}
-	tr.proof = proof{best: candidate, finding: f, trace: tr.Player.Trace()}
-	if where == fresh {
-		tr.sightings = []*rule.Finding{f}
+	for misses := range tr.playsPerTry() {
+		f := tr.play(candidate, where)
+		if f == nil {
+			continue
+		}
+		tr.proof = proof{best: candidate, finding: f, trace: tr.Player.Trace(), misses: misses}
+		if where == fresh {
+			tr.note(f)
+		}
+		return true
 	}
-	return true
+	tr.failed[key] = true
+	return false
 }
 
 // play returns the defect as a scenario shows it, or nil.
@@ -90,6 +100,7 @@ func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
 	if where == fresh {
 		play = tr.Player.Play
 	}
+	tr.plays++
 	trace, err := play(candidate, tr.suspect.Server)
 	tr.effort -= cost(trace) + costOfStart*(tr.Player.Starts-starts)
 	if err != nil {

@@ -18,10 +18,12 @@ func Opening(steps []scenario.Step) int {
 	return length
 }
 
-// Steps removes runs of steps, long ones first, which bisects a history. It ends early once spent is true.
+// Steps removes runs of steps, long ones first, which bisects a history. In the end no single step can go,
+// unless spent has ended it early.
 func Steps(steps []scenario.Step, shows Predicate, spent func() bool) []scenario.Step {
 	droppable := func() int { return len(steps) - Opening(steps) }
-	for size := droppable() / 2; size > 0; size = min(size/2, droppable()/2) {
+	for size := droppable() / 2; size > 0; {
+		before := len(steps)
 		for start := Opening(steps); start < len(steps); {
 			if droppable() <= 1 || spent() {
 				return steps
@@ -32,6 +34,10 @@ func Steps(steps []scenario.Step, shows Predicate, spent func() bool) []scenario
 			} else {
 				start += size
 			}
+		}
+		// A step may have been needed only by a later one that has gone since.
+		if size > 1 || len(steps) == before {
+			size = min(size/2, droppable()/2)
 		}
 	}
 	return steps

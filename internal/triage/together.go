@@ -1,0 +1,133 @@
+package triage
+
+import (
+	"slices"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+// mostTogether keeps a shared server young, so that nothing shows on it for the number of calls alone.
+const mostTogether = 32
+
+// SettleAll settles suspects with few starts, and tells each verdict as it falls. Those that leave no
+// trace on a server share fresh ones; any that does not hold up there is settled alone.
+func (t *Triage) SettleAll(suspects []Suspect, tell func(i int, v Verdict)) {
+	var groups [][]int
+	for i, s := range suspects {
+		at := slices.IndexFunc(groups, func(group []int) bool {
+			return len(group) < mostTogether && mayShare(suspects[group[0]], s)
+		})
+		if at < 0 {
+			groups = append(groups, []int{i})
+		} else {
+			groups[at] = append(groups[at], i)
+		}
+	}
+	for _, group := range groups {
+		var trials []*trial
+		for _, i := range group {
+			trials = append(trials, t.newTrial(suspects[i]))
+		}
+		verdicts := t.settleTogether(trials)
+		for n, i := range group {
+			if !verdicts[n].Confirmed {
+				verdicts[n] = t.Settle(suspects[i])
+			}
+			tell(i, verdicts[n])
+		}
+	}
+}
+
+// mayShare says whether two suspects can be played on one connection. Those that call an API keep to
+// themselves, as their tools may also write.
+func mayShare(a, b Suspect) bool {
+	sameRevision := a.Scenario.Revision == b.Scenario.Revision
+	sameKind := a.callsAPI() == b.callsAPI()
+	return sameRevision && sameKind && a.sharable() && b.sharable()
+}
+
+func (s Suspect) callsAPI() bool { return len(s.Finding.Upstream) > 0 }
+
+// sharable says whether a suspect leaves a server as it found it, as far as can be told beforehand.
+func (s Suspect) sharable() bool {
+	steps := s.Scenario.Steps
+	if s.Finding.Is(rule.Crash|rule.Hang|rule.Race) || len(steps) == 0 || !steps[0].Opening {
+		return false
+	}
+	return !slices.ContainsFunc(steps, func(step scenario.Step) bool {
+		lasts := step.Type == scenario.Transport || step.Type == scenario.Repeat
+		return lasts || s.writes(step) && !s.callsAPI()
+	})
+}
+
+// writes says whether a step calls a tool that may change something.
+func (s Suspect) writes(step scenario.Step) bool {
+	tool := s.Server.Tool(jsonrpc.Parse(slices.Concat(step.Message, step.Bytes)).Text("params", "name"))
+	return tool != nil && !toolinfo.OnlyReads(tool)
+}
+
+// settleTogether reproduces and shrinks all on one fresh server, then confirms them on others. Each server
+// takes them in the opposite order of the last, so that none owes its sightings to one played before it.
+func (t *Triage) settleTogether(all []*trial) []Verdict {
+	verdicts := make([]Verdict, len(all))
+	if !all[0].suspect.sharable() {
+		return verdicts
+	}
+	t.Player.Stop()
+	var shown []*trial
+	for _, tr := range all {
+		tr.shared = true
+		if tr.reproduceFromCase() {
+			shown = append(shown, tr)
+		}
+	}
+	for _, tr := range shown {
+		tr.shrinkOnSharedServer(len(all) == 1)
+	}
+	if len(all) > 1 {
+		t.confirmTogether(shown)
+	}
+	for i, tr := range all {
+		if slices.Contains(shown, tr) && tr.misses == 0 {
+			verdicts[i] = tr.explained(tr.confirm())
+		}
+	}
+	return verdicts
+}
+
+// shrinkOnSharedServer leaves the trial with the sightings that still count for its best scenario.
+func (tr *trial) shrinkOnSharedServer(alone bool) {
+	first, wasFresh := tr.proof, tr.plays == 1
+	tr.deadline = time.Now().Add(tr.Patience)
+	tr.dropSteps()
+	tr.simplify()
+	tr.shared = false
+	unchanged := hash(first.best.Steps) == hash(tr.best.Steps)
+	onlySimpler := len(first.best.Steps) == len(tr.best.Steps)
+	switch {
+	case alone && !wasFresh:
+	case unchanged, !alone && onlySimpler && tr.lesser():
+		tr.sightings = []*rule.Finding{tr.finding}
+	}
+}
+
+func (t *Triage) confirmTogether(trials []*trial) {
+	// One sighting among others would not show that a scenario stands alone.
+	wanted := max(2, t.Confirmations)
+	trials = slices.Clone(trials)
+	for range wanted {
+		trials = slices.DeleteFunc(trials, func(tr *trial) bool { return tr.misses > 0 || len(tr.sightings) >= wanted })
+		if len(trials) == 0 {
+			return
+		}
+		slices.Reverse(trials)
+		t.Player.Stop()
+		for _, tr := range trials {
+			tr.note(tr.play(tr.best, running))
+		}
+	}
+}
