@@ -47,6 +47,9 @@ const (
 	minimizePatience = 20 * time.Second
 	overtimePatience = time.Second
 
+	// startsToConfirm is how many starts a deadline keeps time for.
+	startsToConfirm = 4
+
 	outOfTime = "the time limit was reached"
 )
 
@@ -55,6 +58,10 @@ type budget struct {
 	cases, spent int
 	duration     time.Duration
 	deadline     time.Time
+	// Under a --deadline no case begins after lastCase, and nothing goes on after end. Otherwise they are zero.
+	lastCase, end time.Time
+	// startup is how long the first server took to describe itself.
+	startup time.Duration
 	// givenBack is how far confirmations have moved the deadline.
 	givenBack time.Duration
 	// cancelled is true if nothing more may be spent.
@@ -64,17 +71,33 @@ type budget struct {
 }
 
 // start sets the clock going, once. That is after the first handshake, so that a slow start is not charged.
-func (b *budget) start() {
-	if b.deadline.IsZero() {
-		b.deadline = time.Now().Add(b.duration)
+func (b *budget) start(began time.Time) {
+	if !b.deadline.IsZero() {
+		return
 	}
+	b.startup = time.Since(began)
+	if !b.end.IsZero() {
+		left := time.Until(b.end)
+		forConfirming := min(max(startsToConfirm*b.startup, left/4), left/2)
+		b.lastCase, b.duration = b.end.Add(-forConfirming), min(b.duration, left-forConfirming)
+	}
+	b.deadline = time.Now().Add(b.duration)
 }
+
+// fits says whether something that takes so long would be over before a deadline stops the cases.
+func (b *budget) fits(span time.Duration) bool {
+	return b.end.IsZero() || time.Until(b.lastCase) > span
+}
+
+func (b *budget) allowsStart() bool { return b.fits(b.startup) }
+
+func (b *budget) timeLeft() time.Duration { return max(0, time.Until(cmp.Or(b.end, b.deadline))) }
 
 func (b *budget) casesLeft() int { return b.cases - b.spent }
 
 func (b *budget) share(parts time.Duration) time.Duration { return b.duration / parts }
 
-func (b *budget) outOfTime() bool { return b.cancelled || time.Now().After(b.deadline) }
+func (b *budget) outOfTime() bool { return b.cancelled || time.Now().After(b.deadline) || !b.fits(0) }
 
 // overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
 func (b *budget) overtime() bool { return time.Since(b.deadline) > max(b.duration, guaranteedTime) }
@@ -84,7 +107,7 @@ func (b *budget) allows(j job) bool {
 	switch {
 	case !b.outOfTime():
 		return true
-	case !j.essential || b.cancelled:
+	case !j.essential || b.cancelled || !b.fits(0):
 		return false
 	}
 	return !b.overtime() || j.guaranteed()
@@ -106,10 +129,19 @@ func (b *budget) giveBack(since time.Time) {
 
 // minimizing is the backstop for minimizing one finding; see triage.Triage.Patience.
 func (b *budget) minimizing() time.Duration {
-	if b.overtime() {
+	switch {
+	case !b.end.IsZero():
+		return min(minimizePatience, time.Until(b.end)/minimizeShare)
+	case b.overtime():
 		return overtimePatience
 	}
 	return max(minimizePatience, b.share(minimizeShare))
 }
 
-func (b *budget) noteOutOfTime() { b.cutShort = cmp.Or(b.cutShort, outOfTime) }
+func (b *budget) noteOutOfTime() {
+	if b.end.IsZero() {
+		b.cutShort = cmp.Or(b.cutShort, outOfTime)
+	} else {
+		b.cutShort = cmp.Or(b.cutShort, errDeadline.Error())
+	}
+}

@@ -22,6 +22,7 @@ import (
 type campaign struct {
 	Options
 	ctx       context.Context
+	cancel    context.CancelFunc
 	began     time.Time
 	rig       *rig.Rig
 	corpus    map[string][]json.RawMessage
@@ -39,6 +40,8 @@ type campaign struct {
 	index, roundSize int
 	// lockedOut is true if the server refused the handshake for want of credentials.
 	lockedOut bool
+	// revisionsLeft is true if a deadline kept some from being tried, and slowToolSkipped once time cost a tool a case.
+	revisionsLeft, slowToolSkipped bool
 	// asWritten is true if the cases are the user's own, and so are not minimized.
 	asWritten bool
 	err       error
@@ -81,6 +84,7 @@ func open(ctx context.Context, options Options) (c *campaign, err error) {
 		c.rig.Close()
 		return nil, err
 	}
+	c.ctx, c.budget.end, c.cancel = withDeadline(ctx, options.Deadline)
 	for range options.Workers {
 		c.workers = append(c.workers, newWorker(c))
 	}
@@ -88,6 +92,7 @@ func open(ctx context.Context, options Options) (c *campaign, err error) {
 }
 
 func (c *campaign) close() {
+	c.cancel()
 	c.coverage.close()
 	c.rig.Close()
 }
@@ -96,24 +101,26 @@ func (c *campaign) close() {
 func (c *campaign) finish() (*report.Report, error) {
 	c.settleAll()
 	c.finishLongWaits()
+	c.noteEnd()
 	var stopping sync.WaitGroup
 	for _, w := range c.workers {
 		stopping.Go(w.player.Stop)
 	}
 	stopping.Wait()
 	c.endSilence()
-	if c.ctx.Err() != nil {
-		c.budget.cutShort, c.err = "interrupted", c.ctx.Err()
-	}
 	if len(c.plans) == 0 {
 		return nil, c.err
 	}
-	c.fail(c.writeCorpus())
+	c.err = cmp.Or(c.err, c.writeCorpus())
 	return c.report(), c.err
 }
 
-// fail ends the run with an error, unless that is nil or the run has one.
-func (c *campaign) fail(err error) { c.err = cmp.Or(c.err, err) }
+// fail ends the run with an error, unless that is nil, the run has one, or it comes of the run being ended.
+func (c *campaign) fail(err error) {
+	if c.ctx.Err() == nil {
+		c.err = cmp.Or(c.err, err)
+	}
+}
 
 // stopped says whether no more may be played at all.
 func (c *campaign) stopped() bool { return c.err != nil || c.ctx.Err() != nil }
@@ -147,6 +154,6 @@ func (c *campaign) timedOut(tool string) bool {
 func (c *campaign) progress(revision, activity string) {
 	if c.OnProgress != nil {
 		c.OnProgress(Progress{Revision: revision, Activity: activity, Cases: c.tally.cases,
-			CasesPlanned: c.budget.cases, Findings: len(c.suspects.findings)})
+			CasesPlanned: c.budget.cases, TimeLeft: c.budget.timeLeft(), Findings: len(c.suspects.findings)})
 	}
 }

@@ -16,6 +16,15 @@ func (c *campaign) gaps(r *report.Report) []report.Gap {
 	if r.Server.Declares("tools") && r.Server.Tools == nil {
 		gaps = append(gaps, report.Gap{Subject: "the tools", Reason: "tools/list failed"})
 	}
+	if c.revisionsLeft {
+		gaps = append(gaps, report.Gap{Subject: "other revisions", Reason: errDeadline.Error() + " first"})
+	}
+	for _, p := range c.plans {
+		if p.uncalled > 0 {
+			gaps = append(gaps, report.Gap{Subject: fmt.Sprintf("%d of the tools in %s", p.uncalled, p.server.Revision),
+				Reason: "the cases were spent; raise --cases"})
+		}
+	}
 	if c.suspects.rateLimited {
 		gaps = append(gaps, report.Gap{Subject: "some calls", Reason: "after many others they were answered only " +
 			"long after the timeout; if the server limits its rate, pass --rate"})
@@ -40,6 +49,7 @@ func (c *campaign) toolGaps(r *report.Report) []report.Gap {
 		maps.Copy(untested, s.Untested)
 	}
 	couldSandbox := runtime.GOOS == "linux" && c.Target.Started() && !c.Target.Sandbox
+	endedEarly := r.CutShort != "" && c.Shard == nil && len(c.generators()) > 0
 	gaps := []report.Gap{}
 	for _, tool := range r.Server.Tools {
 		name := toolinfo.Name(tool)
@@ -51,6 +61,8 @@ func (c *campaign) toolGaps(r *report.Report) []report.Gap {
 			gap.Reason, gap.Flag, gap.Sandbox = verdict.Reason, verdict.Flag, verdict.Flag != "" && couldSandbox
 		case untested[name] != "":
 			gap.Reason = untested[name]
+		case !called[name] && !succeeded[name] && endedEarly:
+			gap.Reason = "the run ended before it was called"
 		case !called[name] || succeeded[name]:
 			continue
 		case c.tally.reached[name] != nil:

@@ -30,10 +30,12 @@ const (
 type Options struct {
 	rig.Options
 	// Revision limits the run to one; by default all that the server agrees to are tested.
-	Revision      string
-	Seed          uint64
-	Cases         int
-	Duration      time.Duration
+	Revision string
+	Seed     uint64
+	Cases    int
+	Duration time.Duration
+	// Deadline, if set, is when the run must be over, confirmations and all.
+	Deadline      time.Time
 	Workers       int
 	Confirmations int
 	Restart       Restart
@@ -76,6 +78,8 @@ type Progress struct {
 	Cases, Findings int
 	Activity        string
 	CasesPlanned    int
+	// TimeLeft is until the deadline, or else until the time for cases ends.
+	TimeLeft time.Duration
 }
 
 const maxWorkers = 32

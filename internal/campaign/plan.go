@@ -22,7 +22,14 @@ type plan struct {
 	writes bool
 	// drawn is true once an older revision has had its drawn cases.
 	drawn bool
-	began time.Time
+	// toolsOnly limits the draws to the sources that test tools.
+	toolsOnly bool
+	// postponing is true until the jobs in postponed are due; see postponer.
+	postponing bool
+	postponed  []job
+	// uncalled counts the tools for which this revision had no case left.
+	uncalled int
+	began    time.Time
 	// probesLate is when the first of its probes was reached in overtime.
 	probesLate func() time.Time
 }
@@ -31,11 +38,13 @@ type source struct {
 	extend.Source
 	name                  string
 	weight, drawn, credit int
+	testsTools            bool
 }
 
-func (s *source) draws() bool {
+func (p *plan) drawsFrom(s *source) bool {
 	spent := s.MaxDraws > 0 && s.drawn >= s.MaxDraws
-	return s.Draw != nil && s.weight > 0 && !spent
+	wanted := s.weight > 0 && (s.testsTools || !p.toolsOnly)
+	return s.Draw != nil && wanted && !spent
 }
 
 // job is one thing to play: a fixed case, a probe, or the nth draw of a source.
@@ -48,7 +57,7 @@ type job struct {
 	n      int
 	// room is how much of the budget a drawn case may count as.
 	room int
-	// onTop is true of a source's probe.
+	// onTop is true of a case that counts as a probe.
 	onTop bool
 	// essential jobs are played even when the budget is spent.
 	essential bool
@@ -77,7 +86,9 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 	p.writes = slices.ContainsFunc(setting.Tools, func(tool scenario.Object) bool { return !toolinfo.OnlyReads(tool) })
 	for _, g := range c.generators() {
 		setting.Corpus = c.corpus[g.Name]
-		p.sources = append(p.sources, &source{Source: g.Plan(setting), name: g.Name, weight: g.Weight})
+		s := &source{Source: g.Plan(setting), name: g.Name, weight: g.Weight}
+		s.testsTools = slices.ContainsFunc(s.Fixed, func(c extend.Case) bool { return c.Tool != "" })
+		p.sources = append(p.sources, s)
 	}
 	return p
 }
@@ -96,45 +107,8 @@ func (c *campaign) setting(server *scenario.Server) extend.Setting {
 	return setting
 }
 
-// fixedJobs puts realistic cases first, then the probes, then aggressive cases as far as the budget goes.
-func (p *plan) fixedJobs(budget int) []job {
-	var first, last []job
-	called := map[string]bool{}
-	// Each source has a part of the budget kept for it, or those that extensions add would be the first to go without.
-	kept := max(0, budget) / (2 * max(1, len(p.sources)))
-	for _, s := range p.sources {
-		budget -= min(kept, len(s.Fixed))
-	}
-	for _, s := range p.sources {
-		budget += min(kept, len(s.Fixed))
-		for i := range s.Fixed {
-			fixed := &s.Fixed[i]
-			j := job{plan: p, fixed: fixed, essential: fixed.Tool != "" && !called[fixed.Tool]}
-			called[fixed.Tool] = true
-			if !j.essential && budget <= 0 {
-				continue
-			}
-			budget--
-			if fixed.Phase == extend.Realistic {
-				first = append(first, j)
-			} else {
-				last = append(last, j)
-			}
-		}
-	}
-	for _, s := range p.sources {
-		for i := range s.Probes {
-			first = append(first, job{plan: p, fixed: &s.Probes[i], onTop: true})
-		}
-	}
-	for _, r := range p.probes {
-		first = append(first, job{plan: p, probe: r, essential: true})
-	}
-	return append(first, last...)
-}
-
 func (p *plan) draws() bool {
-	return slices.ContainsFunc(p.sources, (*source).draws)
+	return slices.ContainsFunc(p.sources, p.drawsFrom)
 }
 
 // drawnJobs interleaves the sources evenly, in proportion to their weights.
@@ -144,7 +118,7 @@ func (p *plan) drawnJobs(count, room int) []job {
 		var next *source
 		total := 0
 		for _, s := range p.sources {
-			if s.draws() {
+			if p.drawsFrom(s) {
 				s.credit, total = s.credit+s.weight, total+s.weight
 				if next == nil || s.credit > next.credit {
 					next = s

@@ -27,8 +27,10 @@ type result struct {
 	// doubtful marks a trace with a call that did not get the full timeout.
 	doubtful bool
 	// late marks a job for which there was no time.
-	late  bool
-	fatal error
+	late bool
+	// postponed marks a job that is to be played later.
+	postponed bool
+	fatal     error
 }
 
 // sent returns the exchanges of the case's own frames.

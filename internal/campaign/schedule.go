@@ -6,7 +6,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -16,10 +18,13 @@ const (
 	fullRound  = 64
 )
 
+// earlyCasesPerTool bounds the draws that come before the probes.
+const earlyCasesPerTool = 40
+
 // playFixed plays what each revision gets once, on the connection that described the server. It says
 // whether to go on to the next revision.
 func (c *campaign) playFixed(server *scenario.Server) bool {
-	c.budget.start()
+	c.budget.start(c.began)
 	p := c.newPlan(server)
 	c.plans = append(c.plans, p)
 	if c.Exhaustive {
@@ -30,17 +35,51 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	first := c.workers[0]
 	first.review(first.conclude(job{plan: p, index: c.nextIndex()}))
 	c.collect(first.take())
-	for jobs := p.fixedJobs(c.budget.casesLeft()); len(jobs) > 0 && !c.stopped(); {
+	own, rest := c.fixedJobs(p)
+	p.postponing = true
+	c.playJobs(own)
+	if len(c.plans) == 1 && len(p.probes) > 0 {
+		c.drawToolsFirst(p, c.budget.casesLeft()-countCases(rest))
+	}
+	c.playJobs(rest)
+	c.beginSilence(p)
+	if c.isOlder(p) {
+		c.drawOlder(p) // while its connection is open
+	}
+	c.playPostponed(p)
+	c.flush()
+	return !c.stopped() && !c.OneRevision && c.hasTimeForMore(p)
+}
+
+func (c *campaign) playJobs(jobs []job) {
+	for len(jobs) > 0 && !c.stopped() {
 		round := jobs[:min(len(jobs), c.roundSize)]
 		c.playRound(round)
 		jobs = jobs[len(round):]
 	}
-	c.beginSilence(p)
-	if slices.ContainsFunc(c.plans, func(other *plan) bool { return other.server.Revision > server.Revision }) {
-		c.drawOlder(p) // while its connection is open
+}
+
+// drawToolsFirst gives the author's tools some of the spare cases before the protocol is probed, and
+// tells what they showed. Under a deadline that is as many as fit in a part of the time.
+func (c *campaign) drawToolsFirst(p *plan, spare int) {
+	p.toolsOnly = true
+	if c.Deadline.IsZero() {
+		c.draw(p, min(spare/4, earlyCasesPerTool*len(p.server.Tools)), c.budget.duration)
+	} else {
+		c.draw(p, spare/2, c.budget.share(drawnShare))
 	}
-	c.flush()
-	return !c.stopped() && !c.OneRevision
+	p.toolsOnly = false
+	c.settle(func(e *entry) bool { return e.own() && e.suspect.Finding.Severity.AtLeast(rule.Medium) })
+}
+
+// hasTimeForMore says whether a deadline lets the server be started for the revisions after this one.
+func (c *campaign) hasTimeForMore(p *plan) bool {
+	last := c.Revision != "" || p.server.Revision == rig.DetectionOrder[len(rig.DetectionOrder)-1]
+	c.revisionsLeft = !last && !c.budget.allowsStart()
+	if c.revisionsLeft {
+		c.budget.noteOutOfTime()
+	}
+	return !c.revisionsLeft
 }
 
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
@@ -83,7 +122,11 @@ func (c *campaign) draw(p *plan, quota int, span time.Duration) {
 		if spent > 0 {
 			skippedInARow = 0
 		} else if skippedInARow >= fullRound || skipped == 0 {
-			return // all that is drawn here is known to end the server
+			// All that is drawn here is known to end the server, or has had its share of the time.
+			if c.slowToolSkipped {
+				c.budget.noteOutOfTime()
+			}
+			return
 		}
 	}
 }
@@ -93,20 +136,28 @@ func (c *campaign) nextIndex() int {
 	return c.index
 }
 
-// playRound deals jobs to the workers in turn. Nothing that they share changes until all are back.
+// playRound numbers jobs, and plays those that fall to this shard.
 func (c *campaign) playRound(jobs []job) {
-	p := jobs[0].plan
-	shares, dealt := make([][]job, len(c.workers)), 0
+	// Shards count what was dealt to any of them, so that they all give each index to the same case.
+	if c.Shard != nil {
+		c.budget.spent += countCases(jobs)
+	}
+	var ours []job
 	for _, j := range jobs {
 		j.index = c.nextIndex()
-		// Shards count what was dealt to any of them, so that they all give each index to the same case.
-		if c.Shard != nil && j.probe == nil && !j.onTop {
-			c.budget.spent++
-		}
 		if c.owns(j) || j.warmsUp() {
-			shares[dealt%len(shares)] = append(shares[dealt%len(shares)], j)
-			dealt++
+			ours = append(ours, j)
 		}
+	}
+	c.roundSize = min(2*c.roundSize, fullRound)
+	c.playNumbered(jobs[0].plan, ours)
+}
+
+// playNumbered deals jobs to the workers in turn. Nothing that they share changes until all are back.
+func (c *campaign) playNumbered(p *plan, jobs []job) {
+	shares := make([][]job, len(c.workers))
+	for i, j := range jobs {
+		shares[i%len(shares)] = append(shares[i%len(shares)], j)
 	}
 	results := make([][]result, len(c.workers))
 	var running sync.WaitGroup
@@ -114,7 +165,6 @@ func (c *campaign) playRound(jobs []job) {
 		running.Go(func() { results[n] = w.playAll(shares[n]) })
 	}
 	running.Wait()
-	c.roundSize = min(2*c.roundSize, fullRound)
 	c.collect(slices.Concat(results...))
 	c.creditCoverage(p)
 	c.settleUrgent()
@@ -132,6 +182,11 @@ func (c *campaign) flush() {
 func (c *campaign) collect(results []result) {
 	slices.SortStableFunc(results, func(a, b result) int { return a.index - b.index })
 	for _, r := range results {
+		if r.postponed {
+			r.plan.postponed = append(r.plan.postponed, r.job)
+			continue
+		}
+		c.slowToolSkipped = c.slowToolSkipped || r.skipped == tooSlow
 		if c.owns(r.job) {
 			c.tally.add(r)
 			c.suspects.add(r)

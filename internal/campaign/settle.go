@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -28,29 +29,41 @@ func (c *campaign) settleAll() {
 }
 
 func (c *campaign) settle(wanted func(*entry) bool) {
-	if !slices.ContainsFunc(c.suspects.waiting, wanted) {
+	if !slices.ContainsFunc(c.suspects.waiting, wanted) || c.ctx.Err() != nil {
 		return
 	}
 	defer c.budget.giveBack(time.Now())
 	w := c.workers[0]
 	c.collect(w.flush())
-	slices.SortStableFunc(c.suspects.waiting, func(a, b *entry) int { return a.index - b.index })
-	for _, e := range c.suspects.waiting {
-		if wanted(e) && c.ctx.Err() == nil {
-			c.settleEntry(w, e)
-		}
+	due := slices.DeleteFunc(slices.Clone(c.suspects.waiting), func(e *entry) bool { return !wanted(e) })
+	slices.SortStableFunc(due, func(a, b *entry) int { return cmp.Or(b.rank()-a.rank(), a.index-b.index) })
+	var suspects []triage.Suspect
+	for _, e := range due {
+		suspects = append(suspects, e.suspect)
 	}
+	t := &triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Store: &c.store}
+	t.Patience = c.patience()
+	c.progress(suspects[0].Scenario.Revision, "confirming")
+	t.SettleAll(suspects, func(i int, verdict triage.Verdict) {
+		if verdict.Confirmed || c.ctx.Err() == nil { // one that was cut off has not failed to show
+			c.accept(t, due[i], verdict)
+		}
+		t.Patience = c.patience()
+		c.progress(suspects[i].Scenario.Revision, "confirming")
+	})
 	c.suspects.waiting = slices.DeleteFunc(c.suspects.waiting, func(e *entry) bool { return e.verdict != nil })
 	w.player.Stop()
 }
 
-func (c *campaign) settleEntry(w *worker, e *entry) {
-	c.progress(e.suspect.Scenario.Revision, "confirming")
-	t := triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Patience: c.budget.minimizing()}
+func (c *campaign) patience() time.Duration {
 	if c.asWritten {
-		t.Patience = 0
+		return 0
 	}
-	verdict := t.Settle(e.suspect)
+	return c.budget.minimizing()
+}
+
+// accept records a verdict, or a better one from the rule's own probe.
+func (c *campaign) accept(t *triage.Triage, e *entry, verdict triage.Verdict) {
 	c.suspects.rateLimited = c.suspects.rateLimited || verdict.RateLimited
 	if !verdict.Confirmed && e.probed != nil {
 		second := t.Settle(*e.probed)
@@ -58,8 +71,8 @@ func (c *campaign) settleEntry(w *worker, e *entry) {
 			verdict = second
 		}
 	}
-	if errors.As(w.player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
-		c.fail(w.player.Err())
+	if errors.As(t.Player.Err(), new(*rig.LoginError)) { // or else suspects would go unconfirmed without a reason
+		c.fail(t.Player.Err())
 	}
 	if verdict.MayBeSlow() {
 		c.waitLong(e, verdict)

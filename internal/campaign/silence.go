@@ -30,7 +30,7 @@ type sighting struct {
 func (c *campaign) beginSilence(p *plan) {
 	selected := slices.Contains(c.selectedRules(), upstream.NoTimeout)
 	firstShard := c.Shard == nil || c.Shard.Index == 1
-	affordable := c.Duration >= apicalls.SilenceTime && c.Restart != Never && firstShard
+	affordable := c.budget.duration >= apicalls.SilenceTime && c.Restart != Never && firstShard
 	if c.silence != nil || len(c.tally.reached) == 0 || !selected || !affordable || c.stopped() {
 		return
 	}

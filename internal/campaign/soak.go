@@ -21,7 +21,7 @@ func (c *campaign) soak() {
 		return
 	}
 	for _, r := range c.selectedRules() {
-		if r.Soak == nil {
+		if r.Soak == nil || !c.budget.fits(c.budget.startup+c.budget.share(soakShare)) {
 			continue
 		}
 		soak := rule.Soak{Revisions: c.revisions(), Transport: c.rig.Transport.Name, Troubled: c.troubledTools(),

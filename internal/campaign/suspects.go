@@ -1,8 +1,11 @@
 package campaign
 
 import (
+	"slices"
+
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // maxReopened is how often a suspect is tried again after a rate limit explained it.
@@ -42,8 +45,7 @@ func (s *suspects) add(r result) {
 			e = &entry{revisions: map[string]bool{}}
 			s.entries[f.ID], s.waiting = e, append(s.waiting, e)
 		}
-		// Chance decides part of what comes of messages in flight together, so equal runs would count them differently.
-		if !triage.Overlaps(r.trace.Steps) {
+		if counts(f, r) {
 			e.occurrences++
 		}
 		e.revisions[r.trace.Revision] = true
@@ -55,17 +57,33 @@ func (s *suspects) add(r result) {
 	}
 }
 
+// counts says whether every equal run would see an occurrence. Timing decides whether a silence is waited
+// out, in which case an unasked message arrives, and what comes of messages in flight together.
+func counts(f *rule.Finding, r result) bool {
+	x := f.Exchange
+	if x == nil || r.doubtful || triage.Overlaps(r.trace.Steps) {
+		return false
+	}
+	unasked := slices.ContainsFunc(r.trace.Received, func(m *scenario.Message) bool {
+		return m.Answers == nil && rule.Quote(m) == f.Evidence
+	})
+	died := x.Outcome == scenario.Dropped && x.IsRequest()
+	return died || x.Outcome == scenario.Answered && !unasked
+}
+
 // see makes an occurrence the entry's suspect, and drops any verdict, if it is the better one to try.
 func (e *entry) see(f *rule.Finding, r result) {
 	doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty //nolint:staticcheck // deprecated for extensions only
+	byItsProbe := r.probe != nil && r.probe.ID == f.RuleID
 	switch {
 	case e.suspect.Finding == nil:
 	case e.verdict != nil && e.verdict.RateLimited && e.reopened < maxReopened:
 		e.reopened++ // the same tool may also truly hang
 	case e.doubtful && !doubtful && !e.confirmed():
 		// A suspect that was not waited out must not stand in the way of one that was.
+	case byItsProbe && e.verdict != nil && !e.confirmed():
 	case f.Severity == e.suspect.Finding.Severity:
-		if e.probed == nil && r.probe != nil && r.probe.ID == f.RuleID {
+		if e.probed == nil && byItsProbe {
 			e.probed = new(r.suspect(f))
 		}
 		if r.index > e.index || e.verdict != nil {
@@ -76,6 +94,18 @@ func (e *entry) see(f *rule.Finding, r result) {
 	}
 	e.suspect, e.index, e.doubtful = r.suspect(f), r.index, doubtful
 	e.verdict, e.probed = nil, nil
+}
+
+// own says whether the suspect lies in the author's own code.
+func (e *entry) own() bool { return e.suspect.Finding.Layer == rule.ServerLayer }
+
+// rank puts the worst first, and of equals the author's own, in case time runs out.
+func (e *entry) rank() int {
+	rank := 2 * e.suspect.Finding.Severity.Rank()
+	if e.own() {
+		rank++
+	}
+	return rank
 }
 
 func (e *entry) confirmed() bool { return e.verdict != nil && e.verdict.Confirmed }

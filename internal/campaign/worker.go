@@ -83,6 +83,10 @@ func (w *worker) play(j job, derived *extend.Case) {
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
 	r := w.perform(j, played)
+	if r.postponed {
+		w.done = append(w.done, r)
+		return
+	}
 	if waited := w.player.GaveUpAfter(); waited > 0 {
 		r = w.performAgain(r, waited)
 	}
@@ -96,6 +100,8 @@ func (w *worker) play(j job, derived *extend.Case) {
 	}
 }
 
+const tooSlow = "the tool is slow, and has had its share of the time"
+
 func (w *worker) reasonToSkip(j job, played extend.Case) string {
 	if w.penalties.forbid(played, j.source == nil) {
 		return "it ends or stalls the server, for a cause that is already known"
@@ -103,7 +109,7 @@ func (w *worker) reasonToSkip(j job, played extend.Case) string {
 	tool := w.player.Health().Tool(played.Tool)
 	hadItsShare := tool.Slow() && tool.Waited > w.budget.share(slowToolShare)
 	if hadItsShare && !j.essential && !w.Exhaustive {
-		return "the tool is slow, and has had its share of the time"
+		return tooSlow
 	}
 	return ""
 }
@@ -125,10 +131,11 @@ func (w *worker) noteHealth(r result) {
 }
 
 func (w *worker) perform(j job, played extend.Case) result {
-	session := rule.NewSession(w.player)
+	driver := &postponer{Player: w.player, allowed: w.mayPostpone(j)}
+	session := rule.NewSession(driver)
 	played.Play(session)
 	r := w.conclude(j)
-	r.played, r.skipped = played, session.Skipped
+	r.played, r.skipped, r.postponed = played, session.Skipped, driver.postponed
 	return r
 }
 

@@ -38,13 +38,21 @@ func (p *progress) draw(text string) {
 func (p *progress) update(state campaign.Progress) {
 	if p.live && (time.Since(p.drawn) >= redrawInterval || state.Activity != p.activity) {
 		p.drawn, p.activity = time.Now(), state.Activity
-		p.draw(fmt.Sprintf("%s %s · %d of %s · %s", state.Activity, state.Revision, state.Cases,
-			render.Count(state.CasesPlanned, "case"), render.Count(state.Findings, "finding")))
+		p.draw(fmt.Sprintf("%s %s · %d of %s · %s%s", state.Activity, state.Revision, state.Cases,
+			render.Count(state.CasesPlanned, "case"), render.Count(state.Findings, "finding"), timeLeft(state.TimeLeft)))
 	}
 }
 
+func timeLeft(left time.Duration) string {
+	if left <= 0 || left > time.Hour {
+		return ""
+	}
+	return fmt.Sprintf(" · %.0f s left", left.Seconds())
+}
+
 func (p *progress) found(f *rule.Finding) {
-	if f.Severity == rule.High {
+	own := f.Layer == rule.ServerLayer && f.Severity == rule.Medium
+	if f.Severity == rule.High || own && p.live {
 		p.clear()
 		_, _ = fmt.Fprintln(p.out, "found"+render.FindingLine(f, p.live)[1:])
 	}

@@ -31,6 +31,7 @@ type runFlags struct {
 	coverage                 string
 	coverageFeedback         bool
 	durationMs               int
+	deadline                 time.Duration
 	reportDir                string
 	dryRun, failIfNoTools    bool
 }
@@ -42,6 +43,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.profile, "profile", campaign.Profiles[0].Name, "the budget's `name`: quick, standard or deep")
 	flags.IntVar(&f.campaign.Cases, "cases", 0, "stop after this `number` of cases (default: the profile's)")
 	flags.IntVar(&f.durationMs, "duration-ms", 0, "stop after this many `milliseconds` (default: the profile's)")
+	flags.Var(seconds{&f.deadline}, "deadline", "end the whole command within this many `seconds`, and list what did not fit as not tested")
 	flags.Uint64Var(&f.campaign.Seed, "seed", 0, "the `number` that fixes the run (default: random)")
 	flags.IntVar(&f.campaign.Workers, "workers", 1, "the `number` of copies of the server, or of sessions, to test at once")
 	flags.IntVar(&f.campaign.Confirmations, "confirmations", 2, "the `number` of fresh servers that must show a finding")
@@ -67,6 +69,9 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 	profile, profileErr := campaign.FindProfile(f.profile)
 	options.Cases = cmp.Or(options.Cases, profile.Cases)
 	options.Duration = cmp.Or(time.Duration(f.durationMs)*time.Millisecond, profile.Duration)
+	if f.deadline > 0 {
+		options.Deadline = time.Now().Add(f.deadline)
+	}
 	options.Revision, options.Restart = f.target.revision, campaign.Restart(f.restart)
 	options.Rules, options.Generators, options.Probes = a.rules, a.generators, true
 	if !cmd.Flags().Changed("seed") {

@@ -29,12 +29,18 @@ var rules = []*rule.Rule{
 			p.Expect(x.Tool == "" || x.Outcome != scenario.Silent, x, "hung", "It hung.")
 		}
 	}},
-	// This one reports each answer that reads "SEVERITY: ANYTHING".
+	{ID: "test.race", Severity: rule.High, Traits: rule.Race, Check: func(p *rule.Pass) {
+		for x := range p.Answered("tools/call") {
+			p.Expect(x.Reply.Text("result", "content", "0", "text") != "lost", x, "lost", "An update was lost.")
+		}
+	}},
+	// This one reports each answer that reads "SEVERITY: CAUSE ANYTHING".
 	{ID: "test.word", Severity: rule.Medium, Check: func(p *rule.Pass) {
 		for x := range p.Answered("tools/call") {
 			text := x.Reply.Text("result", "content", "0", "text")
-			severity, _, bad := strings.Cut(text, ": ")
-			p.Expect(!bad, x, "said", "It said so.").At(rule.Severity(severity)).Showing(text)
+			severity, rest, bad := strings.Cut(text, ": ")
+			cause, _, _ := strings.Cut(rest, " ")
+			p.Expect(!bad, x, cause, "It said so.").At(rule.Severity(severity)).Showing(text)
 		}
 	}},
 }
@@ -88,32 +94,47 @@ type outcome struct {
 }
 
 // settle plays cases on one server until one shows a finding, and settles that.
-func settle(t *testing.T, server *scripted.Server, adjust func(*triage.Triage), cases ...play) (o outcome) {
+func settle(t *testing.T, server *scripted.Server, adjust func(*triage.Triage), cases ...play) outcome {
 	t.Helper()
+	return settleSome(t, server, adjust, 1, cases)[0]
+}
+
+// settleSome is settle for so many findings. Each outcome has the starts that all took.
+func settleSome(t *testing.T, server *scripted.Server, adjust func(*triage.Triage), count int, cases []play) []outcome {
+	t.Helper()
+	outcomes := make([]outcome, count)
 	synctest.Test(t, func(t *testing.T) {
-		r, p := scripted.Open(t, server.Options(t))
+		options := server.Options(t)
+		options.AllowTools = []string{"*"}
+		r, p := scripted.Open(t, options)
 		described, err := r.First(p, "")
 		if err != nil {
 			t.Fatal(err)
 		}
-		tr := triage.Triage{Player: p, Judge: judge.New(rules, nil), Confirmations: 2, Patience: time.Hour}
+		tr := triage.Triage{Player: p, Judge: judge.New(rules, nil), Confirmations: 2, Patience: time.Hour, Store: &triage.Store{}}
 		if adjust != nil {
 			adjust(&tr)
 		}
-		for _, each := range cases {
+		var suspects []triage.Suspect
+		for i := 0; len(suspects) < count; i++ {
 			trace := p.Begin(described.Revision, described)
-			each(rule.NewSession(p))
-			if findings := tr.Judge.Check(trace); findings != nil {
-				before := server.Starts()
-				o.Verdict = tr.Settle(triage.Suspect{Finding: findings[0], Server: described, History: p.History(),
-					Scenario: scenario.Scenario{Revision: described.Revision, Steps: p.Steps()}})
-				o.starts = server.Starts() - before
-				return
+			cases[i](rule.NewSession(p))
+			findings := tr.Judge.Check(trace)
+			if tr.Store != nil {
+				tr.Store.Observe(i, trace, findings == nil)
+			}
+			if findings != nil {
+				suspects = append(suspects, triage.Suspect{Finding: findings[0], Server: described, Index: i,
+					History: p.History(), Scenario: scenario.Scenario{Revision: described.Revision, Steps: p.Steps()}})
 			}
 		}
-		t.Fatal("no case showed a finding")
+		before := server.Starts()
+		tr.SettleAll(suspects, func(i int, v triage.Verdict) { outcomes[i].Verdict = v })
+		for i := range outcomes {
+			outcomes[i].starts = server.Starts() - before
+		}
 	})
-	return o
+	return outcomes
 }
 
 // String words the verdict and the steps after the handshake.

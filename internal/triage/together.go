@@ -34,7 +34,7 @@ func (t *Triage) SettleAll(suspects []Suspect, tell func(i int, v Verdict)) {
 		}
 		verdicts := t.settleTogether(trials)
 		for n, i := range group {
-			if !verdicts[n].Confirmed {
+			if !verdicts[n].Confirmed && t.Player.Context().Err() == nil {
 				verdicts[n] = t.Settle(suspects[i])
 			}
 			tell(i, verdicts[n])

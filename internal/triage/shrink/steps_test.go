@@ -127,3 +127,13 @@ func TestParams(t *testing.T) {
 		}
 	}
 }
+
+func TestNoSingleStepIsLeftThatCouldGo(t *testing.T) {
+	// Only b needs a.
+	shows := func(steps []scenario.Step) bool {
+		return holding("c")(steps) && (holding("a")(steps) || !holding("b")(steps))
+	}
+	if got := names(Steps(steps("hello a b c"), shows, never)); got != "hello c" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -1,0 +1,121 @@
+package triage_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
+	"github.com/mcp-shakedown/shakedown/internal/triage"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+func TestTwentySuspectsShareTheirServers(t *testing.T) {
+	for _, c := range []struct {
+		severity  string
+		n, starts int
+	}{{"high", 101, 2}, {"low", 5000, 2}, {"medium", 5000, 3}} {
+		var tools []scripted.Tool
+		var cases []play
+		for i := range 20 {
+			name := fmt.Sprint("t", i)
+			tools = append(tools, tool(name, func(_ *scripted.Call, n int) string { return when(n > 100, c.severity+": big") }))
+			cases = append(cases, call(name, c.n))
+		}
+		for i, o := range settleSome(t, serving(tools...), nil, 20, cases) {
+			expect(t, fmt.Sprint(o, " ", o.starts), fmt.Sprintf(`true 2/2 t%d{"n":101} %d`, i, c.starts))
+		}
+	}
+}
+
+func TestNoSuspectOwesItsProofToAnother(t *testing.T) {
+	arm := tool("arm", func(c *scripted.Call, _ int) string {
+		c.Memory["armed"] = true
+		return "low: armed"
+	})
+	fire := tool("fire", func(c *scripted.Call, _ int) string { return when(c.Memory["armed"] == true, "low: bang") })
+	for _, confirmations := range []int{1, 2} {
+		outcomes := settleSome(t, serving(arm, fire), func(tr *triage.Triage) { tr.Confirmations = confirmations }, 2,
+			[]play{call("arm", 1), call("fire", 1)})
+		expect(t, outcomes[1].Confirmed, "true")
+		expect(t, words(outcomes[1].Finding.Scenario.Steps), "arm{} fire{}")
+	}
+}
+
+func TestAStepThatOnlyAUsedServerCanSpareIsKept(t *testing.T) {
+	arm := tool("arm", func(c *scripted.Call, _ int) string { return fmt.Sprint(count(c, "armed")) })
+	fire := tool("fire", func(c *scripted.Call, _ int) string { return when(c.Memory["armed"] != nil, "low: bang") })
+	expect(t, settle(t, serving(arm, fire), nil, func(s *rule.Session) {
+		call("arm", 1)(s)
+		call("idle", 1)(s)
+		call("fire", 1)(s)
+	}), "true 2/2 arm{} fire{}")
+}
+
+func TestARaceIsConfirmedByItsRatio(t *testing.T) {
+	racing := func(lost func(start int) bool) outcome {
+		racy := tool("a", func(c *scripted.Call, _ int) string { return when(c.Start == 1 || lost(c.Start), "lost") })
+		return settle(t, serving(racy), func(tr *triage.Triage) { tr.Patience = 0 }, call("a", 1))
+	}
+	expect(t, racing(func(start int) bool { return start%4 == 0 }), `true 2/7 a{"n":1}`)
+	expect(t, racing(func(start int) bool { return start == 3 }), `false 1/12 a{"n":1}`)
+	expect(t, racing(func(int) bool { return false }), `false 0/6 a{"n":1}`)
+}
+
+// notebook has a tool that stores a text, for the process or for good, and one that goes wrong once there is any.
+func notebook(forGood bool, answer func(stored string, n int) string) *scripted.Server {
+	disk := map[string]any{}
+	storage := func(c *scripted.Call) map[string]any {
+		if forGood {
+			return disk
+		}
+		return c.Memory
+	}
+	add := scripted.Tool{Name: "add", Writes: true, Call: func(c *scripted.Call) {
+		if c.Argument("text") == nil {
+			c.Fail("no text")
+			return
+		}
+		storage(c)["text"] = c.Argument("text")
+		c.Say("ok")
+	}}
+	return serving(add, tool("read", func(c *scripted.Call, n int) string {
+		stored, _ := storage(c)["text"].(string)
+		return answer(stored, n)
+	}))
+}
+
+func add(text any) play {
+	return func(s *rule.Session) { s.Call("add", scenario.Object{"text": text}) }
+}
+
+func read(s *rule.Session) { s.Call("read", scenario.Object{}) }
+
+func TestTheWritesThatAServerRemembersAreKept(t *testing.T) {
+	quiet := func(stored string, _ int) string { return when(stored != "", "high: wrong") }
+	echoing := func(stored string, _ int) string { return when(stored != "", "high: wrong "+stored) }
+	unrelated := func(_ string, n int) string { return when(n > 0, "high: wrong") }
+	for name, c := range map[string]struct {
+		server *scripted.Server
+		cases  []play
+		want   string
+		told   bool
+	}{
+		"the call was sound before": {notebook(true, quiet), []play{read, add(nil), add("a"), add("b"), read},
+			`add{"text":"a"} add{"text":"b"} read{}`, true},
+		"a written text comes back": {notebook(true, echoing), []play{add("first note"), add("second note"), read},
+			`add{"text":"second note"} read{}`, true},
+		"the writes do not matter": {notebook(true, unrelated), []play{read, add("first note"), call("read", 1)},
+			`read{"n":1}`, false},
+		"a fresh server is clean": {notebook(false, quiet), slices.Concat([]play{read, add("b")}, calls("idle", 30), []play{read}),
+			`add{"text":"a"} read{}`, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := settle(t, c.server, nil, c.cases...)
+			expect(t, o, "true 2/2 "+c.want)
+			expect(t, strings.Contains(o.Finding.Message, "--state"), fmt.Sprint(c.told))
+		})
+	}
+}
