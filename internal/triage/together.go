@@ -34,10 +34,11 @@ func (t *Triage) SettleAll(suspects []Suspect, tell func(i int, v Verdict)) {
 		}
 		verdicts := t.settleTogether(trials)
 		for n, i := range group {
-			if !verdicts[n].Confirmed && t.Player.Context().Err() == nil {
-				verdicts[n] = t.Settle(suspects[i])
+			verdict, settled := verdicts[trials[n]]
+			if !settled {
+				verdict = t.Settle(suspects[i])
 			}
-			tell(i, verdicts[n])
+			tell(i, verdict)
 		}
 	}
 }
@@ -72,8 +73,9 @@ func (s Suspect) writes(step scenario.Step) bool {
 
 // settleTogether reproduces and shrinks all on one fresh server, then confirms them on others. Each server
 // takes them in the opposite order of the last, so that none owes its sightings to one played before it.
-func (t *Triage) settleTogether(all []*trial) []Verdict {
-	verdicts := make([]Verdict, len(all))
+// Those for which it returns no verdict need servers of their own.
+func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
+	verdicts := map[*trial]Verdict{}
 	if !all[0].suspect.sharable() {
 		return verdicts
 	}
@@ -91,9 +93,15 @@ func (t *Triage) settleTogether(all []*trial) []Verdict {
 	if len(all) > 1 {
 		t.confirmTogether(shown)
 	}
-	for i, tr := range all {
-		if slices.Contains(shown, tr) && tr.misses == 0 {
-			verdicts[i] = tr.explained(tr.confirm())
+	for _, tr := range shown {
+		if tr.misses > 0 {
+			continue
+		}
+		// A miss may be the fault of sharing, unless the scenario has only ever had a server to itself.
+		neverShared := len(all) == 1 && len(tr.sightings) > 0
+		verdict := tr.confirm()
+		if verdict.Confirmed || neverShared {
+			verdicts[tr] = tr.explained(verdict)
 		}
 	}
 	return verdicts
