@@ -50,6 +50,8 @@ type Source struct {
 	Covered func(reached bool)
 	// Kept, if set, returns at the end of a run the entries to add to the corpus.
 	Kept func() []json.RawMessage
+	// Pairs, if set, returns at the end of a run how many pairs of two arguments' edges were sent, and how many there are.
+	Pairs func() (covered, total int)
 	// MaxDraws, if positive, is how often Draw may be called.
 	MaxDraws int
 	// Untested says, by tool name, why the source cannot make valid calls.

@@ -49,6 +49,8 @@ type Report struct {
 	Lacking *Lacking `json:"lacking,omitempty"`
 	// Coverage is nil if the run measured none.
 	Coverage *Coverage `json:"coverage,omitempty"`
+	// Pairs is nil if no tool with two arguments was fuzzed.
+	Pairs *Pairs `json:"pairs,omitempty"`
 	// Scorecard is nil if the run made none.
 	Scorecard *Scorecard `json:"scorecard,omitempty"`
 
@@ -70,6 +72,12 @@ type Report struct {
 	ServerLog string `json:"-"`
 	// Dir is the folder that the report was stored in or read from.
 	Dir string `json:"-"`
+}
+
+// Pairs counts the pairs of two arguments' edges: their bounds, options, empty values and absence.
+type Pairs struct {
+	Covered int `json:"covered"`
+	Total   int `json:"total"`
 }
 
 // Shard is one of several runs that split the cases between them. Index counts from 1.

@@ -39,6 +39,7 @@ func (c *campaign) report() *report.Report {
 	}
 	r.NotTested = c.gaps(r)
 	r.Lacking = c.lacking(r)
+	r.Pairs = c.pairs()
 	c.reportCoverage(r)
 	secret.Scrub(secrets, &r.NotTested)
 	secret.Scrub(secrets, &r.Tools)
@@ -51,6 +52,23 @@ func (c *campaign) report() *report.Report {
 		secret.Scrub(secrets, &r.Scorecard)
 	}
 	return r
+}
+
+// pairs are those of the revision that covered the most.
+func (c *campaign) pairs() (best *report.Pairs) {
+	for _, p := range c.plans {
+		var sum report.Pairs
+		for _, s := range p.sources {
+			if s.Pairs != nil {
+				covered, total := s.Pairs()
+				sum.Covered, sum.Total = sum.Covered+covered, sum.Total+total
+			}
+		}
+		if sum.Total > 0 && (best == nil || sum.Covered > best.Covered) {
+			best = &sum
+		}
+	}
+	return best
 }
 
 func (c *campaign) revisions() (all []string) {

@@ -16,20 +16,12 @@ const (
 )
 
 // tour is the systematic part of a schema's values: examples, then each landmark (a default, a
-// boundary, an option or a branch) on its own, then landmarks in pairs.
+// boundary, an option or a branch) on its own, then edges in pairs. Those come one at a time, since in a
+// combination one edge that is refused hides the others.
 type tour struct {
 	stops []any
-	axes  []axis
-	pairs [][2]point
+	pairs []pair
 }
-
-// axis holds the landmarks of one member, its absence among them.
-type axis struct {
-	name   string
-	values []any
-}
-
-type point struct{ axis, value uint8 }
 
 // TourLength is the number of values that Tour has.
 func (s *Schema) TourLength() int { return len(s.tour().stops) + len(s.tour().pairs) }
@@ -42,9 +34,7 @@ func (s *Schema) Tour(n int, c Chooser) any {
 	}
 	// The other members are drawn; where that clashes with the pair, they are left at their simplest.
 	for _, value := range []any{s.Draw(c), s.minimal} {
-		for _, p := range t.pairs[n-len(t.stops)] {
-			value = jsonvalue.With(value, []string{t.axes[p.axis].name}, t.axes[p.axis].values[p.value])
-		}
+		value = withPoints(value, s.axes(), t.pairs[n-len(t.stops)][:])
 		if s.Accepts(value) {
 			return value
 		}
@@ -59,26 +49,11 @@ func (s *Schema) planTour() *tour {
 	}
 	g := surveyor{schema: s, fuel: 1500}
 	t.stops = slices.DeleteFunc(g.landmarks(s.roots, Hint{}, 0), func(value any) bool { return jsonvalue.Equal(value, s.minimal) || !s.Accepts(value) })
-	f := factsOf(s.roots, s.minimal)
-	for _, name := range f.names()[:min(len(f.names()), 64)] {
-		g.fuel = 100
-		a := axis{name, g.landmarks(f.member(name), f.hint(name), 1)}
-		if !slices.Contains(f.required(), name) && !f.hint(name).pinned {
-			a.values = append(a.values, jsonvalue.Remove)
+	for each := range pairsOf(s.axes()) {
+		if len(t.pairs) == maxPairs {
+			break
 		}
-		if len(a.values) > 1 {
-			t.axes = append(t.axes, a)
-		}
-	}
-	// Diagonal by diagonal, so that a cut at maxPairs takes from every pair of members alike.
-	for sum := 0; sum <= 2*maxLandmarks && len(t.pairs) < maxPairs; sum++ {
-		for i, a := range t.axes {
-			for j := i + 1; j < len(t.axes); j++ {
-				for x := max(0, sum-len(t.axes[j].values)+1); x <= min(sum, len(a.values)-1) && len(t.pairs) < maxPairs; x++ {
-					t.pairs = append(t.pairs, [2]point{{uint8(i), uint8(x)}, {uint8(j), uint8(sum - x)}})
-				}
-			}
-		}
+		t.pairs = append(t.pairs, each)
 	}
 	return t
 }

@@ -34,10 +34,12 @@ type Schema struct {
 	// validator is nil if the schema does not compile; our own check then stands in.
 	validator *schema.Schema
 	// salt sets the file names of this schema apart, so that no tool meets another's file by chance.
-	salt     uint32
-	minimal  any
-	obstacle string
-	tour     func() *tour
+	salt         uint32
+	minimal      any
+	obstacle     string
+	tour         func() *tour
+	axes         func() []axis
+	combinations func() ([]Combination, int)
 }
 
 const (
@@ -88,7 +90,7 @@ func New(document any, validator *schema.Schema, objectOnly bool) *Schema {
 		s.roots = append(s.roots, newNode())
 		s.roots[1].types = objectType
 	}
-	s.tour = sync.OnceValue(s.planTour)
+	s.tour, s.axes, s.combinations = sync.OnceValue(s.planTour), sync.OnceValue(s.findAxes), sync.OnceValues(s.combine)
 	s.obstacle = "it is enormous"
 	if !enormous {
 		s.findMinimal()

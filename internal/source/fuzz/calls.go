@@ -29,7 +29,7 @@ func toolCalls(selection Selection) extend.Generator {
 		Name: toolArgs, Description: "valid and hostile calls of allowed tools, alone and in sequences linked by their results", Weight: 75,
 		Plan: func(setting extend.Setting) extend.Source {
 			x, untested := newExplorer(setting, selection)
-			source := extend.Source{Learn: x.learn, Covered: x.covered, Kept: x.kept, Untested: untested}
+			source := extend.Source{Learn: x.learn, Covered: x.covered, Kept: x.kept, Pairs: x.pairs, Untested: untested}
 			switch {
 			case selection.exact():
 				source.Draw, source.MaxDraws = x.drawExactly, len(x.tools)*selection.Runs*len(selection.phases())
@@ -62,8 +62,13 @@ func (x *explorer) minimal(t *tool) extend.Case {
 
 // fixed calls each tool in the simplest way, then as the user's examples and the corpus say.
 func (x *explorer) fixed(setting extend.Setting) (cases []extend.Case) {
-	for _, t := range x.tools {
-		cases = append(cases, x.minimal(t))
+	// Those that read come first, which shows how they behave before anything is written.
+	for _, reads := range []bool{true, false} {
+		for _, t := range x.tools {
+			if t.reads == reads {
+				cases = append(cases, x.minimal(t))
+			}
+		}
 	}
 	var programs [][]call
 	for _, definition := range setting.Tools {
@@ -74,7 +79,7 @@ func (x *explorer) fixed(setting extend.Setting) (cases []extend.Case) {
 	}
 	// One revision is enough for the corpus, as long as it is one that gets many draws.
 	for _, entry := range setting.Corpus {
-		if program := x.restore(entry); program != nil && len(setting.Server.Revisions) > 0 && setting.Revision == slices.Max(setting.Server.Revisions) {
+		if program := x.restore(entry); program != nil && isNewest(setting) {
 			programs = append(programs, program)
 		}
 	}
@@ -88,6 +93,11 @@ func (x *explorer) fixed(setting extend.Setting) (cases []extend.Case) {
 		}))
 	}
 	return cases
+}
+
+// isNewest says whether a revision is the newest so far, and so may get many draws.
+func isNewest(setting extend.Setting) bool {
+	return len(setting.Server.Revisions) > 0 && setting.Revision == slices.Max(setting.Server.Revisions)
 }
 
 // adopt notes the values of an example for all tools. Since examples are varied and attacked, it replaces
@@ -132,6 +142,10 @@ func (x *explorer) draw(n int, c extend.Choices) extend.Case {
 		turns = aggressiveTurns
 	}
 	t, visit := x.tools[n%len(x.tools)], n/len(x.tools)
+	combined, visit := x.combination(t, visit)
+	if combined != nil {
+		return *combined
+	}
 	turn := turns[visit%len(turns)]
 	nth := visit/len(turns)*strings.Count(turns, string(turn)) + strings.Count(turns[:visit%len(turns)], string(turn))
 	for try := 0; try < 8 && t.yields(visit, turn != 'a', c); try++ {

@@ -67,8 +67,8 @@ type episode struct {
 	// flights are the calls that were not waited for, and visited the neighbour that the episode plays.
 	flights []call
 	visited *neighbour
-	// inputs is the size of a volley.
-	inputs int
+	// inputs is the size of a volley, and pairs the number of new ones in a combination.
+	inputs, pairs int
 }
 
 // follow reads what a link stands for just now.

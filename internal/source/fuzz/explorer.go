@@ -41,6 +41,8 @@ type tool struct {
 	needsTask bool
 	// alone counts the valid calls that took nothing from others; staleness rises while they repeat.
 	alone, succeededAlone, staleness int
+	// pairs counts the pairs of edges that it was sent, and largest is the size of its largest answer.
+	pairs, largest int
 	// helped counts the valid calls that took something from others.
 	helped int
 	// accepted and refused are programs that end in a call of this tool, one for each kind of response.
@@ -57,6 +59,8 @@ type tool struct {
 // explorer is what the cases of tools share in one revision. It changes only between rounds.
 type explorer struct {
 	selection Selection
+	// combines is true if the draws begin with the combinations of edges.
+	combines  bool
 	templates []scenario.Object
 	tools     []*tool
 	byName    map[string]*tool
@@ -103,6 +107,7 @@ func (t *tool) slow() bool { return t.Slow() || t.needsTask && !t.Quick }
 
 func newExplorer(setting extend.Setting, selection Selection) (_ *explorer, untested map[string]string) {
 	x := &explorer{selection: selection, templates: setting.Server.Templates, byName: map[string]*tool{}, offers: map[string][][]call{}, examples: map[string][]any{}}
+	x.combines = isNewest(setting) && selection.Phase != extend.Aggressive
 	untested = map[string]string{}
 	for _, definition := range setting.Tools {
 		t := newTool(definition)
@@ -144,9 +149,11 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 		t := x.byName[e.calls[step].Tool]
 		last := step == len(e.calls)-1
 		t.Observe(exchange)
+		t.pairs += e.pairs
 		if exchange.Reply == nil {
 			break
 		}
+		t.largest = max(t.largest, answerSize(exchange))
 		if exchange.Step.Refs != nil && !e.hostile {
 			t.helped++
 		}

@@ -104,7 +104,9 @@ func (x *explorer) concurrent(first *tool, c extend.Choices) extend.Case {
 		flights := []*scenario.Exchange{e.launch(first, c)}
 		for range 1 + c.Intn(7) {
 			t := generate.Pick(c, []*tool{first, generate.Pick(c, x.tools)})
-			if t.mayOverlap() && (t.staleness < spentAt || len(flights) == 1) {
+			hasRoom := len(flights) < min(first.mostInFlight(), t.mostInFlight())
+			wanted := t.staleness < spentAt || len(flights) == 1
+			if t.mayOverlap() && hasRoom && wanted {
 				flights = append(flights, e.launch(t, c))
 			}
 		}

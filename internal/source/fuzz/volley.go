@@ -13,18 +13,30 @@ const (
 	leastVolley, mostVolley, visitsPerCall = 8, 64, 60
 	// wellTriedCalls is how many single valid calls a tool gets before volleys may take their place.
 	wellTriedCalls = 300
+	// bytesInFlight bounds the answers of calls that are in flight together, which one trace holds.
+	bytesInFlight = 256 << 10
 )
 
 // wellTried says whether only the number of inputs can still teach something of a tool, and calls of it
 // cannot disturb each other.
 func (x *explorer) wellTried(t *tool) bool {
 	routine := t.alone >= wellTriedCalls && t.easy() && t.staleness < spentAt
-	return routine && t.mayOverlap() && !x.covering
+	return routine && t.mayOverlap() && t.mostInFlight() >= leastVolley && !x.covering
+}
+
+func (t *tool) mostInFlight() int { return max(2, bytesInFlight/max(1, t.largest)) }
+
+// answerSize takes an answer whose bytes were not kept for a large one.
+func answerSize(x *scenario.Exchange) int {
+	if x.Reply.Raw == nil {
+		return bytesInFlight
+	}
+	return len(x.Reply.Raw)
 }
 
 // volley sends many calls before it awaits the first, so that the server never waits for us.
 func (x *explorer) volley(t *tool, phase extend.Phase, visit int, c extend.Choices) extend.Case {
-	size := min(max(visit/visitsPerCall, leastVolley), mostVolley)
+	size := min(max(visit/visitsPerCall, leastVolley), mostVolley, t.mostInFlight())
 	played := x.newCase(t, string(phase)+" volley", phase, func(e *episode) {
 		flights := make([]*scenario.Exchange, size)
 		for i := range flights {
