@@ -75,7 +75,7 @@ func featureDefects() []*Defect {
 		{Name: "arguments-unchecked", Rule: "tools.input-validated", Intercept: replying(where("tools/call", "/name", "echo"), textResult("undefined"))},
 		{Name: "failure-unmarked", Rule: "tools.failure-unmarked", Setup: echoReturns(textResult("Database error: no such table"))},
 		{Name: "reserved-word-trips-handler", Rule: "tools.handler-bug", Cases: 2000,
-			Intercept: replying(where("tools/call", "/arguments/text", "constructor"), toolError("this.seen[text].push is not a function"))},
+			Intercept: replying(passesReservedWord, toolError("this.seen[text].push is not a function"))},
 		{Name: "date-unparsed", Rule: "tools.garbled-result", Setup: echoReturns(textResult("It is Invalid Date."))},
 		{Name: "tool-always-broken", Rule: "tools.never-succeeds", Setup: echoReturns(toolError("store.say is not a function"))},
 
@@ -151,4 +151,9 @@ func featureDefects() []*Defect {
 
 func suggesting(pointer string, value any) func(*Call) bool {
 	return replying(where("completion/complete", pointer, value), object{"completion": object{"values": []any{"notes"}}})
+}
+
+func passesReservedWord(c *Call) bool {
+	text := c.Message.Text("params", "arguments", "text")
+	return text == "constructor" || text == "__proto__" || text == "null" || text == "nan"
 }

@@ -71,6 +71,11 @@ func add(whole, shard *report.Report) {
 	whole.Messages, whole.ServerStarts = whole.Messages+shard.Messages, whole.ServerStarts+shard.ServerStarts
 	whole.DurationMs, whole.CutShort = max(whole.DurationMs, shard.DurationMs), cmp.Or(whole.CutShort, shard.CutShort)
 	whole.ServerLog += shard.ServerLog
+	if shard.Pairs != nil {
+		before := cmp.Or(whole.Pairs, &report.Pairs{})
+		total := max(before.Total, shard.Pairs.Total)
+		whole.Pairs = &report.Pairs{Covered: min(total, before.Covered+shard.Pairs.Covered), Total: total}
+	}
 	whole.Tools, whole.Types = addStatistics(whole.Tools, shard.Tools), addStatistics(whole.Types, shard.Types)
 	if whole.Locations == nil {
 		whole.Locations = map[string]report.Location{}

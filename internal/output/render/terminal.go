@@ -222,6 +222,9 @@ func Summary(r *report.Report) string {
 		work = Count(r.Cases+r.Probes, "probe")
 	}
 	work += fmt.Sprintf(" in %.1f s", float64(r.DurationMs)/1000)
+	if p := r.Pairs; p != nil && p.Covered < p.Total {
+		work += fmt.Sprintf(" · %d%% of argument pairs", 100*p.Covered/p.Total)
+	}
 	if r.Coverage != nil {
 		work += " · " + Count(r.Coverage.Lines, "line") + " reached"
 	}

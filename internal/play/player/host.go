@@ -3,6 +3,7 @@ package player
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -80,6 +81,8 @@ func (h *host) start(env map[string]string) (err error) {
 func (h *host) stop() {
 	switch {
 	case h.process == nil:
+	case errors.Is(h.ctx.Err(), context.DeadlineExceeded):
+		h.process.StopAfter(0)
 	case h.config.Target.URL != "" || h.stalled || h.exitsWithin(0):
 		h.process.StopAfter(0) // only on stdio does the end of input ask a server to leave
 	default:

@@ -13,9 +13,7 @@ func TestMain(m *testing.M) { labtest.Main(m) }
 
 // One server has all the defects, so they share the budget of one standard run. bench/depth tries more seeds.
 func TestDeepDefectsAreFoundAndShrunkToTheirMinimum(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a standard run takes long")
-	}
+	labtest.SkipUnlessLong(t)
 	t.Parallel()
 	// The profile's count of cases is the budget here. Its time would end the run early on a busy machine.
 	catches, strays, err := labtest.Hunt(t.Context(), 1, time.Hour, labtest.DeepDefects()...)

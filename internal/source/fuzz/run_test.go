@@ -25,16 +25,14 @@ func played(t *testing.T, revision string, seed uint64) (steps []string) {
 			}
 		}}
 	}})
-	for _, f := range labtest.Run(t, options).Findings {
+	for _, f := range labtest.RunInMemory(t, transport.Stdio, lab.Options{}, options).Findings {
 		t.Errorf("%s: %s", f.RuleID, f.Message)
 	}
 	return steps
 }
 
 func TestSeedFixesEveryStep(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes thousands of cases")
-	}
+	labtest.SkipUnlessLong(t)
 	t.Parallel()
 	first, again := played(t, protocol.Nov2025, 1), played(t, protocol.Nov2025, 1)
 	for i := range min(len(first), len(again)) {
@@ -56,9 +54,7 @@ func TestSeedFixesEveryStep(t *testing.T) {
 }
 
 func TestEveryMessageOfARevisionIsSent(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it takes thousands of cases")
-	}
+	labtest.SkipUnlessLong(t)
 	t.Parallel()
 	for _, revision := range []string{protocol.Nov2024, protocol.Jul2026} {
 		all := strings.Join(played(t, revision, 1), "\n")

@@ -26,7 +26,7 @@ func TestVolleysCountCallByCallAndKeepToTheBudget(t *testing.T) {
 				}
 			}}
 		}})
-	r := labtest.Run(t, options)
+	r := labtest.RunInMemory(t, transport.Stdio, lab.Options{}, options)
 	if r.Cases != options.Cases || volleys[extend.Realistic] == 0 || volleys[extend.Aggressive] == 0 || len(r.Findings)+len(r.Unconfirmed) > 0 {
 		t.Errorf("%d cases, volleys %v, %d findings and %d unconfirmed", r.Cases, volleys, len(r.Findings), len(r.Unconfirmed))
 	}
