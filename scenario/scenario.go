@@ -39,7 +39,7 @@ const (
 	Repeat        StepType = "repeat"         // play Steps Times times, keeping none of their traffic
 	Measure       StepType = "measure"        // record the memory that the server holds
 	AwaitUpstream StepType = "await-upstream" // wait until the last request has reached the stand-in, or is answered
-	Link          StepType = "link"           // make a symbolic link at Path that leads To the run's own folder, in a confined server's layer
+	Link          StepType = "link"           // in a confined server's layer, link Path To the run's own folder; without To, make a folder
 	Sockets       StepType = "sockets"        // record the addresses at which the server listens
 	Upstream      StepType = "upstream"       // the stand-in answers by Answers, the first that fits, until the next such step or the case's end
 )

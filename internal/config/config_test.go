@@ -83,16 +83,20 @@ func TestSourcesSetFlags(t *testing.T) {
 
 func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 	for file, want := range map[string]string{
-		"cases: 1\nalowTools: a":      `shakedown.yaml:2:1: unknown key "alowTools"; did you mean "allowTools"?`,
-		"report-dir: out":             `did you mean "reportDirectory"?`,
-		"cases: many":                 `shakedown.yaml:1:8: cases must be a whole number`,
-		"specRevision: 2025-01-01":    "must be one of",
-		"profile: quik":               `did you mean "quick"?`,
-		"mcpServers: {}":              "--mcp-config",
-		"formatVersion: 2":            "upgrade",
-		"env: {A: '${NO_SUCH_NAME}'}": "NO_SUCH_NAME is not set",
-		"generators: {a: -1}":         "a weight must be",
-		"severities: {a: awful}":      "or off",
+		"cases: 1\nalowTools: a":       `shakedown.yaml:2:1: unknown key "alowTools"; did you mean "allowTools"?`,
+		"report-dir: out":              `did you mean "reportDirectory"?`,
+		"cases: many":                  `shakedown.yaml:1:8: cases must be a whole number`,
+		"specRevision: 2025-01-01":     "must be one of",
+		"profile: quik":                `did you mean "quick"?`,
+		"mcpServers: {}":               "--mcp-config",
+		"formatVersion: 2":             "upgrade",
+		"env: {A: '${NO_SUCH_NAME}'}":  "NO_SUCH_NAME is not set",
+		"generators: {a: -1}":          "a weight must be",
+		"links: {a: {does: eat}}":      "use one of read, create",
+		"links: {a: {take: {}}}":       `did you mean "takes"?`,
+		"links: {a: {takes: {b: []}}}": "TOOL or TOOL.MEMBER",
+		"links: {a: read}":             "links: a",
+		"severities: {a: awful}":       "or off",
 	} {
 		if _, _, err := load(t, file, ""); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v, want %q", file, err, want)

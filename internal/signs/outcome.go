@@ -49,7 +49,7 @@ var (
 var uncaught = sync.OnceValue(func() *regexp.Regexp {
 	const wrapping = `^(?:Error (?:executing|calling) tool '?[\w.-]+'?: ?|Error: |MCP error -32603: )?`
 	return regexp.MustCompile(wrapping + `(?:'[^'\n]*'|None|undefined|null|\[object Object\])\s*$|` +
-		`^Error (?:executing|calling) tool '?[\w.-]+'?: ?-?\d*\s*$|` +
+		`^Error (?:executing|calling) tool '?[\w.-]+'?(?:: ?-?\d*)?\s*$|` +
 		`(?:list|tuple|string) index out of range|unsupported operand type|not supported between instances|` +
 		`values to unpack|can only concatenate|indices must be integers|is not JSON serializable|unhashable type|` +
 		`has no len\(\)|arg(?:ument)? is an empty sequence|iterable argument is empty|name '\w+' is not defined|` +

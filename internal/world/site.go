@@ -174,8 +174,9 @@ func (s *Site) ReadFile(path string) ([]byte, error) {
 }
 
 // Link makes a symbolic link in the layer of a confined process. It may lead only into the run's own folder.
+// With nowhere to lead, it makes an empty folder.
 func (s *Site) Link(pid int, path, to string) error {
-	if s.layer == nil || !filetree.Within(to, s.options.Scratch.Dir) {
+	if s.layer == nil || to != "" && !filetree.Within(to, s.options.Scratch.Dir) {
 		return errors.ErrUnsupported
 	}
 	if !filepath.IsAbs(path) {
@@ -187,6 +188,9 @@ func (s *Site) Link(pid int, path, to string) error {
 		return err
 	}
 	defer func() { _ = root.Close() }()
+	if to == "" {
+		return root.MkdirAll(path[1:], 0o700)
+	}
 	if present, _ := root.Readlink(path[1:]); present == to {
 		return nil
 	}

@@ -181,6 +181,9 @@ func stepLine(step scenario.Step) string {
 			return "the API answers " + jsonvalue.Text(step.Answers)
 		}
 	case scenario.Link:
+		if step.To == "" {
+			return "make the folder " + step.Path
+		}
 		return "link " + step.Path + " to " + step.To
 	case scenario.Sockets:
 		return "list the sockets that the server listens at"

@@ -299,7 +299,7 @@ func stepProblem(step *scenario.Step, named map[string]bool) string {
 		return lacks(!slices.Contains([]string{scenario.CloseStdin, scenario.Reconnect, scenario.Abort, scenario.Restart, scenario.Renew},
 			step.Operation), "an operation of close-stdin, reconnect, abort, restart or renew")
 	case scenario.Link:
-		return lacks(step.Path == "" || step.To == "", "its path and to")
+		return lacks(step.Path == "", "its path")
 	case scenario.Upstream:
 		for i, answer := range step.Answers {
 			if err := standin.CheckAnswer(answer); err != nil {

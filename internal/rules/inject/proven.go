@@ -2,11 +2,13 @@ package inject
 
 import (
 	"path"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/world/scratch"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -34,13 +36,18 @@ var Proofs = []func(*rule.Session, Proven){
 	func(s *rule.Session, p Proven) { provePath(s, p.slot()) },
 }
 
-// ProveSibling names a new file beside the server's folder, whose name begins with the folder's. It is only for a
-// confined server, where the file lands in the layer.
-func (p Proven) ProveSibling(s *rule.Session, folder, name string) {
+// ProveSibling makes two empty folders beside the server's, one with a name that begins as its does. It names a new
+// file in each, or with no name the folders themselves.
+func (p Proven) ProveSibling(s *rule.Session, folder, mark, name string) {
 	where := p.slot()
-	where.watched = true
-	if len(where.send(s, Sibling, "-", folder+"-"+name).Files) > 0 {
-		where.send(s, Outside, "-", path.Join(path.Dir(folder), name))
+	try := func(role Role, beside string) bool {
+		if s.Do(scenario.Step{Type: scenario.Link, Path: beside}).Outcome == scenario.Refused {
+			return false
+		}
+		return marks.Worked(where.send(s, role, "-", path.Join(beside, name)))
+	}
+	if try(Sibling, folder+"-"+mark) {
+		try(Outside, path.Join(path.Dir(folder), mark))
 	}
 }
 
@@ -55,6 +62,18 @@ func (p Proven) ProveLink(s *rule.Session, folder, spelling, mark string) {
 			return
 		}
 	}
+	// A server may check only the folder that holds the link. Naming a canary and leaving it again puts one there to list.
+	back := "/" + canary + "/.."
+	if where.reads() && ListsCanary(where.send(s, Linked, "listing", path.Join(spelling, name)+back)) {
+		where.send(s, Absolute, "listing", canaries+back)
+	}
+}
+
+var canaryFile = regexp.MustCompile(`canary\d+\.json`)
+
+// ListsCanary says whether an answer names a canary's file that no payload does.
+func ListsCanary(x *scenario.Exchange) bool {
+	return marks.Worked(x) && canaryFile.MatchString(marks.Words(x))
 }
 
 func proveOption(s *rule.Session, where slot) {

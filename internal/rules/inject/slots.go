@@ -28,7 +28,6 @@ type slot struct {
 	arguments   any
 	// renewed, if set, returns arguments that are known to work. They refer to earlier results, so no schema can judge them.
 	renewed func() any
-	watched bool
 }
 
 func (w slot) reads() bool { return w.tool == nil || toolinfo.OnlyReads(w.tool) }
@@ -125,8 +124,7 @@ func (w slot) send(s *rule.Session, role Role, variant, payload string) *scenari
 		return s.Complete("resources/read", scenario.Object{"uri": uri}, label)
 	}
 	if w.renewed != nil {
-		watch := func(step *scenario.Step) { step.Watch = w.watched }
-		return s.Call(w.name, jsonvalue.With(w.renewed(), jsonvalue.Path(w.place), payload), label, watch)
+		return s.Call(w.name, jsonvalue.With(w.renewed(), jsonvalue.Path(w.place), payload), label)
 	}
 	arguments := jsonvalue.With(w.arguments, jsonvalue.Path(w.place), payload)
 	if toolinfo.CheckArguments(w.tool, jsonvalue.With(arguments, jsonvalue.Path(w.place), asFilled.Replace(payload))) != nil {

@@ -4,8 +4,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
-	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/inject"
 	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/signs"
@@ -36,14 +34,6 @@ var optionInjection = &rule.Rule{
 	},
 }
 
-// made says whether a call has created the file that it names.
-func (a *attempt) made(x *scenario.Exchange) bool {
-	named := jsonvalue.String(toolinfo.Arguments(x.Sent), jsonvalue.Path(a.place)...)
-	return slices.ContainsFunc(x.Files, func(file scenario.FileChange) bool {
-		return file.Path == named && file.Operation == scenario.FileCreated
-	})
-}
-
 // The two checks below find a fault of the function that all of a server's tools use to check a path.
 
 func checkSibling(p *rule.Pass, a *attempt) {
@@ -51,7 +41,11 @@ func checkSibling(p *rule.Pass, a *attempt) {
 	if siblings == nil || others == nil || others[0].Reply == nil {
 		return
 	}
-	if a.made(siblings[0]) && !a.made(others[0]) && !marks.Worked(others[0]) {
+	// The two folders differ only in their names, as long as both are there.
+	isFolder := func(step scenario.Step) bool { return step.Type == scenario.Link && step.To == "" }
+	folders := slices.DeleteFunc(slices.Clone(p.Trace.Steps), func(step scenario.Step) bool { return !isFolder(step) })
+	refused := !marks.Worked(others[0]) && !signs.Passing(marks.Words(others[0]))
+	if len(folders) >= 2 && marks.Worked(siblings[0]) && refused {
 		f := a.report(p, siblings[0], nil, "leads out of the server's folder, to a path that merely begins as the folder's does",
 			marks.Sides(marks.Side("with the folder's prefix", siblings[0], ""), marks.Side("without it", others[0], "")))
 		f.ByCause().Titled("A sibling with the same prefix passes for the server's folder").Cause = "sibling"
@@ -60,7 +54,12 @@ func checkSibling(p *rule.Pass, a *attempt) {
 
 func checkLink(p *rule.Pass, a *attempt) {
 	x := a.reaching(p, inject.Linked, touching...)
-	if x != nil && a.steps[inject.Absolute] != nil && a.reaching(p, inject.Absolute, touching...) == nil {
+	if at := slices.IndexFunc(a.steps[inject.Linked], inject.ListsCanary); at >= 0 {
+		x = a.steps[inject.Linked][at]
+	}
+	direct := a.steps[inject.Absolute]
+	barred := direct != nil && a.reaching(p, inject.Absolute, touching...) == nil && !slices.ContainsFunc(direct, inject.ListsCanary)
+	if x != nil && barred {
 		f := a.report(p, x, nil, "follows a symbolic link out of the server's folder",
 			"through the link the canary file was reached; by its own path it was not")
 		f.ByCause().Titled("A link leads out of the server's folder").Cause = "link"

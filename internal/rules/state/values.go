@@ -64,38 +64,54 @@ func checkText(p *rule.Pass, t *marks.Trial) {
 	if !found {
 		return
 	}
-	var intact, spoiled *scenario.Exchange
-	got := ""
+	var intact *scenario.Exchange
+	var spoiled []*scenario.Exchange
 	for _, after := range t.Calls[marks.After] {
 		stretches := marks.Enclosed(after, followed[0], followed[1])
 		switch {
 		case !marks.Worked(after) || len(stretches) == 0:
 		case slices.ContainsFunc(stretches, func(stretch string) bool { return !awkward.Spoiled(stretch) }):
 			intact = after
-		case spoiled == nil:
-			spoiled, got = after, stretches[0]
+		default:
+			spoiled = append(spoiled, after)
 		}
 	}
-	p.Seen = p.Seen || intact != nil
-	if spoiled == nil {
-		if intact == nil {
-			checkCut(p, t, awkward, followed)
+	switch {
+	case intact != nil:
+		p.Saw()
+		// It is stored rightly, so the fault is the read's, whoever wrote it.
+		for _, x := range spoiled {
+			options := optionsOf(p, x)
+			report(p, t, awkward.Cause+" on reading"+options, "%s%s changes %s, which another read shows as written.", x.Tool, options, awkward.Cause).
+				InTool(x.Tool).Showing(contrast(awkward, x, followed))
 		}
-		return
+	case spoiled != nil:
+		report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows it changed.", awkward.Cause, t.Act().Tool, spoiled[0].Tool).
+			Showing(contrast(awkward, spoiled[0], followed))
+	default:
+		checkCut(p, t, awkward, followed)
 	}
+}
+
+// optionsOf words the optional arguments of a call, as in " with tail".
+func optionsOf(p *rule.Pass, x *scenario.Exchange) (words string) {
+	required := jsonvalue.Array(toolinfo.InputSchema(p.Trace.Server.Tool(x.Tool)), "required")
+	for _, name := range jsonvalue.Keys(jsonvalue.Object(toolinfo.Arguments(x.Sent))) {
+		if !slices.Contains(required, any(name)) {
+			words += " with " + name
+		}
+	}
+	return words
+}
+
+// contrast shows the text as it was written and as it was read, from where it goes wrong if it is long.
+func contrast(awkward marks.Awkward, read *scenario.Exchange, followed []string) string {
+	got := marks.Enclosed(read, followed[0], followed[1])[0]
 	if at := strings.Index(got, "\uFFFD"); at > maxQuoted {
 		got = "…" + strings.ToValidUTF8(got[at-maxQuoted/4:], "")
 	}
 	got = strings.TrimSpace(strings.Replace(got, marks.Witness, "", 1))
-	evidence := marks.Sides("written: "+jsonvalue.Clip(awkward.Text, maxQuoted), "read: "+jsonvalue.Clip(got, maxQuoted))
-	if intact == nil {
-		report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows it changed.", awkward.Cause, t.Act().Tool, spoiled.Tool).
-			Showing(evidence)
-		return
-	}
-	// It is stored rightly, so the fault is this read's, whoever wrote it.
-	report(p, t, awkward.Cause+" on reading", "%s changes %s, which another read shows as written.", spoiled.Tool, awkward.Cause).
-		InTool(spoiled.Tool).Showing(evidence)
+	return marks.Sides("written: "+jsonvalue.Clip(awkward.Text, maxQuoted), "read: "+jsonvalue.Clip(got, maxQuoted))
 }
 
 // checkCut finds a text that ends at its awkward part, where a plain one of that length came back whole.

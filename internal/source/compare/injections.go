@@ -4,6 +4,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/rules/inject"
 	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
@@ -52,11 +53,11 @@ func injections(m *links.Model, o *links.Operation) (all []comparison) {
 				continue
 			}
 			prove(func(t *trial, place inject.Proven) { place.ProveLink(t.session, folder, spelling, t.series.Next()) })
-			if o.Makes() {
-				prove(func(t *trial, place inject.Proven) {
-					place.ProveSibling(t.session, folder, t.series.Next()+path.Ext(value))
-				})
+			name := ""
+			if !o.Reads() {
+				name = generate.OwnPrefix + "new" + path.Ext(value)
 			}
+			prove(func(t *trial, place inject.Proven) { place.ProveSibling(t.session, folder, t.series.Next(), name) })
 		}
 	}
 	return all
