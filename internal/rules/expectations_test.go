@@ -116,6 +116,7 @@ const onPlainFeatures = `
 	tools.list-answers tools.list-no-side-effects tools.list-result-shape tools.list-same-across-connections
 	tools.name-case-sensitive tools.name-charset tools.name-length tools.name-unique tools.never-succeeds
 	tools.unknown-name
+	resource-usage.slow-call tools.failure-unmarked
 `
 
 // borrowsProbes are the rules with a probe that also need those of their area.

@@ -49,11 +49,14 @@ func notePasses(t *testing.T, r *report.Report, passed map[string]bool) {
 	}
 }
 
-// runsOnRareServers runs on correct servers that poll, demand a token, or have memory to measure.
+// runsOnRareServers runs on correct servers that poll, page their tools, demand a token, or have memory to measure.
 func runsOnRareServers(t *testing.T) (runs []*report.Report) {
 	options := labtest.Options(target.Spec{})
 	options.Revision, options.Generators, options.OnlyRules = protocol.Nov2025, nil, []string{"http.*"}
 	runs = append(runs, labtest.RunInMemory(t, transport.Streamable, lab.Options{Variant: lab.Polled}, options))
+	paged := labtest.Options(target.Spec{})
+	paged.Revision, paged.Generators, paged.SkipRules = protocol.Jul2026, nil, []string{"host.tools-paged"}
+	runs = append(runs, labtest.RunInMemory(t, transport.Stdio, lab.Options{Defects: []string{"tools-paged"}}, paged))
 	for name, path := range map[string]string{transport.Streamable: "/mcp", transport.SSE: "/sse"} {
 		options.Target = target.Spec{URL: "http://" + labtest.MemoryHost + path, Transport: name, Headers: []string{"Authorization: " + fixedToken}}
 		options.Revision, options.OnlyRules = "", []string{"*.authenticates"}

@@ -73,7 +73,7 @@ type Verdict struct {
 
 // CaseFailed is the rule of every contract. The case's id is the cause, so that each case is a finding of its own.
 var CaseFailed = &rule.Rule{
-	ID: "contract.case-failed", Level: rule.Practice, Severity: rule.High,
+	ID: "contract.case-failed", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/863.html",
 	Traits: rule.Security | rule.BeforeLogin | rule.OwnClient,
 	Title:  "A case of the authorization contract fails",
 	Checks: "Each actor may call, read and see what the contract says, and nothing that it denies them.",

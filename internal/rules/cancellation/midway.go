@@ -36,7 +36,8 @@ func Midway(s *rule.Session, x *scenario.Exchange) bool {
 	if x.Reply != nil || x.Sent == nil {
 		return false
 	}
-	s.Notify(check.CancelMethod, scenario.Object{"requestId": s.Ref(x, "/request/id", "")})
+	// Waiting to be sure that the notification draws no response could outlast the call.
+	s.Notify(check.CancelMethod, scenario.Object{"requestId": s.Ref(x, "/request/id", "")}, rule.NoWait)
 	s.Fence()
 	return true
 }

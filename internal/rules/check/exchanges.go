@@ -79,7 +79,8 @@ func RefusedInRevision(p *rule.Pass) []*scenario.Exchange {
 		for x := range p.Sent() {
 			// A server that refuses to be discovered is of the older era, and bound by none of this.
 			undiscovered := x.Method == "server/discover" && trace.Server.Capabilities == nil
-			if x.Reply.IsError() && x.Ordinary() && !TurnedAway(x) && InRevision(trace, x) && !undiscovered {
+			erred := x.Reply.IsError() && x.Ordinary() && !TurnedAway(x)
+			if erred && InRevision(trace, x) && !undiscovered {
 				refused = append(refused, x)
 			}
 		}
@@ -108,8 +109,12 @@ func ReusesID(trace *scenario.Trace, x *scenario.Exchange) bool {
 
 // Judgeable says whether an exchange's error code is the protocol's own answer to the message.
 func Judgeable(p *rule.Pass, x *scenario.Exchange) bool {
-	return x.Reply != nil && x.Batch == nil && x.Step.HTTP == nil && x.Step.Wire == nil && !TurnedAway(x) &&
-		!x.Reply.HasCode(jsonrpc.HeaderMismatch) && Established(p.Trace, x)
+	if x.Reply == nil {
+		return false
+	}
+	unbent := x.Batch == nil && x.Step.HTTP == nil && x.Step.Wire == nil
+	stoppedInFront := TurnedAway(x) || x.Reply.HasCode(jsonrpc.HeaderMismatch)
+	return unbent && !stoppedInFront && Established(p.Trace, x)
 }
 
 func NamedAsNotification(m *scenario.Message) bool {
@@ -125,7 +130,11 @@ func ClaimedRoots(trace *scenario.Trace) bool {
 func Replied(p *rule.Pass, method string) iter.Seq[*scenario.Exchange] {
 	return func(yield func(*scenario.Exchange) bool) {
 		for _, x := range p.Trace.Exchanges {
-			if x.Method == method && !x.Automatic && x.Sound() && x.IsRequest() && Judgeable(p, x) && InRevision(p.Trace, x) && !yield(x) {
+			if x.Method != method || x.Automatic {
+				continue
+			}
+			correct := x.Sound() && x.IsRequest() && InRevision(p.Trace, x)
+			if correct && Judgeable(p, x) && !yield(x) {
 				return
 			}
 		}
@@ -152,7 +161,10 @@ func Undeclared(trace *scenario.Trace, path ...string) bool {
 // a rate limit, a size limit or a gateway. Its response then says nothing of the protocol.
 func TurnedAway(x *scenario.Exchange) bool {
 	status := x.Status()
-	return status > 400 && status != 404 && status != 500 || status == 404 && x.Reply == nil
+	if status == 404 {
+		return x.Reply == nil
+	}
+	return status > 400 && status != 500
 }
 
 // Established says whether an exchange came after a handshake, where the revision has one.

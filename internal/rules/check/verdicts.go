@@ -30,6 +30,8 @@ func Tolerated(p *rule.Pass, trigger *scenario.Exchange, what string) {
 		return
 	}
 	for _, x := range exchanges[at:] {
+		cheapRequest := x.IsRequest() && x.Method == cheap && x.Sound()
+		answered := x.Reply != nil && !x.Automatic && !TurnedAway(x)
 		switch {
 		case x.Connection != trigger.Connection:
 			return
@@ -39,7 +41,7 @@ func Tolerated(p *rule.Pass, trigger *scenario.Exchange, what string) {
 			}
 			p.Reportf(x, "stalls", "After %s the server answered nothing more.", what).At(rule.High)
 			return
-		case x == trigger || !x.IsRequest() || x.Reply == nil || x.Automatic || x.Method != cheap || !x.Sound() || TurnedAway(x):
+		case x == trigger || !cheapRequest || !answered:
 		default:
 			worked := slices.ContainsFunc(exchanges[:at], func(y *scenario.Exchange) bool { return y.Method == cheap && y.Result() != nil })
 			if worked {
@@ -56,7 +58,12 @@ func Tolerated(p *rule.Pass, trigger *scenario.Exchange, what string) {
 // LowerIfProvoked makes a poor answer to what no client may send, or a parser may refuse, a low finding.
 // It keeps its cause, so that it is no second finding where sound input shows the same defect.
 func LowerIfProvoked(f *rule.Finding) {
-	if x := f.Exchange; x != nil && (x.Validity != scenario.Valid || !x.Plain || x.Sent != nil && Unportable(x.Sent)) {
+	x := f.Exchange
+	if x == nil {
+		return
+	}
+	unportable := x.Sent != nil && Unportable(x.Sent)
+	if x.Validity != scenario.Valid || !x.Plain || unportable {
 		f.At(rule.Low).Everywhere()
 	}
 }

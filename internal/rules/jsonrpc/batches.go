@@ -28,7 +28,9 @@ func (b pingBatch) mixed() bool {
 
 func pingBatches(trace *scenario.Trace) (batches []pingBatch) {
 	for _, x := range trace.Exchanges {
-		if !x.Sound() || x.Sent.Kind != scenario.Batch || x.Outcome != scenario.Answered && x.Outcome != scenario.Silent || check.TurnedAway(x) || !check.Established(trace, x) {
+		isBatch := x.Sound() && x.Sent.Kind == scenario.Batch
+		over := x.Outcome == scenario.Silent || x.Outcome == scenario.Answered && !check.TurnedAway(x)
+		if !isBatch || !over || !check.Established(trace, x) {
 			continue
 		}
 		b, usable := pingBatch{Exchange: x}, true

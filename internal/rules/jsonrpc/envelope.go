@@ -89,10 +89,7 @@ var requestAnswered = &rule.Rule{
 				continue
 			}
 			p.Saw()
-			lost := x.Outcome == scenario.Silent || x.Outcome == scenario.Dropped && p.Trace.Exit == nil && x.Ordinary() ||
-				x.Reply == nil && x.Status() >= 500 && !check.TurnedAway(x)
-			if lost && check.Established(p.Trace, x) && !check.Cancelled(p.Trace, x) && !check.ReusesID(p.Trace, x) && !reinitialized(p.Trace, x) &&
-				!toolinfo.MaySlowlyWork(p.Trace, x) {
+			if lost(p.Trace, x) && responseOwed(p.Trace, x) {
 				reportUnanswered(p, x)
 			}
 		}
@@ -102,6 +99,17 @@ var requestAnswered = &rule.Rule{
 			}
 		}
 	},
+}
+
+func lost(trace *scenario.Trace, x *scenario.Exchange) bool {
+	dropped := x.Outcome == scenario.Dropped && trace.Exit == nil && x.Ordinary()
+	bareFailure := x.Reply == nil && x.Status() >= 500 && !check.TurnedAway(x)
+	return x.Outcome == scenario.Silent || dropped || bareFailure
+}
+
+func responseOwed(trace *scenario.Trace, x *scenario.Exchange) bool {
+	undefined := !check.Established(trace, x) || check.ReusesID(trace, x) || reinitialized(trace, x)
+	return !undefined && !check.Cancelled(trace, x) && !toolinfo.MaySlowlyWork(trace, x)
 }
 
 func reportUnanswered(p *rule.Pass, x *scenario.Exchange) {

@@ -80,7 +80,9 @@ func snapshots(p *rule.Pass, l protocol.Listing) (all []snapshot) {
 	}
 	for _, pages := range walks {
 		first := pages[0]
-		if first.Method == l.Method && first.Step.Actor == "" && first.Step.Label == "" && pages[len(pages)-1].Result()["nextCursor"] == nil {
+		plain := first.Step.Actor == "" && first.Step.Label == "" && !first.Automatic
+		complete := pages[len(pages)-1].Result()["nextCursor"] == nil
+		if first.Method == l.Method && plain && complete {
 			order := check.ItemKeys(l, pages...)
 			all = append(all, snapshot{first, order, slices.Sorted(slices.Values(order))})
 		}

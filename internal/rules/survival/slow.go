@@ -22,8 +22,10 @@ var slowCall = &rule.Rule{
 	Fix:   "Raise --timeout to test it fully. Report progress while it works, so that clients keep waiting.",
 	Needs: "a call of a tool",
 	Check: func(p *rule.Pass) {
-		for range p.Answered("tools/call") {
-			p.Saw()
+		for x := range p.Answered("tools/call") {
+			if p.Trace.Server.Tool(x.Tool) != nil {
+				p.Saw()
+			}
 		}
 		for x := range p.Labelled(toolinfo.LongWait) {
 			unanswered := x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled

@@ -14,7 +14,7 @@ import (
 )
 
 var failureUnmarked = &rule.Rule{
-	ID: "tools.failure-unmarked", Level: rule.Should, Severity: rule.Medium, Cite: "server/tools#error-handling",
+	ID: "tools.failure-unmarked", Level: rule.Practice, Severity: rule.Medium, Cite: "server/tools#error-handling",
 	Title: "A tool reports its failure as an ordinary result",
 	Checks: `A result without isError does not read "Error: …" or hold {"success": false}, and does not say that a thing is ` +
 		"missing where the same call on a real one works. Tools that check, run or report on something else are exempt.",
