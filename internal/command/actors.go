@@ -1,6 +1,8 @@
 package command
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,8 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/source/isolation"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
+	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -43,6 +48,46 @@ func (f *actorFlags) actors(configured []target.Actor) ([]target.Actor, error) {
 	writers := slices.DeleteFunc(slices.Clone(all), func(a target.Actor) bool { return a.ReadOnly })
 	return append(writers, slices.DeleteFunc(all, func(a target.Actor) bool { return !a.ReadOnly })...), nil
 }
+
+// isolationOf returns the source of the cases between actors, or nil if there are not two.
+func isolationOf(actors []target.Actor, shared []string) (*isolation.Source, error) {
+	source := &isolation.Source{Shared: shared}
+	for _, actor := range actors {
+		if actor.ReadOnly {
+			source.ReadOnly = append(source.ReadOnly, actor.Name)
+		} else {
+			source.Strangers = append(source.Strangers, actor.Name)
+		}
+	}
+	switch {
+	case len(source.ReadOnly) > 0 && len(source.Strangers) == 0:
+		return nil, errors.New("a read-only actor is compared with one who may write; add that one with --actor")
+	case len(actors) < 2:
+		return nil, nil
+	}
+	return source, nil
+}
+
+// runBetweenActors is campaign.Run, with the cases between actors where there are two.
+func (a *app) runBetweenActors(ctx context.Context, options campaign.Options, shared []string) (*report.Report, error) {
+	source, err := isolationOf(options.Target.Actors, shared)
+	if err != nil {
+		return nil, err
+	}
+	if source == nil || len(options.Generators) == 0 {
+		return campaign.Run(ctx, options)
+	}
+	source.Corrections = a.config.Links()
+	options.Generators = slices.Insert(slices.Clone(options.Generators), 0, source.Generator())
+	r, err := campaign.Run(ctx, options)
+	gaps, badActors := source.Outcome()
+	if r != nil {
+		r.NotTested = append(r.NotTested, gaps...)
+	}
+	return r, cmp.Or(err, badActors)
+}
+
+const sharedUsage = "the tools, resources and prompts that match this `glob` are meant for all actors"
 
 func hasActor(actors []target.Actor, name string) bool {
 	return slices.ContainsFunc(actors, func(a target.Actor) bool { return a.Name == name })

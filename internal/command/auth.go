@@ -88,6 +88,8 @@ type staging struct {
 	tools []string
 	// rules are globs of those that judge the cases.
 	rules []string
+	// asSeen leaves findings unconfirmed.
+	asSeen bool
 	// getenv replaces the environment as the source of credentials.
 	getenv func(string) string
 }
@@ -126,7 +128,7 @@ func (f *stageFlags) run(a *app, cmd *cobra.Command, args []string, s staging,
 	if err := rig.CheckTransport(spec.Transport, f.revision); err != nil {
 		return nil, err
 	}
-	options := campaign.Options{Options: reach, OnlyRules: s.rules}
+	options := campaign.Options{Options: reach, OnlyRules: s.rules, AsSeen: s.asSeen}
 	if s.rules != nil {
 		options.Rules = a.rules
 	}

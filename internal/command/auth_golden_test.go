@@ -37,7 +37,8 @@ concurrent: [{id: race, title: K, cases: [hers, his], expected: separate, rounds
 
 var varying = regexp.MustCompile(`127\.0\.0\.1:\d+|\w+ got what \w+ gets in \w+|"(run_id|created_at|fingerprint|version|tool_version)": "[^"]*"`)
 
-// Pipelines read these outputs and exit codes. The golden files were written by the first release.
+// Pipelines read these outputs and exit codes. The golden files were written by the first release;
+// since then, the lab has only come to list each user's own notes.
 func TestAuthAndScanPrintWhatTheFirstReleaseDid(t *testing.T) {
 	const contract = "auth run c.yaml --acknowledge-safe-actions --url URL"
 	const leaks = "session-identity-crossover cookie-identity crossed-answers public-cache capability-visibility-leak"

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -15,13 +14,14 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/guard/secret"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/source/contract"
+	"github.com/mcp-shakedown/shakedown/internal/source/script"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 func (a *app) authInitCommand() *cobra.Command {
 	var flags stageFlags
 	var forLab bool
-	var actors []string
+	var shared []string
 	cmd := &cobra.Command{
 		Use:   "init FILE (--lab | --url URL --actor NAME=VARIABLE...)",
 		Short: "Write a contract: the lab's, or a draft from what each actor sees",
@@ -39,31 +39,37 @@ func (a *app) authInitCommand() *cobra.Command {
 			if flags.Target.URL == "" {
 				return errors.New("pass --url to draft a contract for your server, or --lab for the lab's")
 			}
-			return a.draftContract(cmd, args, &flags, actors)
+			return a.draftContract(cmd, args, &flags, shared)
 		},
 	}
-	flags.add(cmd, "url")
+	flags.add(cmd, "url", "actor", "read-only-actor", "allow-tool", "deny-tool")
 	cmd.Flags().BoolVar(&forLab, "lab", false, "write the contract of 'shakedown lab auth'")
-	cmd.Flags().StringArrayVar(&actors, "actor", nil,
-		"an actor and the variable that holds its token, as `NAME=VARIABLE`; anonymous is always there")
+	cmd.Flags().StringArrayVar(&shared, "shared", nil, sharedUsage)
 	return cmd
 }
 
-func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags, named []string) error {
-	actors := []*contract.Actor{contract.NewActor(scenario.Anonymous, scenario.Anonymous, "")}
-	for _, pair := range named {
-		name, variable, _ := strings.Cut(pair, "=")
-		taken := slices.ContainsFunc(actors, func(other *contract.Actor) bool { return other.Name == name })
-		if name == "" || taken || !contract.VariableName(variable) {
-			return errors.New("each --actor needs a name of its own and the name of a variable, as in " +
-				"--actor alice=ALICE_TOKEN")
-		}
-		actors = append(actors, contract.NewActor(name, "authenticated", variable))
+func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags, shared []string) error {
+	named, err := flags.actors.actors(nil)
+	if err != nil {
+		return err
+	}
+	source, err := isolationOf(named, shared)
+	if err != nil {
+		return err
+	}
+	s := staging{tools: flags.AllowTools, rules: []string{"isolation.*"}, asSeen: true,
+		actors: []*contract.Actor{contract.NewActor(scenario.Anonymous, scenario.Anonymous, "")}}
+	for _, actor := range named {
+		s.actors = append(s.actors, &contract.Actor{Actor: actor, Kind: "authenticated"})
 	}
 	var document *contract.Document
 	var matrix *contract.Matrix
-	_, err := flags.run(a, cmd, args, staging{actors: actors}, func(stage *contract.Stage) (err error) {
-		document, matrix, err = stage.Draft(actors)
+	var played []script.Result
+	_, err = flags.run(a, cmd, args, s, func(stage *contract.Stage) (err error) {
+		document, matrix, err = stage.Draft(s.actors)
+		if err == nil && source != nil {
+			played, err = source.PlayOn(stage, flags.revision)
+		}
 		return err
 	})
 	if err != nil {
@@ -72,8 +78,14 @@ func (a *app) draftContract(cmd *cobra.Command, args []string, flags *stageFlags
 	if err := a.print(describeMatrix(matrix)); err != nil {
 		return err
 	}
-	return a.writeContract(args[0], document, "; it records what the server does today, so review each case. "+
-		"Tool calls, and answers other than a result, 401 or 403, are left for you to add")
+	for _, f := range document.Learn(played) {
+		a.notef("suspect, and no case of a contract can say it: %s (%s)", render.Inert(f.Message), f.RuleID)
+	}
+	advice := "; it records what the server does today, so review each case"
+	if suspects := document.Suspects(); suspects > 0 {
+		advice += ". " + render.Count(suspects, "case") + " marked as suspect will fail until the server is mended"
+	}
+	return a.writeContract(args[0], document, advice)
 }
 
 func describeMatrix(matrix *contract.Matrix) string {

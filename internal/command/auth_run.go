@@ -45,7 +45,8 @@ func (a *app) playContract(cmd *cobra.Command, args []string, r *contractRun, c 
 		return err
 	}
 	tools, justifications := contract.Tools(cases)
-	s := staging{c.Target, c.Actors, tools, []string{access.CaseFailed.ID}, r.getenv}
+	s := staging{target: c.Target, actors: c.Actors, tools: tools, rules: []string{access.CaseFailed.ID},
+		getenv: r.getenv}
 	_, err = credential.Identities(s.cast(), r.getenv, a.secrets)
 	if len(tools) > 0 && !r.acknowledged {
 		err = errors.Join(err,

@@ -184,9 +184,9 @@ func TestDraftedContractCatchesALaterLeak(t *testing.T) {
 	p.holds(strings.Join(strings.Fields(matrix), " "), "anonymous alice", "prompt review_prompt hidden visible", "lab://public visible, allowed")
 	p.failsExactly("", "auth", "run", "c.yaml")
 	leaky := p.serve(authlab.New([]string{"capability-visibility-leak"}))
-	path := evidencePath(p.failsExactly("VIS-005 VIS-007", "auth", "run", "c.yaml", "--url", leaky))
-	p.holds(p.expect(2, "auth", "replay", leaky, path, "--case", "VIS-005").stderr, "--contract")
-	p.failsExactly("VIS-005", "auth", "replay", leaky, path, "--case", "VIS-005", "--contract", "c.yaml")
+	path := evidencePath(p.failsExactly("VIS-007 VIS-009", "auth", "run", "c.yaml", "--url", leaky))
+	p.holds(p.expect(2, "auth", "replay", leaky, path, "--case", "VIS-007").stderr, "--contract")
+	p.failsExactly("VIS-007", "auth", "replay", leaky, path, "--case", "VIS-007", "--contract", "c.yaml")
 }
 
 func TestMCPRiftsOtherCommandLines(t *testing.T) {

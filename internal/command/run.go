@@ -26,6 +26,7 @@ type runFlags struct {
 	project                  projectFlags
 	campaign                 campaign.Options
 	profile, restart, failOn string
+	shared                   []string
 	seedJournals             []string
 	shard                    string
 	coverage                 string
@@ -51,6 +52,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.StringVar(&f.failOn, "fail-on", string(rule.High), "exit 1 on a finding of this `severity` or worse")
 	flags.StringArrayVar(&f.campaign.OnlyRules, "rule", nil, "apply only rules that match this `glob`")
 	flags.StringArrayVar(&f.campaign.SkipRules, "skip-rule", nil, "leave out rules that match this `glob`")
+	flags.StringArrayVar(&f.shared, "shared", nil, sharedUsage)
 	flags.StringVar(&f.reportDir, "report-dir", store.DefaultDir, "write reports and reproducers to this `folder`")
 	flags.StringVar(&f.shard, "shard", "", "play only part `I/N` of the cases; all shards need one --seed, and 'shakedown merge' joins them")
 	flags.StringVar(&f.campaign.CorpusDir, "corpus-dir", "", "start from the cases in this `folder`, and add those that drew new responses")
@@ -134,7 +136,7 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 	}
 	progress := newProgress(a.stderr)
 	options.OnProgress, options.OnFinding = progress.update, progress.found
-	r, runErr := campaign.Run(ctx, options)
+	r, runErr := a.runBetweenActors(ctx, options, flags.shared)
 	progress.clear()
 	if r == nil {
 		return runErr

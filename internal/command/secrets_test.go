@@ -180,6 +180,9 @@ var secretTests = map[string]func(p *project, server *blabber, url string){
 	"auth": func(p *project, _ *blabber, url string) {
 		const key = "--header=X-Api-Key: ${KEY}"
 		p.holds(p.keepsSecrets("auth init c.yaml --actor ann=TOKEN --url "+url).stdout, secret.Mask)
+		const actors = " --actor ann=MCPRIFT_AUTH_TOKEN --actor ben=MCPRIFT_BOB_TOKEN --url "
+		p.holds(p.keepsSecrets("auth init two.yaml"+actors+url).stdout, secret.Mask)
+		p.holds(p.keepsSecrets("run --seed 1 --spec 2025-11-25 --rule isolation.* --rule tools.output-*"+actors+url).stdout, secret.Mask)
 		p.expect(0, "auth", "init", "lab.json", "--lab", "--url", url)
 		path := evidencePath(p.keepsSecrets("auth test " + url))
 		for _, line := range []string{"run c.yaml", "run lab.json --acknowledge-safe-actions --format json", "run lab.json --acknowledge-safe-actions --format sarif",

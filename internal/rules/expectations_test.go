@@ -10,8 +10,9 @@ import (
 
 // testedElsewhere holds the rules that the lab cannot show, by glob, with the reason and the place of their tests.
 var testedElsewhere = map[string]string{
-	"contract.*": "it needs a contract; see source/contract",
-	"upstream.*": needsStandIn, "injection.url": needsStandIn, "error-leak.secret": needsStandIn, "concurrency.blocks-server": needsStandIn,
+	"isolation.*": "it needs two users; see source/isolation",
+	"contract.*":  "it needs a contract; see source/contract",
+	"upstream.*":  needsStandIn, "injection.url": needsStandIn, "error-leak.secret": needsStandIn, "concurrency.blocks-server": needsStandIn,
 	"host.*":   "each limit is tested from both sides in rules/hosts",
 	"change.*": "they need a snapshot; see rules/change, and daily_test.go in command",
 	"state.*":  needsStore, "concurrency.lost-update": needsStore, "injection.option": needsStore, "tools.paging": needsStore,

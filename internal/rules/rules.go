@@ -17,6 +17,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/rules/hosts"
 	"github.com/mcp-shakedown/shakedown/internal/rules/http"
 	"github.com/mcp-shakedown/shakedown/internal/rules/injection"
+	"github.com/mcp-shakedown/shakedown/internal/rules/isolation"
 	"github.com/mcp-shakedown/shakedown/internal/rules/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/rules/lifecycle"
 	"github.com/mcp-shakedown/shakedown/internal/rules/lists"
@@ -46,6 +47,7 @@ var areas = [][]*rule.Rule{
 	hosts.Rules,
 	http.Rules,
 	injection.Rules,
+	isolation.Rules,
 	jsonrpc.Rules,
 	lifecycle.Rules,
 	lists.Rules,

@@ -37,9 +37,12 @@ func (tr *trial) recordShows(steps []scenario.Step) bool {
 	}
 	cut := *tr.trace
 	cut.Steps = steps
-	cut.Exchanges = slices.DeleteFunc(slices.Clone(cut.Exchanges), func(x *scenario.Exchange) bool {
-		return x.Tool != "" && !kept[string(x.Step.Message)]
-	})
+	dropped := func(x *scenario.Exchange) bool {
+		ofStep := x != nil && (x.Tool != "" || x.Step.ByActor() && x.Step.Message != nil)
+		return ofStep && !kept[string(x.Step.Message)]
+	}
+	cut.Exchanges = slices.DeleteFunc(slices.Clone(cut.Exchanges), dropped)
+	cut.Received = slices.DeleteFunc(slices.Clone(cut.Received), func(m *scenario.Message) bool { return dropped(m.Answers) })
 	return slices.ContainsFunc(tr.Judge.Check(&cut), func(f *rule.Finding) bool {
 		return f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
 	})

@@ -82,6 +82,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	user, m := s.identify(r), jsonrpc.Parse(body)
 	switch forbidden := func(m *scenario.Message) bool { return !s.permits(user, m) }; {
+	case r.Method == http.MethodGet && s.inAnothersSession(r, user):
+		http.Error(w, "this stream is another user's", http.StatusForbidden)
+		return
 	case !forbidden(m) && !slices.ContainsFunc(m.Members, forbidden):
 	case user == "":
 		w.Header().Set("WWW-Authenticate", `Bearer realm="lab"`)
@@ -97,13 +100,18 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(context.WithValue(r.Context(), userKey{}, user))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	s.mcp.ServeHTTP(w, r)
-	if id := w.Header().Get(protocol.HeaderSession); id != "" && user != "" && s.has("session-identity-crossover") {
+	if id := w.Header().Get(protocol.HeaderSession); id != "" && user != "" {
 		s.founders.LoadOrStore(id, user)
 	}
 }
 
+func (s *server) inAnothersSession(r *http.Request, user string) bool {
+	founder, known := s.founders.Load(r.Header.Get(protocol.HeaderSession))
+	return known && founder != user
+}
+
 func (s *server) identify(r *http.Request) string {
-	if founder, known := s.founders.Load(r.Header.Get(protocol.HeaderSession)); known {
+	if founder, known := s.founders.Load(r.Header.Get(protocol.HeaderSession)); known && s.has("session-identity-crossover") {
 		return founder.(string)
 	}
 	if cookie, err := r.Cookie(cookieName); err == nil && s.has("cookie-identity") {
@@ -135,7 +143,11 @@ func (s *server) permits(user string, m *scenario.Message) bool {
 func (s *server) list(ctx context.Context, listing protocol.Listing) []any {
 	switch {
 	case listing.Method == protocol.Resources.Method:
-		return []any{scenario.Object{"name": "public_information", "uri": "lab://public"}}
+		resources := []any{scenario.Object{"name": "public_information", "uri": "lab://public"}}
+		if user, _ := ctx.Value(userKey{}).(string); user != "" {
+			resources = append(resources, scenario.Object{"name": "notes", "uri": usersURI + user})
+		}
+		return resources
 	case ctx.Value(userKey{}) == "" && !s.has("prompt-access") && !s.has("capability-visibility-leak"):
 		return []any{}
 	case listing.Method == protocol.Templates.Method:

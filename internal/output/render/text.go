@@ -205,6 +205,9 @@ func stepLine(step scenario.Step) string {
 	if step.Actor != "" {
 		line += " as " + step.Actor
 	}
+	if step.SessionOf != "" {
+		line += ", in the session of " + step.SessionOf
+	}
 	if step.Wire != nil {
 		line += " with wire fault " + jsonvalue.Text(step.Wire)
 	}

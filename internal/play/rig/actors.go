@@ -70,7 +70,8 @@ func (r *Rig) checkActor(name string) error {
 	case len(identity.Header) == 0 && identity.Login == nil:
 		return nil
 	case onStdio:
-		return fmt.Errorf("the actor %s has a token or headers, which need --url; on stdio, actors differ by their env", name)
+		return fmt.Errorf("the actor %s has a token or headers, which need --url; on stdio, actors "+
+			"differ by their env", name)
 	}
 	return cmp.Or(r.Network.CheckURL(r.Target.URL), oauth.CheckPrivate(r.Target.URL))
 }

@@ -21,7 +21,8 @@ func (r *Rig) AdmitActors(p *player.Player, revision string) error {
 			a, b := r.Actors[actor.Name], r.Actors[other.Name]
 			same := maps.EqualFunc(a.Header, b.Header, slices.Equal) && maps.Equal(a.Env, b.Env)
 			if same && a.Login == nil && b.Login == nil {
-				return fmt.Errorf("the actors %s and %s have the same credentials; give each their own", other.Name, actor.Name)
+				return fmt.Errorf("the actors %s and %s have the same credentials; give each their own", other.Name,
+					actor.Name)
 			}
 		}
 	}
@@ -31,7 +32,8 @@ func (r *Rig) AdmitActors(p *player.Player, revision string) error {
 			return p.Err()
 		}
 		if status != 0 {
-			return fmt.Errorf("the server refuses the actor %s with HTTP %d; check that %s is current, and meant for it",
+			return fmt.Errorf("the server refuses the actor %s with HTTP %d; check that %s is "+
+				"current, and meant for it",
 				actor.Name, status, cmp.Or(actor.TokenEnv, "their credential"))
 		}
 	}
@@ -50,7 +52,8 @@ func knock(p *player.Player, actor, revision string) int {
 	case opening.Result() == nil || opening.HTTP == nil:
 		return 0
 	}
-	call := s.Request("tools/call", scenario.Object{"name": protocol.Absent + "tool", "arguments": scenario.Object{}}, as)
+	call := s.Request("tools/call", scenario.Object{"name": protocol.Absent + "tool", "arguments": scenario.Object{}},
+		as)
 	if call.Status() == http.StatusUnauthorized {
 		return call.Status()
 	}

@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -36,6 +37,7 @@ const (
 const (
 	LabelControl = "by the session's owner"
 	LabelAttempt = "attempt"
+	LabelGiven   = "given"
 	labelPrefix  = "contract "
 )
 
@@ -132,6 +134,10 @@ func noVerdict(seen Observation, format string, args ...any) Verdict {
 
 func (e Expectation) judgeAction(trace *scenario.Trace) Verdict {
 	o := Attempt(trace, e.Actor, LabelAttempt, e.Denial)
+	if given := trace.Labelled(LabelGiven); given != nil && trace.Labelled(LabelAttempt) == nil {
+		o = Observe(trace, given, Denial{})
+		return noVerdict(o, "the given steps must succeed first, and got: %s", cmp.Or(o.Detail, "no value to take"))
+	}
 	mayBeRefusal := o.Outcome == ToolError || o.Outcome == ProtocolError || o.Exchange.Status() == http.StatusNotFound
 	switch {
 	case o.Denied():

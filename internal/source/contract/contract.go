@@ -20,6 +20,8 @@ const (
 	ToolCall     = "tool-call"
 	ResourceRead = "resource-read"
 	PromptGet    = "prompt-get"
+	// ResourceList is only for a given step, which finds a URI in it.
+	ResourceList = "resource-list"
 )
 
 // The session policies: a connection of the actor's own, another actor's session id, or another actor's cookies.
@@ -71,6 +73,9 @@ type Action struct {
 }
 
 func (a Action) request() (method string, params scenario.Object) {
+	if a.Kind == ResourceList {
+		return "resources/list", nil
+	}
 	if a.Kind == ResourceRead {
 		return "resources/read", scenario.Object{"uri": a.Target}
 	}
@@ -99,6 +104,12 @@ type Case struct {
 	Denial       access.Denial
 	Policy       string
 	Establishing *Actor
+	// Given steps come first, Take names values in their answers, and Fresh is a word that is new each time.
+	Given []Given
+	Take  []scenario.Reference
+	Fresh string
+	// Suspect says why a draft expects what the server did not do.
+	Suspect string
 
 	Kind, Capability string
 	Mutation         string
@@ -118,6 +129,10 @@ func (c *Case) opposes(other *Case) bool {
 // Warnings names each denial that a misspelt name or a server that refuses everyone would also pass.
 func (c *Contract) Warnings() (warnings []string) {
 	for _, each := range c.Cases {
+		if each.Suspect != "" {
+			const warning = "%s:%d: %s is marked as suspect: %s Mend the server or the case, and remove the mark"
+			warnings = append(warnings, fmt.Sprintf(warning, c.Path, each.Line, each.ID, each.Suspect))
+		}
 		control := map[string]string{"denied": "is allowed the same action", "hidden": "can see it"}[each.Expected]
 		if control != "" && each.Establishing == nil && !slices.ContainsFunc(c.Cases, each.opposes) {
 			const warning = "%s:%d: %s has no control; add a case in which someone %s"
@@ -132,8 +147,11 @@ func Tools(cases []*Case) (names, justifications []string) {
 	for _, each := range cases {
 		more, why := Tools(each.Together)
 		names, justifications = append(names, more...), append(justifications, why...)
-		if each.Action.Kind == ToolCall {
-			names, justifications = append(names, each.Action.Target), append(justifications, each.Action.Justification)
+		for _, step := range append(slices.Clip(each.Given), Given{Action: each.Action}) {
+			if step.Action.Kind == ToolCall {
+				names, justifications = append(names, step.Action.Target), append(justifications,
+					step.Action.Justification)
+			}
 		}
 	}
 	return names, justifications

@@ -35,20 +35,37 @@ type actorEntry struct {
 }
 
 type caseEntry struct {
-	ID         string            `json:"id"`
-	Title      string            `json:"title"`
-	Actor      string            `json:"actor,omitempty"`
-	Action     *actionEntry      `json:"action,omitempty"`
-	Session    map[string]string `json:"session,omitempty"`
-	Kind       string            `json:"kind,omitempty"`
-	Capability string            `json:"capability,omitempty"`
-	Mutation   string            `json:"mutation,omitempty"`
-	Expected   string            `json:"expected"`
+	ID         string               `json:"id"`
+	Title      string               `json:"title"`
+	Actor      string               `json:"actor,omitempty"`
+	Fresh      string               `json:"fresh,omitempty"`
+	Given      []givenEntry         `json:"given,omitempty"`
+	Take       map[string]takeEntry `json:"take,omitempty"`
+	Action     *actionEntry         `json:"action,omitempty"`
+	Session    map[string]string    `json:"session,omitempty"`
+	Kind       string               `json:"kind,omitempty"`
+	Capability string               `json:"capability,omitempty"`
+	Mutation   string               `json:"mutation,omitempty"`
+	Expected   string               `json:"expected"`
+	Denial     scenario.Object      `json:"denial,omitempty"`
+	Suspect    string               `json:"suspect,omitempty"`
+}
+
+type givenEntry struct {
+	Name   string       `json:"name,omitempty"`
+	Actor  string       `json:"actor"`
+	Action *actionEntry `json:"action"`
+}
+
+type takeEntry struct {
+	From    string `json:"from"`
+	Pointer string `json:"pointer"`
+	Pattern string `json:"pattern,omitempty"`
 }
 
 type actionEntry struct {
 	Kind          string          `json:"kind"`
-	Target        string          `json:"target"`
+	Target        string          `json:"target,omitempty"`
 	Arguments     scenario.Object `json:"arguments,omitempty"`
 	KnownSafe     bool            `json:"known_safe,omitempty"`
 	Justification string          `json:"safety_justification,omitempty"`
@@ -118,9 +135,8 @@ func (s *Stage) Draft(actors []*Actor) (*Document, *Matrix, error) {
 			return nil, nil, cmp.Or(played.Err, fmt.Errorf("%s could not connect: %s", a.Name, opening.Detail))
 		}
 		for _, capability := range seen[a] {
-			if !slices.ContainsFunc(matrix.Rows, func(row Row) bool {
-				return row.is(capability)
-			}) && capability.Label() != "" {
+			known := slices.ContainsFunc(matrix.Rows, func(row Row) bool { return row.is(capability) })
+			if !known && capability.Label() != "" {
 				matrix.Rows = append(matrix.Rows, Row{Capability: capability})
 			}
 		}
@@ -150,8 +166,39 @@ func (s *Stage) Draft(actors []*Actor) (*Document, *Matrix, error) {
 			}
 			row.Cells = append(row.Cells, cell)
 		}
+		d.doubt(row, actors)
 	}
 	return d, matrix, nil
+}
+
+// doubt marks the cases of a resource that an actor is listed but refused, or is not listed but may read, while
+// another is both listed it and may read it. They then expect the stricter of the two.
+func (d *Document) doubt(row *Row, actors []*Actor) {
+	if row.Kind != "resource" || !slices.Contains(row.Cells, "visible, allowed") {
+		return
+	}
+	for i, cell := range row.Cells {
+		name, refused := actors[i].Name, strings.HasPrefix(cell, "visible, ") && cell != "visible, allowed"
+		for j := range d.Visibility {
+			if c := &d.Visibility[j]; refused && c.Actor == name && c.Capability == row.URI {
+				c.Title, c.Expected = name+" does not see the resource "+row.URI, "hidden"
+				c.Suspect = name + " is listed it, and then refused it."
+			}
+		}
+		for j := range d.Access {
+			if c := &d.Access[j]; cell == "hidden, allowed" && c.Actor == name && c.Action.Target == row.URI {
+				c.Title, c.Expected = name+" may not read "+row.URI, "denied"
+				c.Suspect = name + " is not listed it, and may read it all the same."
+			}
+		}
+	}
+}
+
+// Suspects counts the cases that are marked so.
+func (d *Document) Suspects() int {
+	return len(slices.DeleteFunc(slices.Concat(d.Access, d.Visibility), func(c caseEntry) bool {
+		return c.Suspect == ""
+	}))
 }
 
 // record adds an access case if the observation is a verdict, and words it.

@@ -78,7 +78,7 @@ func (l *loader) load(root *node) {
 			l.actor(m)
 		}
 	}
-	l.cases(root, access.Access, l.access, "actor", "action", "session", "denial")
+	l.cases(root, access.Access, l.access, "actor", "action", "session", "denial", "given", "take", "fresh")
 	l.cases(root, access.Visibility, l.visibility, "actor", "kind", "capability")
 	l.cases(root, access.Protocol, l.mutation, "mutation")
 	l.cases(root, access.Concurrent, l.concurrent, "cases", "rounds")
@@ -186,7 +186,7 @@ func (l *loader) readDenial(n *node) (d access.Denial) {
 
 func (l *loader) cases(root *node, family string, fill func(*Case, *node), keys ...string) {
 	for _, n := range l.list(root, family) {
-		if !l.object(n, "a case", append([]string{"id", "title", "expected"}, keys...)...) {
+		if !l.object(n, "a case", append([]string{"id", "title", "expected", "suspect"}, keys...)...) {
 			continue
 		}
 		c := &Case{ID: l.text(n, "id"), Title: l.text(n, "title"), Family: family, Line: lineOf(n.Place)}
@@ -197,6 +197,7 @@ func (l *loader) cases(root *node, family string, fill func(*Case, *node), keys 
 			}
 			c.Line, l.places[c.ID] = lineOf(place), place
 		}
+		c.Suspect = l.scalar(n.Get("suspect"), "suspect")
 		fill(c, n)
 		l.Cases = append(l.Cases, c)
 	}
@@ -204,10 +205,10 @@ func (l *loader) cases(root *node, family string, fill func(*Case, *node), keys 
 
 func (l *loader) access(c *Case, n *node) {
 	c.Actor, c.Expected, c.Policy = l.actorNamed(n, "actor"), l.choice(n, "expected", "allowed", "denied"), isolated
-	if action := l.required(n, "action"); l.object(action, "action", "kind", "target", "arguments", "known_safe",
-		"safety_justification") {
+	if action := l.required(n, "action"); l.object(action, "action", actionKeys...) {
 		c.Action = l.action(action)
 	}
+	l.given(c, n)
 	c.Denial = l.readDenial(n.Get("denial"))
 	deniesInBand := c.Denial.Codes != nil || c.Denial.ToolError
 	if l.onStdio() && c.Expected == "denied" && !deniesInBand {
@@ -223,13 +224,21 @@ func (l *loader) access(c *Case, n *node) {
 	case c.Policy == reused || c.Policy == cookies:
 		c.Family, c.Establishing = access.Session, l.actorNamed(session, "establishing_actor")
 		l.needsHTTP(session, "a shared session")
+		if c.Given != nil {
+			l.failf(session.Place, "a case with given steps has a connection of its own; remove one of the two")
+		}
 	case c.Policy == isolated && session.Get("establishing_actor") != nil:
 		l.failf(session.Place, "an isolated session has no establishing_actor; remove it, or use the policy reused")
 	}
 }
 
-func (l *loader) action(n *node) Action {
-	a := Action{Kind: l.choice(n, "kind", ToolCall, ResourceRead, PromptGet), Target: l.text(n, "target")}
+var actionKeys = []string{"kind", "target", "arguments", "known_safe", "safety_justification"}
+
+func (l *loader) action(n *node, moreKinds ...string) Action {
+	a := Action{Kind: l.choice(n, "kind", append([]string{ToolCall, ResourceRead, PromptGet}, moreKinds...)...)}
+	if a.Kind != ResourceList {
+		a.Target = l.text(n, "target")
+	}
 	if arguments := n.Get("arguments"); l.is(arguments, "arguments", textfile.Map) {
 		l.refuseSecretsWithin(arguments)
 		a.Arguments = jsonvalue.Object(arguments.Value())
@@ -272,12 +281,12 @@ func (l *loader) concurrent(c *Case, n *node) {
 	for _, item := range ids {
 		id := l.scalar(item, "a case's id")
 		at := slices.IndexFunc(l.Cases, func(other *Case) bool {
-			return other.ID == id && other.Family == access.Access && other.Expected == "allowed"
+			return other.ID == id && other.Family == access.Access && other.Expected == "allowed" && other.Given == nil
 		})
 		if at >= 0 {
 			c.Together = append(c.Together, l.Cases[at])
 		} else if id != "" {
-			l.failf(item.Place, "%q is not the id of an allowed access case", id)
+			l.failf(item.Place, "%q is not the id of an allowed access case without given steps", id)
 		}
 	}
 }

@@ -76,14 +76,17 @@ func (s *Stage) Mutate(name string, options ...rule.Option) script.Result {
 // and whether the call may be repeated.
 func (a Action) perform(s *rule.Session, options ...rule.Option) *scenario.Exchange {
 	if a.Kind == ToolCall && s.Server().Tools == nil {
-		s.Pages(protocol.Tools.Method, append(slices.Clip(options), rule.Label(""))...)
+		s.Pages(protocol.Tools.Method,
+			append(slices.Clip(options), func(step *scenario.Step) { step.Label, step.Name = "", "" })...)
 	}
 	method, params := a.request()
 	return s.Complete(method, params, options...)
 }
 
 func (c *Case) attempt(s *rule.Session) {
-	c.Action.perform(s, As(c.Actor.Name), rule.Label(access.LabelAttempt))
+	if c.prepare(s) {
+		c.Action.perform(s, As(c.Actor.Name), rule.Label(access.LabelAttempt), c.filling)
+	}
 }
 
 // takeOver lets the establishing actor succeed, then repeats the action as the case's actor with what that left behind.
