@@ -43,7 +43,8 @@ func (a *app) callCommand() *cobra.Command {
 	set.BoolVar(&flags.asJSON, "json", false, "print the exact result, or the error, as JSON")
 	set.StringVar(&flags.save, "save", "", "append the call and its answer to this `file`, as a test")
 	set.StringVar(&flags.out, "out", ".shakedown/media", "save the images and other bytes of the answer in this `folder`")
-	set.BoolVar(&flags.unchecked, "unchecked", false, "send it even if the name is not listed, or an argument is unknown or missing")
+	set.BoolVar(&flags.unchecked, "unchecked", false,
+		"send it even if the name is not listed, or an argument is unknown or missing")
 	cmd.MarkFlagsMutuallyExclusive("resource", "prompt")
 	return cmd
 }
@@ -76,8 +77,8 @@ func (a *app) call(cmd *cobra.Command, args []string, flags *callFlags) error {
 	})
 	if r != nil {
 		// What is wrong with other tools is for run to tell.
-		r.Findings = slices.DeleteFunc(r.Findings, func(f *rule.Finding) bool {
-			return f.Severity == rule.Info || f.Tool != "" && f.Tool != request.name
+		r.Findings = slices.DeleteFunc(atLeast(r.Findings, lowestShown(r.FailOn)), func(f *rule.Finding) bool {
+			return f.Tool != "" && f.Tool != request.name
 		})
 		_, _ = fmt.Fprint(a.stderr, a.secrets.RedactCut(render.BriefFindings(a.stderr, r.Findings)))
 		failed = failed || r.Failed()
@@ -110,6 +111,9 @@ func (a *app) playRequest(stage script.Stage, request *typedRequest, flags *call
 	if answer.Result == nil && answer.Error == nil {
 		a.notef("%s", written.Unanswered(played.Trace, answer.Exchange))
 		return true, nil
+	}
+	if near := request.nearResource(server); near != "" && answer.Failed() {
+		a.notef("%s is not listed; did you mean %q?", request.name, near)
 	}
 	if err := a.showAnswer(answer, flags); err != nil || flags.save == "" {
 		return answer.Failed(), err

@@ -112,10 +112,25 @@ func (r *typedRequest) params(trace *scenario.Trace, server *scenario.Server, un
 	return scenario.Object{"name": r.name, "arguments": arguments}, nil
 }
 
+// nearResource returns the listed URI that an unlisted one may have meant. It is sent all the same, since a
+// server need not list all that it has.
+func (r *typedRequest) nearResource(server *scenario.Server) string {
+	var listed []string
+	for _, resource := range server.Resources {
+		listed = append(listed, jsonvalue.String(resource, "uri"))
+	}
+	if r.method != "resources/read" || slices.Contains(listed, r.name) {
+		return ""
+	}
+	return textfile.Suggest(r.name, listed)
+}
+
 // mediaExtensions holds the extension of each common type. Any other is saved as .bin.
-var mediaExtensions = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
+var mediaExtensions = map[string]string{
+	"image/png": ".png", "image/jpeg": ".jpg", "image/gif": ".gif", "image/webp": ".webp",
 	"image/svg+xml": ".svg", "audio/wav": ".wav", "audio/mpeg": ".mp3", "audio/ogg": ".ogg", "application/pdf": ".pdf",
-	"application/json": ".json", "application/gzip": ".gz", "application/zip": ".zip", "text/plain": ".txt"}
+	"application/json": ".json", "application/gzip": ".gz", "application/zip": ".zip", "text/plain": ".txt",
+}
 
 // saveMedia names the file by its content, so that nothing that the server says becomes a path.
 func saveMedia(dir, mediaType, encoded string) string {

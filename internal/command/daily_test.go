@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,7 @@ func TestCall(t *testing.T) {
 	p.holds(p.expect(0, onLab("call", "reindex", "duration_ms=20")...).stderr, "progress ")
 	p.holds(p.expect(0, onLab("call", "--prompt", "summarize", "topic=7")...).stdout, "user: ", "7")
 	p.expect(0, onLab("call", "--resource", "lab://readme")...)
+	p.holds(p.expect(1, onLab("call", "--resource", "lab://raedme")...).stderr, `did you mean "lab://readme"?`)
 	p.expect(0, onLab("call", "wipe")...)
 	p.holds(p.expect(2, onLab("call", "wipe", "--deny-tool", "w*")...).stderr, "denied by --deny-tool")
 	p.holds(p.expect(1, onLab("call", "get_note", "note_id=none")...).stderr, "isError")
@@ -69,10 +71,12 @@ func TestEachTestStartsFreshAndSteersTheClient(t *testing.T) {
 - name: elicitation
   steps: [{call: greet_user, args: {greeting: Hi}, elicitation: {content: {name: Ada}}, expect: {contains: Ada}}]
 `)
-	for _, revision := range []string{"2025-11-25", "2026-07-28"} {
-		p.holds(p.expect(0, "test", "--", thisProgram(), "lab", "--spec", revision).stdout, "3 passed, 0 failed")
+	p.holds(p.expect(0, "test", "--", thisProgram(), "lab", "--spec", "2026-07-28").stdout, "3 passed, 0 failed")
+	starts := regexp.MustCompile(`"serverStarts": (\d+)`)
+	p.expect(0, onLab("test")...)
+	if got := starts.FindStringSubmatch(p.read(".shakedown/reports/run.json"))[1]; got != "3" {
+		t.Errorf("three tests took %s starts", got)
 	}
-	p.holds(p.read(".shakedown/reports/run.json"), `"serverStarts": `)
 	p.holds(p.expect(0, onLab("test", "--run", "s*g")...).stdout, "1 passed")
 	p.holds(p.expect(2, onLab("test", "--run", "frist")...).stderr, `did you mean "first"?`)
 }

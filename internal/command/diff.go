@@ -70,7 +70,8 @@ func (a *app) diff(cmd *cobra.Command, args []string, flags *diffFlags) error {
 	return err
 }
 
-func (a *app) newerSnapshot(cmd *cobra.Command, args []string, flags *targetFlags, old *snapshot.Snapshot) (*snapshot.Snapshot, error) {
+func (a *app) newerSnapshot(cmd *cobra.Command, args []string, flags *targetFlags,
+	old *snapshot.Snapshot) (*snapshot.Snapshot, error) {
 	if own, _ := splitAtDash(cmd, args); len(own) == 2 {
 		return snapshot.Read(own[1])
 	}

@@ -67,7 +67,8 @@ func (a *app) hosts(cmd *cobra.Command, args []string, flags *hostsFlags) error 
 }
 
 // snapshotOrServer reads the snapshot in args, or else takes one and returns the server's command with it.
-func (a *app) snapshotOrServer(cmd *cobra.Command, args []string, flags *targetFlags) (*snapshot.Snapshot, []string, error) {
+func (a *app) snapshotOrServer(cmd *cobra.Command, args []string,
+	flags *targetFlags) (*snapshot.Snapshot, []string, error) {
 	if own, _ := splitAtDash(cmd, args); len(own) == 1 {
 		s, err := snapshot.Read(own[0])
 		return s, nil, err

@@ -29,7 +29,8 @@ type testFlags struct {
 }
 
 func addTestsFlag(cmd *cobra.Command, paths *[]string, use string) {
-	cmd.Flags().StringArrayVar(paths, "tests", nil, use+" the written tests in this `folder` or file (default: "+written.DefaultDir+")")
+	cmd.Flags().StringArrayVar(paths, "tests", nil,
+		use+" the written tests in this `folder` or file (default: "+written.DefaultDir+")")
 }
 
 func (a *app) testCommand() *cobra.Command {
@@ -52,7 +53,8 @@ func (a *app) testCommand() *cobra.Command {
 	set.BoolVar(&flags.update, "update", false, "store the answer of each step that has an answer key, where it differs")
 	set.BoolVar(&flags.watch, "watch", false, "run again whenever a test or the server's code changes")
 	set.StringVar(&flags.fixture, "fixture", "", "give each test a fresh copy of this `folder`, as {{fixture}}")
-	set.StringVar(&flags.reportDir, "report-dir", store.DefaultDir, "write reports, JUnit and SARIF among them, to this `folder`")
+	set.StringVar(&flags.reportDir, "report-dir", store.DefaultDir,
+		"write reports, JUnit and SARIF among them, to this `folder`")
 	set.StringVar(&flags.junit, "junit", "", "also write JUnit XML to this `file`")
 	set.StringVar(&flags.sarif, "sarif", "", "also write SARIF to this `file`")
 	set.BoolVar(&flags.schema, "schema", false, "print the JSON Schema of a test file, for an editor, and do nothing else")

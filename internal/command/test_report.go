@@ -51,8 +51,7 @@ func (s *suite) finish(err error) error {
 		r = &report.Report{FormatVersion: report.FormatVersion, Version: version.Version, Server: &scenario.Server{},
 			FailOn: s.options.FailOn, StartedAt: s.started}
 	}
-	seen := slices.DeleteFunc(slices.Clone(r.Findings), func(f *rule.Finding) bool { return f.Severity == rule.Info })
-	failing := slices.DeleteFunc(slices.Clone(r.Findings), func(f *rule.Finding) bool { return !f.Severity.AtLeast(r.FailOn) })
+	seen, failing := atLeast(r.Findings, lowestShown(r.FailOn)), atLeast(r.Findings, r.FailOn)
 	text := "\n" + render.TestSummary(s.outcomes, time.Since(s.started)) + "\n"
 	if len(seen) > 0 {
 		text = "\nBeside the tests, the rules found\n" + render.BriefFindings(s.stdout, seen) + text
@@ -67,6 +66,18 @@ func (s *suite) finish(err error) error {
 		return exitCode(exitFindings)
 	}
 	return nil
+}
+
+func atLeast(findings []*rule.Finding, severity rule.Severity) []*rule.Finding {
+	return slices.DeleteFunc(slices.Clone(findings), func(f *rule.Finding) bool { return !f.Severity.AtLeast(severity) })
+}
+
+// lowestShown leaves mere information out of the daily commands, unless it is to fail them.
+func lowestShown(failOn rule.Severity) rule.Severity {
+	if failOn == rule.Info {
+		return rule.Info
+	}
+	return rule.Low
 }
 
 func (s *suite) addFailures(r *report.Report) (added bool) {

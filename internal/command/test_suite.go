@@ -50,7 +50,8 @@ func (s *suite) check(tests []*written.Test) error {
 		switch {
 		case test.Skip != "":
 		case folder == reproducers:
-			return fmt.Errorf("the report would replace %s; copy it to %s, or pass another --report-dir", test.File, written.DefaultDir)
+			return fmt.Errorf("the report would replace %s; copy it to %s, or pass another --report-dir",
+				test.File, written.DefaultDir)
 		case test.Reproducer:
 		case !named && test.Server == nil:
 			return fmt.Errorf("%s: no server given; put its command after --, pass --url, or name it under server", test.File)

@@ -25,8 +25,10 @@ var startup = sync.OnceValue(func() startupPatterns {
 		script:   regexp.MustCompile(`can't open file '([^'\n]+)'`),
 		variable: regexp.MustCompile(`\b[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+\b`),
 		wanting: regexp.MustCompile(`(?i)KeyError: '|\b(?:required|missing|unset|undefined|must be (?:set|provided)|` +
-			`not (?:set|found|defined|provided|configured)|(?:please|you must) (?:set|provide)|no \w+ (?:set|found|provided))\b`),
-		listening: regexp.MustCompile(`(?i)(?:listen|running|serving|started|available)[^\n]{0,40}?(https?://[^\s"'),]+|\bport:? \d{2,5}|\s:\d{2,5})`),
+			`not (?:set|found|defined|provided|configured)|(?:please|you must) (?:set|provide)|` +
+			`no \w+ (?:set|found|provided))\b`),
+		listening: regexp.MustCompile(`(?i)(?:listen|running|serving|started|available)[^\n]{0,40}?` +
+			`(https?://[^\s"'),]+|\bport:? \d{2,5}|\s:\d{2,5})`),
 		fetch:     regexp.MustCompile(`(?i)npm (?:error|ERR!)|Failed to (?:fetch|download)|No solution found`),
 		portTaken: regexp.MustCompile(`(?i)EADDRINUSE|address already in use`),
 	}
@@ -54,7 +56,8 @@ func MissingVariables(log string) (names []string) {
 			continue
 		}
 		for _, name := range startup().variable.FindAllString(line, -1) {
-			isErrorCode := strings.HasPrefix(name, "ERR_") || strings.HasSuffix(name, "_NOT_FOUND") || strings.HasSuffix(name, "_ERROR")
+			isErrorCode := strings.HasPrefix(name, "ERR_") || strings.HasSuffix(name, "_NOT_FOUND") ||
+				strings.HasSuffix(name, "_ERROR")
 			if !isErrorCode && !slices.Contains(names, name) {
 				names = append(names, name)
 			}

@@ -8,10 +8,13 @@ import (
 )
 
 const (
-	clockPattern = `\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?(?:Z| ?(?:GMT|UTC)?[+-]\d\d:?\d\d| GMT| UTC)?(?: \([A-Za-z ]+ Time\))?`
-	dayPattern   = `\d{4}-\d\d-\d\d[T ]|\d\d?/\d\d?/\d{4},? |(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? \w{3}|\w{3} +\d\d?) (?:\d{4} )?`
+	clockPattern = `\d\d:\d\d:\d\d(?:[.,]\d+)?(?: ?[AP]M)?(?:Z| ?(?:GMT|UTC)?[+-]\d\d:?\d\d| GMT| UTC)?` +
+		`(?: \([A-Za-z ]+ Time\))?`
+	dayPattern = `\d{4}-\d\d-\d\d[T ]|\d\d?/\d\d?/\d{4},? |` +
+		`(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? (?:\d\d? \w{3}|\w{3} +\d\d?) (?:\d{4} )?`
 	// TimePattern matches a time of day, with or without its date, a Unix time of these decades, or a short duration.
-	TimePattern = `(?:` + dayPattern + `)?\d?(?:` + clockPattern + `)|\b1[6-9]\d{8}(?:\d{3}|\.\d+)?\b|\b\d+(?:\.\d+)? ?ms\b`
+	TimePattern = `(?:` + dayPattern + `)?\d?(?:` + clockPattern + `)|` +
+		`\b1[6-9]\d{8}(?:\d{3}|\.\d+)?\b|\b\d+(?:\.\d+)? ?ms\b`
 )
 
 type varyingPatterns struct{ time, id, labelledID, idName, timeName *regexp.Regexp }
@@ -20,10 +23,12 @@ var varying = sync.OnceValue(func() varyingPatterns {
 	return varyingPatterns{
 		time: regexp.MustCompile(TimePattern),
 		// A UUID, a long hexadecimal number, a ULID.
-		id:         regexp.MustCompile(`(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{16,}\b)|\b0[0-9A-HJKMNP-TV-Z]{25}\b`),
+		id: regexp.MustCompile(`(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{16,}\b)|` +
+			`\b0[0-9A-HJKMNP-TV-Z]{25}\b`),
 		labelledID: regexp.MustCompile(`((?:\b|_)(?:id|ID|Id)["']?(?:[:=] ?| )["']?)[\w-]*\d[\w-]*`),
 		idName:     regexp.MustCompile(`(?:^|[_-])(?i:id|uuid|guid|etag|cursor)s?$|[a-z](?:Id|ID|Uuid|Cursor)s?$`),
-		timeName:   regexp.MustCompile(`(?i:timestamp|elapsed|latency|uptime|^took$|^[mca]?time$|^created$|^updated$|_at$)|[a-z]At$`),
+		timeName: regexp.MustCompile(`(?i:timestamp|elapsed|latency|uptime|^took$|^[mca]?time$|^created$|^updated$|_at$)|` +
+			`[a-z]At$`),
 	}
 })
 

@@ -2,6 +2,9 @@ package snapshot
 
 import (
 	"cmp"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -71,11 +74,7 @@ func checkTop(root *textfile.Node) error {
 	if err := root.Get("formatVersion").CheckVersion(FormatVersion); err != nil {
 		return err
 	}
-	keys := make([]string, 0, len(kinds))
-	for key := range kinds {
-		keys = append(keys, key)
-	}
-	if err := root.CheckKeys(keys...); err != nil {
+	if err := root.CheckKeys(slices.Sorted(maps.Keys(kinds))...); err != nil {
 		return err
 	}
 	for _, key := range []string{"formatVersion", "tools"} {
@@ -84,11 +83,20 @@ func checkTop(root *textfile.Node) error {
 		}
 	}
 	for _, member := range root.Members {
-		if !member.Value.Absent() {
-			if err := member.Value.Expect(member.Key, kinds[member.Key]); err != nil {
-				return err
-			}
+		if member.Value.Absent() || member.Key == "formatVersion" {
+			continue
 		}
+		if err := member.Value.Expect(member.Key, kinds[member.Key]); err != nil {
+			return err
+		}
+	}
+	revision := root.Get("revision")
+	if revision.Absent() || revision.Text == "" {
+		return nil
+	}
+	// Revisions are ordered as text, and a later Shakedown may know more of them.
+	if _, err := time.Parse(time.DateOnly, revision.Text); err != nil {
+		return revision.Errorf("revision must be written like 2025-11-25, not %q", revision.Text)
 	}
 	return nil
 }

@@ -68,7 +68,8 @@ func blockText(block any, save SaveFile) string {
 	case jsonvalue.Has(block, "text"):
 		return jsonvalue.String(block, "text")
 	case jsonvalue.Has(block, "resource"):
-		return "[resource " + jsonvalue.String(block, "resource", "uri") + "]\n" + blockText(jsonvalue.Get(block, "resource"), save)
+		resource := jsonvalue.Get(block, "resource")
+		return "[resource " + jsonvalue.String(resource, "uri") + "]\n" + blockText(resource, save)
 	case kind == "resource_link":
 		return "[link " + strings.TrimSpace(jsonvalue.String(block, "uri")+" "+jsonvalue.String(block, "name")) + "]"
 	case encoded != "":

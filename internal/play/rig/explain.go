@@ -69,7 +69,8 @@ func (r *Rig) missingCode(log string) []string {
 	case !found:
 		return nil
 	case missing.IsFile:
-		return []string{fmt.Sprintf("The file %s does not exist. Check the path, which counts from %s; if it is built, build it first.",
+		return []string{fmt.Sprintf("The file %s does not exist. Check the path, which counts from %s; "+
+			"if it is built, build it first.",
 			missing.Name, r.workingFolder())}
 	case missing.Runtime == "node":
 		return []string{fmt.Sprintf("The package %s is not installed. Run npm install in the server's folder.", missing.Name)}
@@ -85,7 +86,8 @@ func (r *Rig) workingFolder() string {
 
 func (r *Rig) missingVariables(log string) (causes []string) {
 	for _, name := range signs.MissingVariables(log) {
-		given := slices.ContainsFunc(r.Target.Environment(), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		sets := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+		given := slices.ContainsFunc(r.Target.Environment(), sets)
 		_, setHere := os.LookupEnv(name)
 		switch {
 		case given:
@@ -123,8 +125,9 @@ func (r *Rig) relativePaths() (causes []string) {
 		return nil
 	}
 	for _, word := range r.Target.Command {
-		looksLikePath := strings.HasPrefix(word, ".") || strings.HasPrefix(word, "~") ||
-			slices.Contains(scriptExtensions, filepath.Ext(word)) || word == r.Target.Command[0] && strings.ContainsAny(word, `/\`)
+		isScript := slices.Contains(scriptExtensions, filepath.Ext(word)) && !strings.Contains(word, "://")
+		isProgram := word == r.Target.Command[0] && strings.ContainsAny(word, `/\`)
+		looksLikePath := isScript || isProgram || strings.IndexAny(word, ".~") == 0
 		_, err := os.Stat(filepath.Join(r.workingFolder(), word))
 		if !looksLikePath || filepath.IsAbs(word) || strings.HasPrefix(word, "-") || err == nil {
 			continue

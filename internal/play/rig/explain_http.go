@@ -45,7 +45,8 @@ func (r *Rig) httpCauses(p *player.Player) []string {
 		return r.loginCauses(p, oauth.Bearer(first.Header))
 	case first.Status == http.StatusUpgradeRequired:
 		return []string{"The server wants a WebSocket. Write the URL with ws:// or wss://."}
-	case first.Status == http.StatusNotFound || first.Status == http.StatusMethodNotAllowed || first.MediaType() == "text/html":
+	case first.Status == http.StatusNotFound, first.Status == http.StatusMethodNotAllowed,
+		first.MediaType() == "text/html":
 		return r.otherEndpoint(p)
 	}
 	return nil
@@ -77,7 +78,8 @@ func (r *Rig) transportAt(p *player.Player, address string) string {
 		return ""
 	}
 	streams := func(x *scenario.HTTPExchange) bool { return x.MediaType() == "text/event-stream" }
-	if x.Status == http.StatusOK && (streams(x) || strings.Contains(string(x.Body), `"jsonrpc"`)) || oauth.Bearer(x.Header) != nil {
+	answers := streams(x) || strings.Contains(string(x.Body), `"jsonrpc"`)
+	if x.Status == http.StatusOK && answers || oauth.Bearer(x.Header) != nil {
 		return transport.Streamable
 	}
 	x, err = r.Web().Do(p.Context(), http.MethodGet, address, http.Header{"Accept": {"text/event-stream"}}, "")

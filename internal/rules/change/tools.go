@@ -78,7 +78,8 @@ func (s subject) hints(old, current scenario.Object) {
 		}
 		return "none"
 	}
-	readOnly := jsonvalue.True(old, "annotations", "readOnlyHint") || jsonvalue.True(current, "annotations", "readOnlyHint")
+	readOnly := jsonvalue.True(old, "annotations", "readOnlyHint") ||
+		jsonvalue.True(current, "annotations", "readOnlyHint")
 	for _, h := range hints {
 		// Every hint's default is the opposite of its mild value.
 		wasMild := jsonvalue.Get(old, "annotations", h.name) == h.mild

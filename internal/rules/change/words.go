@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+	"golang.org/x/text/unicode/norm"
 )
 
 // Edit is what became of some words.
@@ -23,7 +24,7 @@ type Words struct {
 }
 
 func diffWords(old, current string) (runs []Words) {
-	before, after := strings.Fields(old), strings.Fields(current)
+	before, after := strings.Fields(norm.NFC.String(old)), strings.Fields(norm.NFC.String(current))
 	add := func(edit Edit, words []string) {
 		if len(words) > 0 {
 			runs = append(runs, Words{edit, strings.Join(words, " ")})

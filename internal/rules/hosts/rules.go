@@ -2,7 +2,7 @@ package hosts
 
 import "github.com/mcp-shakedown/shakedown/rule"
 
-const wholeRequest = "Every request that carries the tool fails, so the user loses all servers' tools, not only this one."
+const wholeRequest = "Every request that carries the tool fails, so the user loses the tools of all servers."
 
 var (
 	rootCombinator = &rule.Rule{

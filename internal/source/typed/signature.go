@@ -42,7 +42,8 @@ func Signature(name string, input scenario.Object) string {
 // ordered returns the names of the members, the required ones first.
 func (f forms) ordered() []string {
 	required := f.required()
-	return append(required, slices.DeleteFunc(f.names(), func(name string) bool { return slices.Contains(required, name) })...)
+	optional := slices.DeleteFunc(f.names(), func(name string) bool { return slices.Contains(required, name) })
+	return append(required, optional...)
 }
 
 func (f forms) label(member string) string {

@@ -78,7 +78,8 @@ func (r *reader) foreignTest(root *node) *Test {
 }
 
 func (r *reader) foreignServer(n *node) *Server {
-	if r.foreignMembers(n, "server", strings.Fields("command args env transport url headers client_capabilities")...) == nil {
+	keys := strings.Fields("command args env transport url headers client_capabilities")
+	if r.foreignMembers(n, "server", keys...) == nil {
 		return nil
 	}
 	server := r.connection(n)
@@ -131,8 +132,8 @@ func (r *reader) foreignBlock(key string, n *node) []*Step {
 		if step = r.foreignList(n, "prompts/list"); step == nil {
 			get := cmp.Or(n.Get("get"), n)
 			r.members(n.Get("get"), "get", "name", "arguments")
-			params := scenario.Object{"name": r.needed(get, "name"), "arguments": r.textObject(get.Get("arguments"), "arguments")}
-			step = foreignStep(n, "prompts/get", params)
+			arguments := r.textObject(get.Get("arguments"), "arguments")
+			step = foreignStep(n, "prompts/get", scenario.Object{"name": r.needed(get, "name"), "arguments": arguments})
 		}
 	case "assert_completion":
 		step = r.foreignCompletion(n)

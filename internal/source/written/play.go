@@ -182,7 +182,8 @@ func withAnswers(message any, trace *scenario.Trace, policy scenario.Policy) any
 func resultOf(x *scenario.Exchange, pages []*scenario.Exchange) (result, failure scenario.Object) {
 	result, failure = x.Result(), jsonvalue.Object(x.Reply.Get("error"))
 	if x.Method == "tasks/get" && result != nil {
-		if result, failure = jsonvalue.Object(result, "result"), jsonvalue.Object(result, "error"); result == nil && failure == nil {
+		result, failure = jsonvalue.Object(result, "result"), jsonvalue.Object(result, "error")
+		if result == nil && failure == nil {
 			failure = scenario.Object{"message": "the task did not complete; it is " + x.Reply.Text("result", "status")}
 		}
 	}

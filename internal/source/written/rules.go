@@ -27,11 +27,11 @@ var (
 	expectError        = define("expect.error", "A step failed, or did not fail, against its test", "A step's error.")
 	expectFile         = define("expect.file", "A file is not as a test expects", "A step's files.")
 	expectJSON         = define("expect.json", "A value in an answer is not as expected", "Each path under json.")
-	expectNotification = define("expect.notification", "An expected notification is missing", "A step's progress and logs.")
+	expectNotification = define("expect.notification", "A notification is missing", "A step's progress and logs.")
 	// ExpectResponse also stands for a reproducer that ends the server in a new way.
 	ExpectResponse = define("expect.response", "A step of a test got no response", "That each step is answered.")
 	expectSchema   = define("expect.schema", "An answer does not fit a test's schema", "A step's schema.")
-	expectText     = define("expect.text", "An answer's text is not as expected", "A step's contains, matches and the like.")
+	expectText     = define("expect.text", "An answer's text is not as expected", "A step's keys for text.")
 	expectUpstream = define("expect.upstream", "The upstream requests are not as expected", "A step's requests.")
 )
 

@@ -24,7 +24,11 @@ const (
 	anyMask  = "<any>"
 )
 
-var masks = strings.NewReplacer(timeMask, `(?:`+signs.TimePattern+`|[\d.:-]+)`, idMask, `[\w.:=+/-]+`, anyMask, `(?s:.*)`)
+var masks = strings.NewReplacer(
+	timeMask, `(?:`+signs.TimePattern+`|[\d.:-]+)`,
+	idMask, `[\w.:=+/-]+`,
+	anyMask, `(?s:.*)`,
+)
 
 func (r *reader) storedExpectation(step *Step, m textfile.Member) {
 	r.members(m.Value, "answer", storedKeys...)
