@@ -72,7 +72,7 @@ func batchMember(s *rule.Session, kind string) scenario.Object {
 var batchAccepted = &rule.Rule{
 	ID: "jsonrpc.batch-accepted", Level: rule.Must, Severity: rule.Medium, Cite: "basic#batching", Revisions: protocol.Only(protocol.Mar2025),
 	Title:  "A batch is dropped or refused",
-	Checks: "A server that agrees to 2025-03-26 answers two pings that are sent in one array.",
+	Checks: "A server that agrees to 2025-03-26 answers two pings that are sent in one array. It is low if the server also agrees to a later revision.",
 	Why:    "A client of that revision may batch any requests, and then waits in vain for all of them.",
 	Fix:    "Handle each member of an array as a message, or stop agreeing to 2025-03-26.",
 	Probe: func(s *rule.Session) {
@@ -92,10 +92,19 @@ var batchAccepted = &rule.Rule{
 	Check: func(p *rule.Pass) {
 		for _, b := range pingBatches(p.Trace) {
 			if !b.mixed() {
-				p.Expect(b.answered > 0, b.Exchange, "not processed", "The server agreed to 2025-03-26, but answered no ping of a batch.").Everywhere()
+				p.Expect(b.answered > 0, b.Exchange, "not processed", "The server agreed to 2025-03-26, but answered no ping of a batch.").
+					Everywhere().At(droppedBatchSeverity(p.Trace.Server))
 			}
 		}
 	},
+}
+
+// droppedBatchSeverity is low where a current client would choose a later revision, which has no batches.
+func droppedBatchSeverity(server *scenario.Server) rule.Severity {
+	if slices.ContainsFunc(server.Revisions, func(revision string) bool { return revision > protocol.Mar2025 }) {
+		return rule.Low
+	}
+	return rule.Medium
 }
 
 var batchEachAnswered = &rule.Rule{
