@@ -38,7 +38,9 @@ func (r *Report) Known(f *rule.Finding) *BaselineEntry {
 	return nil
 }
 
-// Fails says whether a finding fails the run: it is at or above FailOn, and not in the baseline.
+// Fails says whether a finding fails the run: it is at or above FailOn, not in the baseline,
+// and under Own not the SDK's.
 func (r *Report) Fails(f *rule.Finding) bool {
-	return f.Severity.AtLeast(r.FailOn) && r.Known(f) == nil
+	excused := r.Own && f.SDK != ""
+	return f.Severity.AtLeast(r.FailOn) && r.Known(f) == nil && !excused
 }

@@ -34,6 +34,9 @@ type Report struct {
 	Server    *scenario.Server `json:"server"`
 	Revisions []string         `json:"revisions"`
 	FailOn    rule.Severity    `json:"failOn"`
+	// Own says that the findings of the SDK do not fail the run. SDK is nil if none was recognized.
+	Own bool `json:"own,omitempty"`
+	SDK *SDK `json:"sdk,omitempty"`
 
 	// Findings are confirmed, and sorted by id.
 	Findings    []*rule.Finding `json:"-"`

@@ -39,6 +39,8 @@ type Finding struct {
 	Evidence string `json:"evidence"`
 	// Upstream holds the requests that the server made of the stand-in meanwhile, each with its answer.
 	Upstream []string `json:"upstream,omitempty"`
+	// SDK names the server's SDK, if a hello server on the same release shows this finding too.
+	SDK string `json:"sdk,omitempty"`
 	// Reproducer is a path relative to the report folder.
 	Reproducer string `json:"reproducer"`
 

@@ -62,10 +62,12 @@ func annotateLevel(log io.Writer, level string, r *report.Report, findings []*ru
 			rest = append(rest, render.Inert(title))
 			continue
 		}
-		Annotate(log, level, title, strings.TrimSpace(f.Message+"\n"+f.Evidence+"\n"+render.ReplayCommand(r, f)), r.Locations[f.ID])
+		message := strings.TrimSpace(f.Message + "\n" + f.Evidence + "\n" + render.ReplayCommand(r, f))
+		Annotate(log, level, title, message, r.Locations[f.ID])
 	}
 	if rest != nil {
-		Annotate(log, level, render.Count(len(rest), "more finding")+"; see the job summary", strings.Join(rest, "\n"), report.Location{})
+		title := render.Count(len(rest), "more finding") + "; see the job summary"
+		Annotate(log, level, title, strings.Join(rest, "\n"), report.Location{})
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 
 func (a *app) reportCommand() *cobra.Command {
 	var format, out string
+	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "report [DIR | JOURNAL]",
 		Short: "Show a stored run again, in any format, or what a journal of wrap says of a client",
@@ -28,16 +29,18 @@ func (a *app) reportCommand() *cobra.Command {
 			if isJournal(source) {
 				return a.showJournal(source, format, out)
 			}
-			return a.showStored(source, format, out)
+			return a.showStored(source, format, out, verbose)
 		},
 	}
-	cmd.Flags().StringVar(&format, "format", "console", "the reporter's `name`: console, json, html, sarif, junit or markdown")
+	cmd.Flags().StringVar(&format, "format", "console",
+		"the reporter's `name`: console, json, html, sarif, junit, markdown or agent")
+	cmd.Flags().BoolVar(&verbose, "verbose", false, verboseHelp)
 	cmd.Flags().StringVar(&out, "out", "", "write to this `file`, not to stdout")
 	return cmd
 }
 
-func (a *app) showStored(dir, format, out string) error {
-	reporter, err := a.findReporter(format)
+func (a *app) showStored(dir, format, out string, verbose bool) error {
+	reporter, err := a.findReporter(format, verbose)
 	if err != nil {
 		return err
 	}
@@ -55,10 +58,22 @@ func (a *app) showStored(dir, format, out string) error {
 	return atomicfile.Write(out, text.Bytes(), 0o644)
 }
 
-// findReporter also knows the two outputs that every run has.
-func (a *app) findReporter(name string) (report.Reporter, error) {
+const verboseHelp = "show the known issues of the server's SDK in full"
+
+func console(verbose bool) func(io.Writer, *report.Report) error {
+	if verbose {
+		return render.Verbose
+	}
+	return render.Terminal
+}
+
+// findReporter also knows the outputs that no reporter stores.
+func (a *app) findReporter(name string, verbose bool) (report.Reporter, error) {
 	var names []string
-	for _, reporter := range slices.Concat([]report.Reporter{{Name: "console", Render: render.Terminal}, {Name: "json", Render: findingsJSON}}, a.reporters) {
+	unstored := []report.Reporter{
+		{Name: "console", Render: console(verbose)}, {Name: "json", Render: findingsJSON}, render.Agent(a.rules),
+	}
+	for _, reporter := range slices.Concat(unstored, a.reporters) {
 		if reporter.Name == name {
 			return reporter, nil
 		}

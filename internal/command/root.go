@@ -118,6 +118,7 @@ func (a *app) root() *cobra.Command {
 		a.wrapCommand(),
 	)
 	addStandardCommands(root)
+	groupFlagsInHelp(root)
 	addConfigFlags(root)
 	root.PersistentPreRunE = a.configure
 	return root

@@ -12,6 +12,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
+	"github.com/mcp-shakedown/shakedown/internal/output/sdk"
 	"github.com/mcp-shakedown/shakedown/internal/output/store"
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
 	"github.com/mcp-shakedown/shakedown/internal/source/coverage"
@@ -35,6 +36,7 @@ type runFlags struct {
 	deadline                 time.Duration
 	reportDir                string
 	dryRun, failIfNoTools    bool
+	own                      bool
 }
 
 func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
@@ -50,6 +52,7 @@ func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
 	flags.IntVar(&f.campaign.Confirmations, "confirmations", 2, "the `number` of fresh servers that must show a finding")
 	flags.StringVar(&f.restart, "restart", string(campaign.OnFailure), "`when` to restart the server: per-case, on-failure or never")
 	flags.StringVar(&f.failOn, "fail-on", string(rule.High), "exit 1 on a finding of this `severity` or worse")
+	flags.BoolVar(&f.own, "own", false, "do not fail on the known issues of the server's SDK")
 	flags.StringArrayVar(&f.campaign.OnlyRules, "rule", nil, "apply only rules that match this `glob`")
 	flags.StringArrayVar(&f.campaign.SkipRules, "skip-rule", nil, "leave out rules that match this `glob`")
 	flags.StringArrayVar(&f.shared, "shared", nil, sharedUsage)
@@ -97,6 +100,7 @@ func (f *runFlags) options(a *app, cmd *cobra.Command, args []string) (campaign.
 
 func (a *app) runCommand() *cobra.Command {
 	var flags runFlags
+	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "run [flags] [-- COMMAND...]",
 		Short: "Test a server: conformance, fuzzing and scorecard, in one report",
@@ -111,10 +115,12 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.runCampaign(cmd.Context(), &flags, options, a.printTerminal)
+			show := func(r *report.Report) error { return console(verbose)(a.stdout, r) }
+			return a.runCampaign(cmd.Context(), &flags, options, show)
 		},
 	}
 	flags.add(cmd, rig.DefaultTimeout)
+	cmd.Flags().BoolVar(&verbose, "verbose", false, verboseHelp)
 	flags.project.add(cmd)
 	return cmd
 }
@@ -142,6 +148,8 @@ func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign
 		return runErr
 	}
 	a.noteMisspeltTools(options.Options, r.Server)
+	r.Own = flags.own
+	sdk.Attribute(r, options.Target)
 	baselineErr := flags.baseline.apply(a, r)
 	storeErr := store.Write(flags.reportDir, r, reproducer.Record(options.Target, r.Transport), a.secrets, a.reporters)
 	if storeErr == nil {

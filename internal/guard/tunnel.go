@@ -38,7 +38,8 @@ func (n Network) proxyFor(address string) *url.URL {
 func (n Network) tunnel(ctx context.Context, proxy *url.URL, address string) (net.Conn, error) {
 	port, known := map[string]string{"http": "80", "https": "443"}[proxy.Scheme]
 	if !known {
-		return nil, refuse("HTTPS_PROXY names a %s proxy, and only http and https ones work; unset it, or set NO_PROXY", proxy.Scheme)
+		return nil, refuse("HTTPS_PROXY names a %s proxy, and only http and https ones work; unset it, or set NO_PROXY",
+			proxy.Scheme)
 	}
 	conn, err := n.dial(ctx, "tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), port)))
 	if err == nil {
@@ -55,10 +56,12 @@ func (n Network) tunnel(ctx context.Context, proxy *url.URL, address string) (ne
 }
 
 func connect(conn net.Conn, user *url.Userinfo, address string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address,
+		Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		pair := []byte(user.Username() + ":" + password)
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString(pair))
 	}
 	if err := request.Write(conn); err != nil {
 		return err

@@ -16,11 +16,15 @@ func parseTOML(path string, data []byte) (*Node, error) {
 	if err == nil {
 		return tomlNode(path, "", table), nil
 	}
+	problem := strings.TrimPrefix(err.Error(), "toml: ")
 	if located, is := errors.AsType[*toml.DecodeError](err); is {
 		line, column := located.Position()
+		if lines := strings.Split(string(data), "\n"); line <= len(lines) && strings.Contains(lines[line-1], "\u00a0") {
+			problem = noBreakSpace
+		}
 		path = fmt.Sprintf("%s:%d:%d", path, line, column)
 	}
-	return nil, fmt.Errorf("%s: not valid TOML: %s", path, strings.TrimPrefix(err.Error(), "toml: "))
+	return nil, fmt.Errorf("%s: not valid TOML: %s", path, problem)
 }
 
 // tomlNode places a value by its dotted key, since the decoder keeps no positions.

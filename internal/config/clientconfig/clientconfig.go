@@ -109,9 +109,12 @@ func choose(tree *textfile.Node, path, name string) (textfile.Member, error) {
 		names = append(names, server.Key)
 	}
 	switch {
+	case len(listed) == 0 && filepath.Ext(path) == ".toml":
+		return textfile.Member{}, fmt.Errorf("%s lists no servers; each belongs in a table [mcp_servers.NAME]", path)
 	case len(listed) == 0:
 		for _, m := range tree.Members {
-			if near := textfile.Suggest(m.Key, []string{"mcpServers", "servers"}); near != "" && near != m.Key && m.Key != "mcp_servers" {
+			near := textfile.Suggest(m.Key, []string{"mcpServers", "servers"})
+			if near != "" && near != m.Key {
 				return m, fmt.Errorf("%s: unknown key %q; did you mean %q?", m.Place, m.Key, near)
 			}
 		}

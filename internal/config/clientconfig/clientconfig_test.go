@@ -59,6 +59,7 @@ func TestRead(t *testing.T) {
 		{"opencode.json", `{"mcp": {"s": {"type": "remote", "url": "http://localhost:1/"}}}`, "[] http://localhost:1/"},
 		{"copilot.json", `{"mcpServers": {"s": {"type": "local", "command": "s", "args": ["a"], "tools": ["*"]}}}`, "[s a]"},
 		{"bad.toml", "[mcp_servers.s]\ncommand = s", "bad.toml:2:11: not valid TOML"},
+		{"bad.toml", "[mcp_servers.s]\ncommand =\u00a0's'", "no-break space"},
 		{"bad.toml", "[mcp_servers.s]\ncomand = 's'", `bad.toml: mcp_servers.s.comand: unknown key "comand"`},
 		{"bad.json", `{"servers": {"s": {"command": "s", "env": {"A": "$NO_SUCH_NAME"}}}}`, "NO_SUCH_NAME is not set"},
 		{"plugin.json", `{"s": {"command": "s"}}`, "[s]"},

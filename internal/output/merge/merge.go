@@ -81,6 +81,12 @@ func add(whole, shard *report.Report) {
 		whole.Locations = map[string]report.Location{}
 	}
 	maps.Copy(whole.Locations, shard.Locations)
+	if whole.SDK != nil && shard.SDK != nil {
+		sdk := *whole.SDK
+		sdk.Mended = slices.Compact(slices.Sorted(slices.Values(slices.Concat(sdk.Mended, shard.SDK.Mended))))
+		sdk.MendedIn = cmp.Or(sdk.MendedIn, shard.SDK.MendedIn)
+		whole.SDK = &sdk
+	}
 	for _, outcome := range shard.Rules {
 		at := slices.IndexFunc(whole.Rules, func(o report.RuleOutcome) bool { return o.ID == outcome.ID })
 		if at < 0 {

@@ -11,7 +11,7 @@ import (
 
 // Conformance is Terminal, with the matrix of areas by revision.
 func Conformance(w io.Writer, r *report.Report) error {
-	return terminal(w, r, func(p *page) { p.matrix(r) })
+	return terminal(w, r, false, func(p *page) { p.matrix(r) })
 }
 
 func (p *page) matrix(r *report.Report) {

@@ -30,6 +30,8 @@ func text(word func(*report.Report) string) func(io.Writer, *report.Report) erro
 func renderers() []report.Reporter {
 	return append(Reporters(sampleRules), []report.Reporter{
 		{File: "terminal.txt", Render: Terminal},
+		{File: "verbose.txt", Render: Verbose},
+		{File: "agent.md", Render: Agent(sampleRules()).Render},
 		{File: "conformance.txt", Render: Conformance},
 		{File: "fuzzing.txt", Render: func(w io.Writer, r *report.Report) error { return Fuzzing(w, r, false) }},
 		{File: "scan.txt", Render: text(func(r *report.Report) string { return Scan(r.Scorecard, false) })},
@@ -71,15 +73,35 @@ func TestGolden(t *testing.T) {
 
 func TestVerdict(t *testing.T) {
 	for want, change := range map[string]func(*report.Report){
-		"Failed: 1 new finding of high severity.":             func(*report.Report) {},
-		"Failed: 2 findings of medium severity or worse.":     func(r *report.Report) { r.FailOn, r.Baseline = rule.Medium, nil },
-		"Passed: No new finding of high severity.":            func(r *report.Report) { r.Findings = nil },
-		"Incomplete: The run was cut short: it was too late.": func(r *report.Report) { r.Findings, r.CutShort = nil, "it was too late" },
+		"Failed: 1 new finding of high severity.":                  func(*report.Report) {},
+		"Failed: 2 findings of medium severity or worse.":          func(r *report.Report) { r.FailOn, r.Baseline = rule.Medium, nil },
+		"Passed: No new finding of high severity outside the SDK.": func(r *report.Report) { r.Own, r.Findings[0].SDK = true, "Go" },
+		"Passed: No new finding of high severity.":                 func(r *report.Report) { r.Findings = nil },
+		"Incomplete: The run was cut short: it was too late.":      func(r *report.Report) { r.Findings, r.CutShort = nil, "it was too late" },
 	} {
 		r := sampleReport()
 		change(r)
 		if v := VerdictOf(r); v.Word+": "+v.Reason != want {
 			t.Errorf("%+v, want %q", v, want)
+		}
+	}
+}
+
+func TestAnIssueOfTheSDKIsFoldedUnlessItIsHighOrFailsTheRun(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*report.Report)
+		shown  bool
+	}{
+		"a low one":         {func(*report.Report) {}, false},
+		"a failing one":     {func(r *report.Report) { r.FailOn = rule.Low }, true},
+		"that under --own":  {func(r *report.Report) { r.FailOn, r.Own = rule.Low, true }, false},
+		"a high one, --own": {func(r *report.Report) { r.Findings[3].Severity, r.Own = rule.High, true }, true},
+	} {
+		r := sampleReport()
+		c.change(r)
+		text := rendered(t, Terminal, r)
+		if strings.Contains(text, "A batch is dropped") != c.shown || strings.Contains(text, "1 known issue of") == c.shown {
+			t.Errorf("%s:\n%s", name, text)
 		}
 	}
 }

@@ -37,6 +37,7 @@ const foldAt = 12
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"inert": line, "count": Count, "percent": percent, "cellText": cellText, "knownNote": knownNote, "lower": strings.ToLower,
+		"tested": Tested, "sdkIssues": sdkIssues,
 		"foldAt": func() int { return foldAt },
 		"number": func(n int) string { return strings.Fields(Count(n, ""))[0] },
 		"json":   func(value any) string { data, _ := jsonvalue.Indent(value); return InertLines(string(data)) },

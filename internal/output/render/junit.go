@@ -79,6 +79,8 @@ func writeJUnit(w io.Writer, d *document) error {
 			c.Failure = &junitResult{Message: e.Title, Type: string(e.Severity), Text: e.details()}
 		case e.Known != nil:
 			c.Skipped, c.Output = &junitResult{Message: knownNote(e.Known)}, e.details()
+		case d.Own && e.SDKNote != "":
+			c.Skipped, c.Output = &junitResult{Message: e.SDKNote}, e.details()
 		default:
 			c.Skipped, c.Output = &junitResult{Message: fmt.Sprintf("A finding of %s severity, below --fail-on %s", e.Severity, d.FailOn)}, e.details()
 		}

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -30,11 +31,14 @@ func writeMarkdown(w io.Writer, d *document) error {
 	verdict := VerdictOf(d.Report)
 	p.linef("## %s Shakedown: %s\n", verdictMarks[verdict.Word], verdict.Word)
 	p.linef("**%s** %s\n\nServer: %s", MarkdownText(verdict.Reason), MarkdownText(Summary(d.Report)), MarkdownText(line(Headline(d.Report))))
+	if tested := Tested(d.Report); tested != "" {
+		p.linef("\n%s.", tested)
+	}
 	if d.NoToolCalled() {
 		p.linef("\n> **No tool was called**, so this report says nothing of the server's tools. See \"Not tested\".")
 	}
 	for _, section := range layerTitles {
-		entries := d.In(section.Layer)
+		entries := slices.DeleteFunc(d.In(section.Layer), func(e entry) bool { return foldable(d.Report, e.Finding) })
 		if len(entries) > 0 {
 			p.linef("\n### %s", section.Title)
 		}
@@ -44,6 +48,9 @@ func writeMarkdown(w io.Writer, d *document) error {
 		if n := len(entries) - maxMarkdownFindings; n > 0 {
 			p.linef("\n%s in %s.", Count(n, "more finding"), HTMLFile)
 		}
+	}
+	if issues := sdkIssues(d.Report); issues != "" {
+		p.linef("\n%s. %s has them.", MarkdownText(issues), HTMLFile)
 	}
 	var unconfirmed, gaps []string
 	for _, u := range d.Unconfirmed {
@@ -86,6 +93,9 @@ func (p *page) markdownFinding(e entry) {
 	}
 	if place := e.Place(); place != "" {
 		facts = append(facts, MarkdownText(place))
+	}
+	if e.SDKNote != "" {
+		facts = append(facts, MarkdownText(e.SDKNote))
 	}
 	if e.Known != nil {
 		facts = append(facts, "**"+MarkdownText(strings.TrimSpace(knownNote(e.Known)))+"**")

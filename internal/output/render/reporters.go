@@ -51,7 +51,7 @@ type entry struct {
 	*rule.Finding
 	Title, Message, Evidence string
 	Steps, Upstream          []string
-	Replay                   string
+	Replay, SDKNote          string
 	Rule                     *rule.Rule
 	Location                 report.Location
 	Known                    *report.BaselineEntry
@@ -75,7 +75,8 @@ func (d *document) entry(f *rule.Finding) entry {
 		d.rules[f.RuleID] = &rule.Rule{ID: f.RuleID, Title: Inert(f.Title), Severity: f.Severity, Cite: f.Cite}
 	}
 	e := entry{Finding: f, Title: line(f.Title), Message: line(f.Message), Evidence: line(f.Evidence), Replay: Inert(ReplayCommand(d.Report, f)),
-		Rule: d.rules[f.RuleID], Location: d.Locations[f.ID], Known: d.Known(f), Fails: d.Fails(f)}
+		Rule: d.rules[f.RuleID], Location: d.Locations[f.ID], Known: d.Known(f), Fails: d.Fails(f),
+		SDKNote: sdkNote(d.Report, f)}
 	for _, step := range fewSteps(f, maxReportSteps) {
 		e.Steps = append(e.Steps, line(step))
 	}
@@ -88,12 +89,7 @@ func (d *document) entry(f *rule.Finding) entry {
 func line(text string) string { return Inert(jsonvalue.Clip(text, maxReportLine)) }
 
 // Place is file:line, where that is more than a guess.
-func (e entry) Place() string {
-	if e.Location.File == "" || e.Location.Basis == report.EntryPoint {
-		return ""
-	}
-	return Inert(fmt.Sprintf("%s:%d", e.Location.File, e.Location.Line))
-}
+func (e entry) Place() string { return place(e.Location) }
 
 // exchange is what was sent and what came back, a line each.
 func (e entry) exchange() (lines []string) {
@@ -145,6 +141,9 @@ func VerdictOf(r *report.Report) Verdict {
 	threshold := fmt.Sprintf("of %s severity", r.FailOn)
 	if r.FailOn != rule.High {
 		threshold += " or worse"
+	}
+	if r.Own {
+		threshold += " outside the SDK"
 	}
 	switch {
 	case failing > 0:

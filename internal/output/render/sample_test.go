@@ -45,10 +45,13 @@ func sampleFindings() []*rule.Finding {
 	get.Refs = []scenario.Reference{{Name: "id", Step: "made", Pointer: "/result/structuredContent/note_id"}}
 	crash := sampleFinding("aaaaaaaaaaaa", "crash.process-exit", rule.High, "get_note crashes the server", opening, create, get)
 	crash.InTool("get_note").Showing("exit status 1: " + hostile)
+	batch := sampleFinding("ffffffffffff", "jsonrpc.batch", rule.Low, "A batch is dropped")
+	batch.SDK = "TypeScript"
 	return []*rule.Finding{
 		crash,
 		sampleFinding("bbbbbbbbbbbb", "jsonrpc.method-not-found", rule.Low, "A wrong code", send(`"method":"nothing"`)),
 		sampleFinding("cccccccccccc", "house.rule", rule.Medium, "A plugin objects", scenario.Step{Type: scenario.SendRaw, Bytes: []byte("{\n")}),
+		batch,
 	}
 }
 
@@ -84,6 +87,7 @@ func sampleReport() *report.Report {
 				MissingRequiredArgs: report.HandlingSkipped},
 			Outputs: []report.OutputScore{{Tool: "get_note", HasSchema: true, Fields: 2, Loose: []string{"body"}}, {Tool: "wipe"}},
 			Advice:  []report.Advice{{ID: "no-description", Message: "Describe each tool.", Tools: []string{"wipe"}}}},
+		SDK:    &report.SDK{Name: "TypeScript", Version: "1.32.3", Mended: []string{"ffffffffffff"}, MendedIn: "2.6.0"},
 		Budget: 2000, Cases: 2000, DurationMs: 3100, StartedAt: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Dir: "reports",
 	}
 }

@@ -24,6 +24,9 @@ func Fuzzing(w io.Writer, r *report.Report, verbose bool) error {
 	if _, err := io.WriteString(w, p.String()); err != nil {
 		return err
 	}
+	if verbose {
+		return Verbose(w, r)
+	}
 	return Terminal(w, r)
 }
 

@@ -51,12 +51,20 @@ func Bold(text string, colour bool) string { return (&page{colour: colour}).styl
 
 // Terminal writes the report that ends a run.
 func Terminal(w io.Writer, r *report.Report) error {
-	return terminal(w, r, func(p *page) { p.scorecardBrief(r.Scorecard) })
+	return terminal(w, r, true, func(p *page) { p.scorecardBrief(r.Scorecard) })
 }
 
-func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
+// Verbose is Terminal with the SDK's findings in full.
+func Verbose(w io.Writer, r *report.Report) error {
+	return terminal(w, r, false, func(p *page) { p.scorecardBrief(r.Scorecard) })
+}
+
+func terminal(w io.Writer, r *report.Report, fold bool, beforeSummary func(*page)) error {
 	p := &page{colour: IsTerminal(w) || colourForced()}
 	p.linef("%s", p.styled(bold, Inert(Headline(r))))
+	if tested := Tested(r); tested != "" {
+		p.linef("%s", tested)
+	}
 	p.lacking(r)
 	if r.NoToolCalled() {
 		p.heading("No tool was called")
@@ -68,13 +76,19 @@ func terminal(w io.Writer, r *report.Report, beforeSummary func(*page)) error {
 		p.linef("  tools/list failed in %s, so no tool was tested there. shakedown inspect shows why.", Inert(r.Server.Revision))
 	}
 	for _, section := range layerTitles {
-		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool { return f.Layer != section.Layer || r.Known(f) != nil })
+		findings := slices.DeleteFunc(r.BySeverity(), func(f *rule.Finding) bool {
+			folded := fold && foldable(r, f)
+			return f.Layer != section.Layer || r.Known(f) != nil || folded
+		})
 		if len(findings) > 0 {
 			p.heading(section.Title)
 		}
 		for _, g := range grouped(findings) {
 			p.finding(r, g)
 		}
+	}
+	if issues := sdkIssues(r); fold && issues != "" {
+		p.linef("\n%s. %s", issues, p.styled(dim, "--verbose shows them"))
 	}
 	p.baseline(r)
 	if len(r.Unconfirmed) > 0 {
@@ -115,6 +129,12 @@ func (p *page) finding(r *report.Report, g group) {
 	}
 	if f.Evidence != "" {
 		p.linef("%s← %s", indent, jsonvalue.Clip(Inert(f.Evidence), maxLine))
+	}
+	if at := place(r.Locations[f.ID]); at != "" {
+		p.linef("%sat %s", indent, at)
+	}
+	if note := sdkNote(r, f); note != "" {
+		p.linef("%s%s", indent, note)
 	}
 	if len(g.likewise) > 0 {
 		p.linef("%s%s", indent, Inert(g.others()))
