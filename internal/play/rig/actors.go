@@ -67,6 +67,9 @@ func (r *Rig) checkActor(name string) error {
 	switch {
 	case len(identity.Env) > 0 && !onStdio:
 		return fmt.Errorf("the actor %s has env, which needs a stdio target; leave out --url", name)
+	case len(identity.Env) > 0 && r.Target.AllTools:
+		return fmt.Errorf("under --all-tools the processes of %s and other actors could share nothing; "+
+			"use --allow-tool and --state", name)
 	case len(identity.Header) == 0 && identity.Login == nil:
 		return nil
 	case onStdio:

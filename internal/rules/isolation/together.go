@@ -99,12 +99,15 @@ func checkUpstream(p *rule.Pass) {
 		}
 		mine, myShare := usual(own, others)
 		theirs, theirShare := usual(others, own)
-		sent := credentials(together)
-		if myShare > 0 && theirShare > 0 {
-			swapped := sent[mine] < myShare*len(together.by(actor)) && sent[theirs] > theirShare*len(together.by(other))
-			p.Expect(!swapped, x, cause,
-				"When both call %s at once, calls of %s go upstream with the credential of %s.",
-				place(x), actor, other).ByCause().Titled(title).Showing("")
+		if myShare == 0 || theirShare == 0 {
+			continue
+		}
+		// Each round is counted alone, since mistakes in both directions would cancel out.
+		for round := range slices.Chunk(together, 2) {
+			sent, whole := credentials(round), len(round.by(actor)) == 1 && len(round.by(other)) == 1
+			swapped := whole && sent[mine] < myShare && sent[theirs] > theirShare
+			const message = "When both call %s at once, one's call goes upstream with the other's credential."
+			p.Expect(!swapped, x, cause, message, place(x)).ByCause().Titled(title).Showing("")
 		}
 	}
 }

@@ -27,7 +27,7 @@ func (d *Document) Learn(played []script.Result) (others []*rule.Finding) {
 	for _, result := range played {
 		for _, x := range result.Trace.Exchanges {
 			owner, key := ownerOf(result.Trace, x), x.Step.Actor+" "+x.Method+" "+x.Tool
-			if owner == "" || learned[key] {
+			if owner == "" || learned[key] || followsCursor(result.Trace, x) {
 				continue
 			}
 			at := slices.IndexFunc(result.Findings, func(f *rule.Finding) bool { return f.Exchange == x })
@@ -68,6 +68,15 @@ func ownerOf(trace *scenario.Trace, x *scenario.Exchange) string {
 		}
 	}
 	return ""
+}
+
+// followsCursor says whether a call takes a value from another of its own tool. That needs more things than a
+// case makes.
+func followsCursor(trace *scenario.Trace, x *scenario.Exchange) bool {
+	return slices.ContainsFunc(trace.Exchanges, func(earlier *scenario.Exchange) bool {
+		feeds := func(ref scenario.Reference) bool { return ref.Step == earlier.Step.Name }
+		return x.Tool != "" && earlier.Tool == x.Tool && slices.ContainsFunc(x.Step.Refs, feeds)
+	})
 }
 
 // denialOf returns the form in which the server refused, if it did. Where it did not, the forms are the usual ones.

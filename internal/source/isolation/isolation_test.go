@@ -66,6 +66,7 @@ func TestEachLeakIsOneFinding(t *testing.T) {
 		"update_note": "cross-user-write update_note", "delete_note": "cross-user-write delete_note",
 	} {
 		t.Run(leak, func(t *testing.T) {
+			t.Parallel()
 			r, _ := onTenants(newTenants(leak)).run(t)
 			expect(t, r, want)
 		})
