@@ -20,7 +20,7 @@ func (t *targetFlags) addWorldFlags(cmd *cobra.Command) {
 		"answer the server's own HTTP requests from this `source`: fake, a HAR file or an OpenAPI file")
 	flags.StringArrayVar(&spec.State, "state", nil, "put this `path` back as it was before each fresh server, and at the end")
 	flags.StringArrayVar(&t.passPorts, "pass-port", nil,
-		"with --all-tools, let the server reach this loopback `port`, such as a test database's")
+		"with a stand-in, let the server reach this loopback `port`, such as a test database's")
 	flags.BoolVar(&spec.Sandbox, "sandbox", false, "let the server write only in a scratch folder, and reach no network (Linux)")
 	flags.StringArrayVar(&spec.SandboxWrite, "sandbox-write", nil, "with --sandbox, let the server also write in this `folder`")
 }

@@ -33,9 +33,13 @@ type upstream struct {
 	addresses, passed []string
 }
 
+func hasStandIn(spec target.Spec) bool {
+	return spec.Upstream != "" || spec.RecordUpstream != "" || spec.AllTools
+}
+
 func (w *World) prepareUpstream() error {
 	spec := w.options.Target
-	if spec.Upstream == "" && spec.RecordUpstream == "" && !spec.AllTools {
+	if !hasStandIn(spec) {
 		return nil
 	}
 	u := &upstream{dir: filepath.Join(w.options.Scratch.Dir, "stand-in"), addresses: standInAddresses(spec)}

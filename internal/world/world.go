@@ -75,8 +75,8 @@ func checkFlags(spec target.Spec) error {
 		return errors.New("--all-tools lets the server write wherever you may, and keeps none of it; leave out --sandbox-write")
 	case len(spec.SandboxWrite) > 0 && !spec.Sandbox:
 		return errors.New("--sandbox-write needs --sandbox")
-	case len(spec.PassPorts) > 0 && !spec.AllTools:
-		return errors.New("--pass-port needs --all-tools")
+	case len(spec.PassPorts) > 0 && !hasStandIn(spec):
+		return errors.New("--pass-port needs --all-tools or --upstream")
 	case spec.RecordUpstream != "" && spec.Upstream != "":
 		return errors.New("--record-upstream lets requests through, and --upstream answers them itself; pass one of the two")
 	case spec.RecordUpstream != "" && spec.AllTools:
