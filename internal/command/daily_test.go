@@ -132,3 +132,20 @@ func TestAFailedConnectionIsExplained(t *testing.T) {
 	p.env = []string{"NOTES_URL=x"}
 	p.holds(p.expect(3, "run", "--", "/bin/sh", "-c", "echo NOTES_URL is not set; exit 1").stderr, "add --env NOTES_URL")
 }
+
+func TestATestSetsAndSeesTheUpstream(t *testing.T) {
+	p := newProject(t)
+	p.write("shakedown-tests/t.yaml", `tests:
+- name: right
+  steps:
+  - call: get_forecast
+    args: {city: Oslo}
+    upstream: [{body: {forecast: Sleet}, status: 200}]
+    expect: {contains: Sleet, requests: [{method: GET, url: "*Oslo*"}]}
+- name: wrong
+  steps:
+  - {call: get_forecast, args: {city: Oslo}, expect: {requests: [{method: POST}]}}
+`)
+	got := p.expect(1, append([]string{"test", "--"}, labWords("failed-request-hidden")...)...)
+	p.holds(got.stdout, "ok    right", "FAIL  wrong", "-- method: POST", "+- method: GET")
+}

@@ -148,6 +148,23 @@ var secretTests = map[string]func(p *project, server *blabber, url string){
 		p.keepsSecrets("minimize --out small.json"+target, reproducers[0])
 		p.keepsSecrets("report --format html")
 	},
+	"call test": func(p *project, _ *blabber, url string) {
+		target := " --auth-config auth.json --url " + url
+		p.holds(p.keepsSecrets("call restart a=b --save shakedown-tests/saved.yaml"+target).stdout, secret.Mask)
+		p.keepsSecrets("call restart a=b --json" + target)
+		p.keepsSecrets("call restart" + target)
+		p.write("shakedown-tests/failing.yaml", "tests: [{name: t, steps: [{call: restart, expect: {equals: b}}]}]")
+		p.holds(p.keepsSecrets("test --junit junit.xml --sarif out.sarif"+target).stdout, "1 passed, 1 failed", secret.Mask)
+	},
+	"snapshot diff hosts": func(p *project, _ *blabber, url string) {
+		target := " --auth-config auth.json --url " + url
+		p.keepsSecrets("snapshot --out now.json" + target)
+		p.holds(p.keepsSecrets("diff now.json"+target).stdout, "No change")
+		p.write("old.json", `{"formatVersion": 1, "tools": [{"name": "restart"}]}`)
+		for _, command := range []string{"snapshot", "diff old.json", "diff old.json --markdown", "hosts", "hosts --json"} {
+			p.holds(p.keepsSecrets(command+target).stdout, "redacted")
+		}
+	},
 	"merge": func(p *project, _ *blabber, url string) {
 		for _, shard := range []string{"1", "2"} {
 			p.keepsSecrets("run --auth-env --rule tools.output-schema-honoured --shard " + shard + "/2 --report-dir " + shard + " --url " + url)
