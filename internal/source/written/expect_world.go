@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/base/textfile"
+	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -153,7 +154,9 @@ func asAsked(call *scenario.UpstreamCall, want scenario.Object) scenario.Object 
 		case "method":
 			fits = strings.EqualFold(call.Method, plain(value))
 		case "url":
-			fits = standin.Fits(scenario.UpstreamAnswer{URL: plain(value)}, call)
+			// Unlike an answer's, this * may also stand for a part of the query.
+			fits = standin.Fits(scenario.UpstreamAnswer{URL: plain(value)}, call) ||
+				guard.MatchAny([]string{plain(value)}, call.URL)
 		}
 		if described[key] = value; !fits {
 			described[key] = actual[key]
