@@ -26,7 +26,7 @@ type result struct {
 	revisited bool
 	// doubtful marks a trace with a call that did not get the full timeout.
 	doubtful bool
-	// late marks a job for which there was no time.
+	// late marks a job for which there was no time, or not enough.
 	late bool
 	// postponed marks a job that is to be played later.
 	postponed bool
@@ -37,7 +37,8 @@ type result struct {
 func (r result) sent() []*scenario.Exchange {
 	return slices.DeleteFunc(slices.Clone(r.trace.Exchanges), func(x *scenario.Exchange) bool {
 		ours := x.Automatic || x.Step.Opening
-		return ours || x.Batch != nil || x.Sent == nil
+		unsent := x.Sent == nil || x.Outcome == scenario.Refused && r.late
+		return ours || x.Batch != nil || unsent
 	})
 }
 

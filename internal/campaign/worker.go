@@ -90,6 +90,7 @@ func (w *worker) play(j job, derived *extend.Case) {
 	if waited := w.player.GaveUpAfter(); waited > 0 {
 		r = w.performAgain(r, waited)
 	}
+	r.late = w.ctx.Err() != nil
 	w.noteHealth(r)
 	if w.unjudged != nil {
 		w.review(*w.unjudged)

@@ -89,7 +89,13 @@ func runOnDefect(t *testing.T, defect *lab.Defect) *report.Report {
 		options.Target = labtest.Target(t, transportName, served)
 		return labtest.Run(t, options)
 	}
-	return labtest.RunInMemory(t, transportName, served, options)
+	found := labtest.RunInMemory(t, transportName, served, options)
+	for _, f := range found.Findings {
+		if f.RuleID == r.ID {
+			labtest.RequireMinimal(t, transportName, served, options, f)
+		}
+	}
+	return found
 }
 
 // focusedOn returns all rules, with only the probe of one, or if it has none, those that --rule would play for it.

@@ -2,6 +2,7 @@ package triage
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/rules/inject"
@@ -12,6 +13,8 @@ import (
 
 // longHistory is the number of steps from which it pays to guess before bisecting.
 const longHistory = 8
+
+const shortScenario = 6
 
 // simplify takes turns at values and steps, as a step that has lost a reference may no longer need its source.
 func (tr *trial) simplify() {
@@ -44,7 +47,15 @@ func (tr *trial) dropSteps() bool {
 	if len(tr.body()) > longHistory {
 		tr.keepWrites()
 	}
-	return len(shrink.Steps(tr.best.Steps, tr.try, tr.exhausted)) < before
+	return len(shrink.Steps(tr.best.Steps, tr.try, tr.doneDropping)) < before
+}
+
+// doneDropping lets a short scenario have each step tried whatever that costs, unless it measures memory.
+func (tr *trial) doneDropping() bool {
+	if len(tr.body()) > shortScenario || tr.trace.Memory != nil {
+		return tr.exhausted()
+	}
+	return !time.Now().Before(tr.deadline)
 }
 
 // keepWrites tries only the calls that may write and the guilty step, as state mostly comes from those.

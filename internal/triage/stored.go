@@ -55,8 +55,8 @@ func (s *Store) Observe(index int, trace *scenario.Trace, sound bool) {
 		if !toolinfo.OnlyReads(tool) && x.Sound() && toolinfo.Worked(x) {
 			wrote = append(wrote, x.Step)
 		}
-		if sound {
-			s.noteSound(callKey(trace.Revision, x.Step.Label, x.Sent), index)
+		if sound && x.Sound() {
+			s.noteSound(callKey(trace, x.Step.Label, x), index)
 		}
 	}
 	if wrote == nil || s.bytes > mostWrittenBytes {
@@ -81,10 +81,11 @@ func (s *Store) noteSound(key uint64, index int) {
 	}
 }
 
-func callKey(revision, label string, call *scenario.Message) uint64 {
+// callKey holds all but the stored state that the answer to a call may depend on.
+func callKey(trace *scenario.Trace, label string, call *scenario.Exchange) uint64 {
 	sum := fnv.New64a()
 	// A hash takes every write.
-	_, _ = sum.Write(jsonvalue.Encode([]any{revision, label, call.Text("params", "name"), toolinfo.Arguments(call)}))
+	_, _ = sum.Write(jsonvalue.Encode([]any{trace.Revision, trace.Client, label, call.Step.Actor, call.Sent.Params()}))
 	return sum.Sum64()
 }
 
@@ -117,13 +118,13 @@ func (tr *trial) explained(v Verdict) Verdict {
 
 // wasOnceSound says whether the scenario is one call that showed nothing wrong earlier in the run.
 func (tr *trial) wasOnceSound() bool {
-	body := tr.body()
-	if len(body) != 1 || body[0].Type != scenario.Send {
+	call := tr.finding.Exchange
+	plainCall := call != nil && call.Sound() && tr.finding.Tool != ""
+	if !plainCall || len(tr.body()) != 1 {
 		return false
 	}
-	call := jsonrpc.Parse(body[0].Message)
-	for _, label := range []string{body[0].Label, toolinfo.MinimalCall} {
-		index, seen := tr.Store.sound[callKey(tr.best.Revision, label, call)]
+	for _, label := range []string{call.Step.Label, toolinfo.MinimalCall} {
+		index, seen := tr.Store.sound[callKey(tr.trace, label, call)]
 		if seen && index < tr.suspect.Index {
 			return true
 		}
@@ -134,7 +135,7 @@ func (tr *trial) wasOnceSound() bool {
 // comesBack says whether the guilty answer holds a text that only this write had sent.
 func (tr *trial) comesBack(w write) (found bool) {
 	x := tr.finding.Exchange
-	if x == nil || !x.Succeeded() || x.Tool == "" {
+	if x == nil || !x.Succeeded() || tr.finding.Tool == "" {
 		return false
 	}
 	answer, own := string(x.Reply.Raw), jsonvalue.Text(tr.suspect.Server.Tool(x.Tool))

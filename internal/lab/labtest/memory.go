@@ -27,7 +27,11 @@ import (
 // It sets the options' target.
 func RunInMemory(t *testing.T, transportName string, served lab.Options, options campaign.Options) *report.Report {
 	t.Helper()
-	return withFakeClock(t, options, func(t *testing.T, options *campaign.Options) {
+	return withFakeClock(t, options, inMemory(transportName, served))
+}
+
+func inMemory(transportName string, served lab.Options) func(*testing.T, *campaign.Options) {
+	return func(t *testing.T, options *campaign.Options) {
 		if transportName == transport.Stdio {
 			options.Target = Target(t, transportName, served)
 			options.Start = func(_ context.Context, spec target.Spec, log io.Writer) (player.Process, error) {
@@ -40,7 +44,7 @@ func RunInMemory(t *testing.T, transportName string, served lab.Options, options
 			t.Fatal(err)
 		}
 		options.Target, options.Dialer = at(transportName, MemoryHost), serve(t, server.Handler())
-	})
+	}
 }
 
 // MemoryHost is the address of a server in memory. Nothing is dialled there.
@@ -56,6 +60,13 @@ func RunOnHandler(t *testing.T, newHandler func() http.Handler, options campaign
 
 func withFakeClock(t *testing.T, options campaign.Options, aim func(*testing.T, *campaign.Options)) (r *report.Report) {
 	t.Helper()
+	underFakeClock(t, options, aim, func(t *testing.T, options campaign.Options) { r = Run(t, options) })
+	return r
+}
+
+func underFakeClock(t *testing.T, options campaign.Options, aim func(*testing.T, *campaign.Options),
+	use func(*testing.T, campaign.Options)) {
+	t.Helper()
 	// Its listener is real, and would keep the fake clock from advancing if it were made under it.
 	space, err := scratch.New()
 	if err != nil {
@@ -66,9 +77,8 @@ func withFakeClock(t *testing.T, options campaign.Options, aim func(*testing.T, 
 	synctest.Test(t, func(t *testing.T) {
 		t.Cleanup(func() { time.Sleep(time.Hour) }) // a defect may still be asleep
 		aim(t, &options)
-		r = Run(t, options)
+		use(t, options)
 	})
-	return r
 }
 
 // serve serves a handler until the test ends, and returns what dials it.

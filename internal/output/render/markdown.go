@@ -54,7 +54,7 @@ func writeMarkdown(w io.Writer, d *document) error {
 	}
 	var unconfirmed, gaps []string
 	for _, u := range d.Unconfirmed {
-		unconfirmed = append(unconfirmed, fmt.Sprintf("%s: %s, recurred %d of %d times", u.RuleID, line(u.Title), u.Reproduced, u.Attempts))
+		unconfirmed = append(unconfirmed, fmt.Sprintf("%s: %s, %s", u.RuleID, line(u.Title), recurrence(u)))
 	}
 	for _, gap := range d.Gaps() {
 		text := line(strings.Join(gap.Subjects, ", ")) + ": " + gap.Reason
@@ -150,4 +150,11 @@ func cellText(cell report.MatrixCell) string {
 		return "not tested"
 	}
 	return fmt.Sprintf("%d/%d", cell.Passed, cell.Passed+cell.Failed)
+}
+
+func recurrence(u report.Unconfirmed) string {
+	if u.Attempts == 0 {
+		return "the run ended before it was tried again"
+	}
+	return fmt.Sprintf("recurred %d of %d times", u.Reproduced, u.Attempts)
 }

@@ -95,7 +95,7 @@ func terminal(w io.Writer, r *report.Report, fold bool, beforeSummary func(*page
 		p.heading("Seen, but not confirmed on a fresh server (no verdict)")
 	}
 	for _, u := range r.Unconfirmed {
-		p.linef("  %s  %s  %s", Inert(u.Title), p.styled(dim, u.RuleID), fmt.Sprintf("recurred %d of %d times", u.Reproduced, u.Attempts))
+		p.linef("  %s  %s  %s", Inert(u.Title), p.styled(dim, u.RuleID), recurrence(u))
 		p.linef("%s%s", indent, p.styled(dim, ReplayCommand(r, u.Finding)))
 	}
 	if len(r.NotTested) > 0 && !r.NoToolCalled() {

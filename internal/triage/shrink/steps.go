@@ -49,16 +49,18 @@ func without(steps []scenario.Step, from, to int) []scenario.Step {
 	kept, gone := slices.Clone(steps[:from]), map[string]bool{}
 	for i := from; i < len(steps); i++ {
 		step := steps[i]
+		// Without its wait a step may still show what it did, but only by luck of timing.
+		waits := step.Type == scenario.AwaitMessage && step.Of != ""
 		switch {
-		case i >= to && !refersTo(step, func(name string) bool { return gone[name] }):
+		case (i >= to || waits) && !refersTo(step, func(name string) bool { return gone[name] }):
 			kept = append(kept, step)
-		case i >= to && i == len(steps)-1:
+		case i >= to && i == len(steps)-1 && !waits:
 			return nil
 		case step.Name != "":
 			gone[step.Name] = true
 		}
 	}
-	if len(kept) == Opening(kept) || !coherent(kept) {
+	if len(kept) == len(steps) || len(kept) == Opening(kept) || !coherent(kept) {
 		return nil
 	}
 	return kept

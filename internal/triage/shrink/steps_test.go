@@ -19,6 +19,8 @@ func steps(text string) (all []scenario.Step) {
 		switch {
 		case refers:
 			step.Refs = []scenario.Reference{{Step: source}}
+		case step.Name == "message":
+			step.Type = scenario.AwaitMessage
 		case name == "reconnect":
 			step.Operation = scenario.Reconnect
 		case strings.HasPrefix(name, "policy"):
@@ -52,6 +54,8 @@ func TestStepsKeepsWhatIsNeeded(t *testing.T) {
 		{"hello a b c", "", "hello c"},
 		{"hello a b c<a d e<c", "e", "hello a c e"},
 		{"hello a w>a b", "b", "hello b"},
+		{"hello a message>a b", "a", "hello a message"},
+		{"hello a b message>b", "a", "hello a"},
 	} {
 		if got := names(Steps(steps(c.from), holding(strings.Fields(c.needs)...), never)); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.from, got, c.want)
