@@ -90,6 +90,7 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 	for _, tr := range shown {
 		tr.shrinkOnSharedServer(len(all) == 1)
 	}
+	shown = slices.DeleteFunc(shown, func(tr *trial) bool { return tr.misses > 0 })
 	if len(all) > 1 {
 		t.confirmTogether(shown)
 	}
@@ -109,11 +110,17 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 
 // shrinkOnSharedServer leaves the trial with the sightings that still count for its best scenario.
 func (tr *trial) shrinkOnSharedServer(alone bool) {
-	first, wasFresh := tr.proof, tr.plays == 1
+	first, wasFresh, failedBefore := tr.proof, tr.plays == 1, len(tr.failed)
 	tr.deadline = time.Now().Add(tr.Patience)
 	tr.dropSteps()
 	tr.simplify()
 	tr.shared = false
+	// An attempt that failed proves nothing if the server no longer shows the defect at all.
+	if len(tr.failed) > failedBefore && tr.play(tr.best, running) == nil {
+		tr.misses++
+		tr.Player.Stop()
+		return
+	}
 	unchanged := hash(first.best.Steps) == hash(tr.best.Steps)
 	onlySimpler := len(first.best.Steps) == len(tr.best.Steps)
 	switch {

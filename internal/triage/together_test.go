@@ -119,3 +119,14 @@ func TestTheWritesThatAServerRemembersAreKept(t *testing.T) {
 		})
 	}
 }
+
+func TestADefectThatAServerShowsOnlyOnceIsStillShrunk(t *testing.T) {
+	once := tool("a", func(c *scripted.Call, _ int) string { return when(count(c, "calls") == 2, "low: second") })
+	expect(t, words(settle(t, serving(once), nil, func(s *rule.Session) {
+		call("a", 0)(s)
+		call("idle", 1)(s)
+		call("idle", 2)(s)
+		call("idle", 3)(s)
+		call("a", 0)(s)
+	}).Finding.Scenario.Steps), "a{} a{}")
+}
