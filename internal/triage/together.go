@@ -121,6 +121,11 @@ func (tr *trial) shrinkOnSharedServer(alone bool) {
 		tr.Player.Stop()
 		return
 	}
+	// Beyond a control and the guilty step, a step may only be undoing what an earlier attempt did.
+	if len(tr.body()) > 2 && !tr.suspect.callsAPI() {
+		clear(tr.failed)
+		tr.dropSteps()
+	}
 	unchanged := hash(first.best.Steps) == hash(tr.best.Steps)
 	onlySimpler := len(first.best.Steps) == len(tr.best.Steps)
 	switch {
