@@ -113,7 +113,7 @@ func TestConformanceOverSSE(t *testing.T) {
 	// No --transport is given, so this is also the fall-back from Streamable HTTP.
 	conform(t, "--spec", "2024-11-05", "--deny-tool", "gzip-file-as-resource", "--deny-tool", "trigger-long-running-operation", "--env", "PORT="+peers.Port,
 		"--url", "http://127.0.0.1:"+peers.Port+"/sse", "--", reference(t, "everything"), "sse").
-		expect(t, "sse", "jsonrpc.invalid-params lifecycle.negotiated-version logging.set-level-invalid pagination.invalid-cursor resources.not-found-32002 sse.bind-localhost sse.origin-validated")
+		expect(t, "sse", "host.output-schema-dialect jsonrpc.invalid-params lifecycle.negotiated-version logging.set-level-invalid pagination.invalid-cursor resources.not-found-32002 sse.bind-localhost sse.origin-validated")
 }
 
 func TestConformanceOverWebSocket(t *testing.T) {

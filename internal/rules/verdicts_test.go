@@ -90,6 +90,9 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a result that the SDK rejects": {
 			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"error":{"code":-32602,"message":"Invalid tools/call result: bad content"}}`},
 			[]string{"high tools.call-result-shape"}},
+		"a result that lost its id, after a notification": {
+			[]string{`> {"method":"notifications/other"}`, `> {"id":"é","method":"ping"}`, `< {"id":null,"result":{}}`, "silence"},
+			[]string{"medium jsonrpc.request-answered"}},
 		"an id of false taken for zero": {[]string{`> {"id":false,"method":"ping"}`, `< {"id":0,"result":{}}`}, nil},
 		"a dropped request":             {[]string{`> {"id":1,"method":"ping"}`, "silence"}, []string{"medium jsonrpc.request-answered"}},
 		"a dropped request for a client's method, with a null token": {

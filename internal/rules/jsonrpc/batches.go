@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"net/http"
+
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
@@ -40,6 +42,10 @@ func pingBatches(trace *scenario.Trace) (batches []pingBatch) {
 			}
 			quick := member.Method == "ping" || member.Method == protocol.Absent+"method"
 			usable = usable && member.Sound() && (member.IsNotification() || quick && !check.ReusesID(trace, member))
+			// Refusing an unknown method with a bare status is one defect, alone or in a batch.
+			if !protocol.Exists(member.Method) && x.Status() == http.StatusBadRequest {
+				usable = false
+			}
 			if member.IsRequest() {
 				b.pings++
 			}

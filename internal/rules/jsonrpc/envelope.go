@@ -248,6 +248,13 @@ var errorObjectShape = &rule.Rule{
 	},
 }
 
+// mayAnswerLaterRequest says whether what was taken for a notification's response came while a request was
+// waiting that never got its own. The server may have lost that request's id.
+func mayAnswerLaterRequest(notification *scenario.Exchange) bool {
+	waiting := notification.Reply.During
+	return notification.Reply.Stream == nil && waiting != nil && waiting.IsRequest() && waiting.Reply == nil
+}
+
 var NotificationNoReply = &rule.Rule{
 	ID: "jsonrpc.notification-no-reply", Level: rule.Must, Severity: rule.Medium, Cite: "basic#notifications",
 	Title:  "A notification is answered",
@@ -264,7 +271,7 @@ var NotificationNoReply = &rule.Rule{
 			}
 			p.Saw()
 			switch {
-			case x.Reply == nil:
+			case x.Reply == nil || mayAnswerLaterRequest(x):
 			case x.Status() < 400:
 				check.LowerIfProvoked(p.Reportf(x, "answered", "There was a response to a notification: %s.", check.Describe(x)).Everywhere())
 			case x.Reply.ID != nil:
