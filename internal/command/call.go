@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,10 +76,10 @@ func (a *app) call(cmd *cobra.Command, args []string, flags *callFlags) error {
 		failed, err = a.playRequest(stage, request, flags)
 		return err
 	})
-	if r != nil {
-		// What is wrong with other tools is for run to tell.
+	if r != nil && err == nil {
+		// What is wrong with other tools, or with their list, is for run to tell.
 		r.Findings = slices.DeleteFunc(atLeast(r.Findings, lowestShown(r.FailOn)), func(f *rule.Finding) bool {
-			return f.Tool != "" && f.Tool != request.name
+			return f.Tool != request.name && (f.Tool != "" || strings.HasPrefix(f.RuleID, "host."))
 		})
 		_, _ = fmt.Fprint(a.stderr, a.secrets.RedactCut(render.BriefFindings(a.stderr, r.Findings)))
 		failed = failed || r.Failed()

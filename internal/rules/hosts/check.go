@@ -154,7 +154,7 @@ func report(p *rule.Pass, x *scenario.Exchange, problem *Problem, selection Sele
 		if problem.measure == replyTime {
 			evidence = "in its simplest call"
 		}
-		add(evidence).InTool(tool)
+		add(strings.TrimSpace(tool + " " + evidence)).InTool(tool)
 	}
 }
 

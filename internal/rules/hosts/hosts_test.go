@@ -36,7 +36,7 @@ func judged(selection Selection, tools string, x *scenario.Exchange) (found []st
 		p.Rule.Check(p)
 	}
 	for _, f := range p.Findings {
-		found = append(found, fmt.Sprint(f.RuleID, " ", f.Severity, " ", f.Evidence))
+		found = append(found, fmt.Sprint(f.RuleID, " ", f.Severity, " ", strings.TrimPrefix(f.Evidence, f.Tool+" ")))
 	}
 	return found
 }
