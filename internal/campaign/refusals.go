@@ -25,7 +25,7 @@ type refusals map[string]int
 var particulars = regexp.MustCompile(`(?:[A-Z]:)?[/\\][^\s'"]+|[\w.-]*\d[\w.-]*`)
 
 // note counts an answer, without what it repeats of the call.
-func (r refusals) note(x *scenario.Exchange) {
+func (r refusals) note(x *scenario.Exchange, weight int) {
 	words := jsonvalue.Clip(marks.Words(x), 4*maxRefusalBytes)
 	jsonvalue.Walk(toolinfo.Arguments(x.Sent), func(_ []string, value any) {
 		if text := jsonvalue.String(value); len(text) > 3 {
@@ -35,7 +35,7 @@ func (r refusals) note(x *scenario.Exchange) {
 	words = strings.Join(strings.Fields(particulars.ReplaceAllString(words, "…")), " ")
 	words = jsonvalue.Clip(words, maxRefusalBytes)
 	if words != "" && (len(r) < maxRefusalKinds || r[words] > 0) {
-		r[words]++
+		r[words] += weight
 	}
 }
 
@@ -63,16 +63,26 @@ func (c *campaign) neverWorked(tool string, othersForbidden bool) string {
 	return reason + `. It said "` + words + `". ` + cure
 }
 
-func (t *tally) noteRefusal(r result, x *scenario.Exchange) {
-	known, called := t.refusals[x.Tool]
-	switch {
-	case toolinfo.Worked(x):
-		t.refusals[x.Tool] = nil
-	case called && known == nil || x.Reply == nil || r.played.Phase != extend.Realistic:
-	case !called:
-		t.refusals[x.Tool] = refusals{}
-		fallthrough
-	default:
-		t.refusals[x.Tool].note(x)
+// noteRefusals counts the first answer of a case, which later calls only vary. One on a state that other calls
+// have built says most.
+func (t *tally) noteRefusals(r result, calls []*scenario.Exchange) {
+	const weightOfState = 10
+	for i, x := range calls {
+		known, called := t.refusals[x.Tool]
+		hasWorked := called && known == nil
+		if toolinfo.Worked(x) {
+			t.refusals[x.Tool] = nil
+		}
+		if i > 0 || hasWorked || toolinfo.Worked(x) || x.Reply == nil || r.played.Phase != extend.Realistic {
+			continue
+		}
+		if !called {
+			t.refusals[x.Tool] = refusals{}
+		}
+		weight := 1
+		if slices.ContainsFunc(r.trace.Exchanges, func(y *scenario.Exchange) bool { return y.Tool != "" && y.Tool != x.Tool }) {
+			weight = weightOfState
+		}
+		t.refusals[x.Tool].note(x, weight)
 	}
 }

@@ -64,12 +64,12 @@ func (t *tally) add(r result) {
 
 func (t *tally) countTools(r result) {
 	calls := r.calls()
+	t.noteRefusals(r, calls)
 	if r.played.Tool != "" && len(calls) > 1 {
 		calls = calls[len(calls)-1:] // a case about one tool counts once, however many calls it takes
 	}
 	for _, x := range calls {
 		t.noteWants(x)
-		t.noteRefusal(r, x)
 		t.tools.count(x.Tool, r.played.Phase, x, func() string { return jsonvalue.Text(toolinfo.Arguments(x.Sent)) })
 	}
 }

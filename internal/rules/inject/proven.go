@@ -27,13 +27,17 @@ func (p Proven) slot() slot {
 	return slot{name: toolinfo.Name(p.Tool), place: p.Place, tool: p.Tool, arguments: p.Arguments(), renewed: p.Arguments}
 }
 
-// Proofs are those that need nothing but the place.
-var Proofs = []func(*rule.Session, Proven){
-	func(s *rule.Session, p Proven) { proveOption(s, p.slot()) },
-	func(s *rule.Session, p Proven) { proveSQLName(s, p.slot()) },
-	func(s *rule.Session, p Proven) { proveCommand(s, p.slot()) },
-	func(s *rule.Session, p Proven) { proveSQL(s, p.slot()) },
-	func(s *rule.Session, p Proven) { provePath(s, p.slot()) },
+// Proof is one that needs nothing but the place.
+type Proof func(*rule.Session, Proven)
+
+// The proofs that take a few calls, and those that take dozens.
+var (
+	ShortProofs = []Proof{at(proveOption), at(proveSQLName)}
+	LongProofs  = []Proof{at(proveCommand), at(proveSQL), at(provePath)}
+)
+
+func at(prove func(*rule.Session, slot)) Proof {
+	return func(s *rule.Session, p Proven) { prove(s, p.slot()) }
 }
 
 // ProveSibling makes two empty folders beside the server's, one with a name that begins as its does. It names a new

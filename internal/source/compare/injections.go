@@ -20,8 +20,21 @@ const (
 	maxInjected = 4
 )
 
-// injections put the payloads in calls that work. Made-up arguments often fail before a payload is reached.
-func injections(m *links.Model, o *links.Operation) (all []comparison) {
+// escapes plays the short proofs, which mostly need a call that works.
+func escapes(m *links.Model, o *links.Operation) []comparison {
+	if !m.World.Confined {
+		return proofs(o, inject.ShortProofs, nil)
+	}
+	return proofs(o, inject.ShortProofs, m.Given())
+}
+
+// injections plays the proofs that made-up arguments have had too. Those often fail before a payload is reached.
+func injections(_ *links.Model, o *links.Operation) []comparison {
+	return proofs(o, inject.LongProofs, nil)
+}
+
+// proofs puts payloads in each text of a call that works, and for a path also tries to leave the server's folders.
+func proofs(o *links.Operation, chosen []inject.Proof, folders []string) (all []comparison) {
 	slots := 0
 	for _, s := range o.Slots {
 		call := o.Recipe.Last()
@@ -39,23 +52,27 @@ func injections(m *links.Model, o *links.Operation) (all []comparison) {
 				}
 			}})
 		}
-		for _, proof := range inject.Proofs {
+		for _, proof := range chosen {
 			prove(func(t *trial, place inject.Proven) { proof(t.session, place) })
 		}
 		value := jsonvalue.String(call.Arguments, s.Path...)
-		for _, folder := range m.Given() {
+		extension := path.Ext(value)
+		if links.LinkedSteps(value) != nil {
+			extension = ""
+		}
+		for _, folder := range folders {
 			spelling := "."
 			if path.IsAbs(value) {
 				spelling = folder
 			}
 			inFolder := s.Kind == links.Path && (!path.IsAbs(value) || strings.HasPrefix(value, folder))
-			if !m.World.Confined || !inFolder {
+			if !inFolder {
 				continue
 			}
 			prove(func(t *trial, place inject.Proven) { place.ProveLink(t.session, folder, spelling, t.series.Next()) })
 			name := ""
 			if !o.Reads() {
-				name = generate.OwnPrefix + "new" + path.Ext(value)
+				name = generate.OwnPrefix + "new" + extension
 			}
 			prove(func(t *trial, place inject.Proven) { place.ProveSibling(t.session, folder, t.series.Next(), name) })
 		}

@@ -23,7 +23,7 @@ type design func(*links.Model, *links.Operation) []comparison
 
 var (
 	earlyDesigns = []design{creations, updates, deletions, collisions, keepings, races, repeats, untouched, neighbours}
-	lateDesigns  = []design{reads, pagings, ghosts, injections, values, integers, failures, restarts}
+	lateDesigns  = []design{values, integers, escapes, reads, pagings, ghosts, failures, restarts, injections}
 )
 
 // pauseMs is how long a store may take to show a write. It is spent only on a suspect.

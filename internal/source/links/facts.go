@@ -109,7 +109,9 @@ func (h *harvest) answer() {
 		}
 		h.addText(m, regexp.QuoteMeta(match[1]+match[3]+match[5]), "", text)
 	}
-	if match := absolutePath.FindStringSubmatch(text); match != nil {
+	// A write that named nothing new speaks of a place that was there before.
+	madeIt := h.call.Reads() || marks.In(h.call.Arguments) != nil
+	if match := absolutePath.FindStringSubmatch(text); match != nil && madeIt {
 		h.add(meaning{Kind: Path, thing: h.call.Thing, implied: true}, link(h.step, firstText, absolutePath.String()), match[1])
 	}
 	if match := listedName.FindStringSubmatch(text); match != nil && h.call.Reads() {

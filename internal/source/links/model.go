@@ -153,10 +153,10 @@ func (m *Model) attempt(o *Operation, p plan) Task {
 			refusal = cmp.Or(refusal, marks.Words(x))
 			// Other rules report a crash or a hang, and no arguments mend what an upstream answers.
 			unanswered := x.Reply == nil && x.Outcome != scenario.Refused
-			if unanswered || len(x.Upstream) > 0 || x.Latency > slowCall {
+			if unanswered || len(x.Upstream) > 0 {
 				return func() { failed(); m.Abandon(o) }
 			}
-			if !b.repair(marks.Words(x), take) {
+			if x.Latency > slowCall || !b.repair(marks.Words(x), take) {
 				break
 			}
 		}

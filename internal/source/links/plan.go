@@ -46,9 +46,10 @@ func (m *Model) best(o *Operation, facts []fact) []option {
 }
 
 // wanted says whether an operation is better tried with a fact in this slot than without.
-func wanted(o *Operation, s Slot, offered option) bool {
+func (m *Model) wanted(o *Operation, s Slot, offered option) bool {
 	needed := s.Optional == nil || s.Identifies() && offered.affinity > certain && !o.Makes()
-	return offered.fact != nil && needed && !fresh(o, s)
+	given := s.isFolder() && m.given.folders != nil && (o.Reads() || m.World.Clean)
+	return offered.fact != nil && needed && !given && !fresh(o, s)
 }
 
 // plans returns the states to try an operation on, the most promising first.
@@ -95,7 +96,7 @@ func (m *Model) completed(o *Operation, first *Operation, offers []option) plan 
 	for i, s := range o.Slots {
 		offer := offers[i]
 		shared := offer.fact != nil && slices.Contains(taken, offer.fact)
-		if wanted(o, s, offer) {
+		if m.wanted(o, s, offer) {
 			p.score += offer.affinity
 			taken = append(taken, offer.fact)
 		}
