@@ -52,6 +52,9 @@ type Source struct {
 	Kept func() []json.RawMessage
 	// Pairs, if set, returns at the end of a run how many pairs of two arguments' edges were sent, and how many there are.
 	Pairs func() (covered, total int)
+	// Ready, if set, returns before each round the most draws that are of use in it, or 0 for any number.
+	// Shards do not ask, since they must agree on the order of cases.
+	Ready func() int
 	// MaxDraws, if positive, is how often Draw may be called.
 	MaxDraws int
 	// Untested says, by tool name, why the source cannot make valid calls.

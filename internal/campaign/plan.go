@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -112,13 +113,20 @@ func (p *plan) draws() bool {
 }
 
 // drawnJobs interleaves the sources evenly, in proportion to their weights.
-func (p *plan) drawnJobs(count, room int) []job {
+func (p *plan) drawnJobs(count, room int, sharded bool) []job {
 	jobs := make([]job, count)
+	until := map[*source]int{}
+	for _, s := range p.sources {
+		until[s] = s.drawn + count
+		if s.Ready != nil && !sharded {
+			until[s] = s.drawn + cmp.Or(s.Ready(), count)
+		}
+	}
 	for i := range jobs {
 		var next *source
 		total := 0
 		for _, s := range p.sources {
-			if p.drawsFrom(s) {
+			if p.drawsFrom(s) && s.drawn < until[s] {
 				s.credit, total = s.credit+s.weight, total+s.weight
 				if next == nil || s.credit > next.credit {
 					next = s

@@ -115,7 +115,7 @@ func (c *campaign) draw(p *plan, quota int, span time.Duration) {
 		if c.Shard == nil { // shards must agree on the count without seeing each other's cases
 			room = quota / count
 		}
-		c.playRound(p.drawnJobs(count, room))
+		c.playRound(p.drawnJobs(count, room, c.Shard != nil))
 		spent, skipped := c.budget.spent-spentBefore, c.tally.skipped-skippedBefore
 		quota -= spent
 		skippedInARow += skipped

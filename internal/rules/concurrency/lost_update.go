@@ -15,7 +15,7 @@ var Rules = []*rule.Rule{lostUpdate}
 
 var lostUpdate = &rule.Rule{
 	ID: "concurrency.lost-update", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/362.html",
-	Traits: rule.OwnClient | rule.Comparison | rule.AnyUpstream,
+	Traits: rule.OwnClient | rule.Comparison | rule.Race | rule.AnyUpstream,
 	Title:  "Of calls in flight together, one succeeds and is lost",
 	Checks: "Writes that all stay when they are made one after another also all stay when they are sent at once. A later write " +
 		"must show, so that a store that lags or is full is not blamed.",

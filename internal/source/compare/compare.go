@@ -45,7 +45,8 @@ func generator(corrections map[string]links.Correction, wanted func(marks.Kind) 
 			if len(a.model.Operations) == 0 {
 				return extend.Source{}
 			}
-			return extend.Source{Draw: a.draw, Learn: a.learn, MaxDraws: draws * (len(a.model.Operations) + 2)}
+			return extend.Source{Draw: a.draw, Learn: a.learn, Ready: func() int { return len(a.waiting()) },
+				MaxDraws: draws * (len(a.model.Operations) + 2)}
 		},
 	}
 }

@@ -84,7 +84,7 @@ func TestEachFlawIsCaught(t *testing.T) {
 		t.Run(flaw, func(t *testing.T) {
 			t.Parallel()
 			ruleID, tool := storelab.Flaws[flaw][0], storelab.Flaws[flaw][1]
-			findings := run(t, storelab.Server(flaw), compare.Only(kindsOf[ruleID]...), 120, ruleID).Findings
+			findings := run(t, storelab.Server(flaw), compare.Only(kindsOf[ruleID]...), 85, ruleID).Findings
 			caught := func(f *rule.Finding) bool { return f.Severity != rule.Info && strings.Contains(f.Message, tool) }
 			if !slices.ContainsFunc(findings, caught) {
 				t.Errorf("%s did not blame %s; it has %d findings", ruleID, tool, len(findings))
