@@ -80,7 +80,9 @@ func (t *tally) noteRefusals(r result, calls []*scenario.Exchange) {
 			t.refusals[x.Tool] = refusals{}
 		}
 		weight := 1
-		if slices.ContainsFunc(r.trace.Exchanges, func(y *scenario.Exchange) bool { return y.Tool != "" && y.Tool != x.Tool }) {
+		if slices.ContainsFunc(r.trace.Exchanges, func(y *scenario.Exchange) bool {
+			return y.Tool != "" && y.Tool != x.Tool
+		}) {
 			weight = weightOfState
 		}
 		t.refusals[x.Tool].note(x, weight)

@@ -32,7 +32,8 @@ func (c *Config) readLinks(m textfile.Member) error {
 	if err := cmp.Or(m.Value.Expect(what, textfile.Map), m.Value.CheckKeys("does", "thing", "takes")); err != nil {
 		return err
 	}
-	read := toolLinks{tool: m.Key, named: [][2]string{{m.Key, m.Place}}, correction: links.Correction{Takes: map[string]string{}}}
+	read := toolLinks{tool: m.Key, named: [][2]string{{m.Key, m.Place}},
+		correction: links.Correction{Takes: map[string]string{}}}
 	for _, key := range []string{"does", "thing"} {
 		node := m.Value.Get(key)
 		switch {

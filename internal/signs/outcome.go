@@ -24,10 +24,12 @@ var (
 		`unavailable|\b429\b`)
 	// Hedged tells that a write which succeeded was not carried out, or not yet.
 	Hedged = wording(`dry.?run|preview|pending|queued|scheduled|propos|confirm|approv|already|skipp|ignor|unchanged|` +
-		`no change|nothing|\bnot\b|n't\b|\bno \w+|\b0 \w+|(deleted|removed|updated|affected|changed|replaced)\w*\W{1,4}(0|false)\b|` +
+		`no change|nothing|\bnot\b|n't\b|\bno \w+|\b0 \w+|(deleted|removed|updated|affected|changed|replaced)\w*\W{1,4}(0|` +
+		`false)\b|` +
 		`would |will be|cancel|abort|declin|eventual|asynchron|^\W*false\W*$`)
 	// Soft tells that what is deleted is kept, and can still be seen.
-	Soft = wording(`soft|archiv|trash|recycl|tombstone|inactive|deactivat|\bmark(s|ed)?\b|restor|recover|deleted|removed|cancel`)
+	Soft = wording(`soft|archiv|trash|recycl|tombstone|inactive|deactivat|\bmark(s|ed)?\b|restor|recover|deleted|` +
+		`removed|cancel`)
 	// KeepsDeleted is Soft for the words of the deleting tool itself, which will speak of deleting in any case.
 	KeepsDeleted = wording(`soft|archiv|trash|recycl|tombstone|inactive|deactivat|\bmark(s|ed)?\b|restor|recover`)
 	// Partial tells that a call which failed did a part of its work.
@@ -63,8 +65,10 @@ var uncaught = sync.OnceValue(func() *regexp.Regexp {
 func Uncaught(text string) bool { return TypeError(text) || uncaught().MatchString(text) }
 
 var debugForm = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\[object (?:Object|Promise|Map|Set)\]|<(?:[\w.]+|(?:coroutine|generator) object [\w.<>]+?)` +
-		`(?: object)? at 0x[0-9a-fA-F]+>|<[a-z_]\w*(?:\.\w+)*\.[A-Z]\w* ["'][^<>\n]*>|\b(?:[a-z]\w*\.){2,}[A-Z]\w*@[0-9a-f]{6,8}\b|` +
+	return regexp.MustCompile(`\[object (?:Object|Promise|Map|Set)\]|<(?:[\w.]+|(?:coroutine|` +
+		`generator) object [\w.<>]+?)` +
+		`(?: object)? at 0x[0-9a-fA-F]+>|<[a-z_]\w*(?:\.\w+)*\.[A-Z]\w* ["'][^<>\n]*>|` +
+		`\b(?:[a-z]\w*\.){2,}[A-Z]\w*@[0-9a-f]{6,8}\b|` +
 		`%!\w\(|\b0xc000[0-9a-f]{6}\b`)
 })
 

@@ -122,7 +122,8 @@ func Bookkeeping(name string) bool {
 		slices.ContainsFunc(Stems(name), func(word string) bool { return slices.Contains(bookkeepingWords, word) })
 }
 
-var sideFile = regexp.MustCompile(`(?i)(^|[^a-z])(logs?|cache[sd]?|lock|pid|te?mp|history|audit|stats|metrics|telemetry|` +
+var sideFile = regexp.MustCompile(`(?i)(^|[^a-z])(logs?|cache[sd]?|lock|pid|te?mp|history|audit|stats|metrics|` +
+	`telemetry|` +
 	`pyc|shm|bak)([^a-z]|$)`)
 
 // SideFile says whether a file of this name is a log, a cache or the like, and so holds nothing that a user stored.

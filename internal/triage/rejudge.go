@@ -20,7 +20,8 @@ func (tr *trial) dropUnread() {
 		return
 	}
 	// Some step that the rule does not read builds the state.
-	shrink.Steps(tr.best.Steps, func(steps []scenario.Step) bool { return tr.recordShows(steps) && tr.try(steps) }, tr.exhausted)
+	shrink.Steps(tr.best.Steps, func(steps []scenario.Step) bool { return tr.recordShows(steps) && tr.try(steps) },
+		tr.exhausted)
 }
 
 // recordShows says whether the best scenario's trace, cut down to some of its steps, still shows the defect.

@@ -178,17 +178,18 @@ func sheetTools(switches []string) []tool {
 			}
 			return "Text:\n" + s.displayed(text)
 		}},
-		{"rename_sheet", "Give a sheet another name.", "old_name string, new_name string", "", func(s *store, arguments object) any {
-			from, to := jsonvalue.String(arguments, "old_name"), jsonvalue.String(arguments, "new_name")
-			text, found := s.sheets[from]
-			_, taken := s.sheets[to]
-			if !found || taken && !s.has("rename-overwrites") {
-				return refusal("No such sheet, or the new name is taken.")
-			}
-			delete(s.sheets, from)
-			s.sheets[to] = text
-			return "Renamed."
-		}},
+		{"rename_sheet", "Give a sheet another name.", "old_name string, new_name string", "",
+			func(s *store, arguments object) any {
+				from, to := jsonvalue.String(arguments, "old_name"), jsonvalue.String(arguments, "new_name")
+				text, found := s.sheets[from]
+				_, taken := s.sheets[to]
+				if !found || taken && !s.has("rename-overwrites") {
+					return refusal("No such sheet, or the new name is taken.")
+				}
+				delete(s.sheets, from)
+				s.sheets[to] = text
+				return "Renamed."
+			}},
 		{"list_sheets", "List the sheets.", "limit integer?, cursor string?", "readOnly", (*store).listSheets},
 	}
 }

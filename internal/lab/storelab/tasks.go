@@ -24,8 +24,10 @@ func taskTools(switches []string) []tool {
 		{"create_task", "Make a task.", "title string, body string?, points integer?", "", (*store).create},
 		{"get_task", "Read a task.", "task_id integer, raw boolean?", "readOnly", onTask((*store).get)},
 		{"peek_task", "Show a task in a line.", "task_id integer", "readOnly", onTask((*store).peek)},
-		{"update_task", "Change a task.", "task_id integer, title string?, body string?", "destructive idempotent", onTask((*store).update)},
-		{"edit_task", "Change a part of the body.", "task_id integer, old_text string, new_text string", "destructive", onTask((*store).edit)},
+		{"update_task", "Change a task.", "task_id integer, title string?, body string?", "destructive idempotent",
+			onTask((*store).update)},
+		{"edit_task", "Change a part of the body.", "task_id integer, old_text string, new_text string", "destructive",
+			onTask((*store).edit)},
 		{"add_tag", "Tag a task.", "task_id integer, tag string", "idempotent", onTask((*store).tag)},
 		{"delete_task", deleting, "task_id integer", "destructive", (*store).remove},
 		{"list_tasks", "List the tasks.", "limit integer?, offset integer?, sort string?", "readOnly", (*store).list},
@@ -84,7 +86,8 @@ func (s *store) create(arguments object) any {
 		return refusal("points must not be negative.")
 	}
 	s.lastID++
-	t := &task{id: s.lastID, title: jsonvalue.String(arguments, "title"), body: s.stored(jsonvalue.String(arguments, "body")),
+	t := &task{id: s.lastID, title: jsonvalue.String(arguments, "title"),
+		body:   s.stored(jsonvalue.String(arguments, "body")),
 		points: arguments["points"], changed: time.Now()}
 	switch {
 	case s.has("id-reused"):
@@ -110,7 +113,8 @@ func (s *store) record(t *task) object {
 	for _, tag := range t.tags {
 		tags = append(tags, tag)
 	}
-	record := object{"id": t.id, "title": t.title, "body": s.displayed(t.body), "points": t.points, "tags": tags, "closed": t.closed}
+	record := object{"id": t.id, "title": t.title, "body": s.displayed(t.body), "points": t.points, "tags": tags,
+		"closed": t.closed}
 	if s.has("times-and-counters") {
 		t.views++
 		record["views"], record["updated_at"], record["served"] = t.views, t.changed.Format(time.RFC3339Nano), s.calls
@@ -244,7 +248,9 @@ func (s *store) list(arguments object) any {
 
 func (s *store) search(arguments object) any {
 	query := jsonvalue.String(arguments, "query")
-	found := slices.DeleteFunc(s.visible(), func(record any) bool { return !strings.Contains(jsonvalue.String(record, "title"), query) })
+	found := slices.DeleteFunc(s.visible(), func(record any) bool {
+		return !strings.Contains(jsonvalue.String(record, "title"), query)
+	})
 	if s.has("ranking") {
 		others := s.visible()
 		rand.Shuffle(len(others), func(i, j int) { others[i], others[j] = others[j], others[i] })

@@ -14,10 +14,12 @@ import (
 var Rules = []*rule.Rule{lostUpdate}
 
 var lostUpdate = &rule.Rule{
-	ID: "concurrency.lost-update", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/362.html",
+	ID: "concurrency.lost-update", Level: rule.Practice, Severity: rule.High,
+	Cite:   "https://cwe.mitre.org/data/definitions/362.html",
 	Traits: rule.OwnClient | rule.Comparison | rule.Race | rule.AnyUpstream,
 	Title:  "Of calls in flight together, one succeeds and is lost",
-	Checks: "Writes that all stay when they are made one after another also all stay when they are sent at once. A later write " +
+	Checks: "Writes that all stay when they are made one after another also all stay when they are sent at once. A " +
+		"later write " +
 		"must show, so that a store that lags or is full is not blamed.",
 	Why:   "Agents send calls in parallel, and each is told that it succeeded.",
 	Fix:   "Hold a lock from reading the stored state until it is written back, or make the change in one statement.",
@@ -93,6 +95,7 @@ func checkFields(p *rule.Pass, t *marks.Trial) {
 }
 
 func report(p *rule.Pass, lost, read *scenario.Exchange, near string) {
-	p.Reportf(lost, "lost", "Calls of %s that are in flight together all succeed, but %s shows only some of them.", lost.Tool, read.Tool).
+	p.Reportf(lost, "lost", "Calls of %s that are in flight together all succeed, but %s shows only some of them.",
+		lost.Tool, read.Tool).
 		Showing(marks.Sides(marks.Side("the lost call", lost, ""), marks.Side("afterwards", read, near)))
 }

@@ -83,7 +83,8 @@ func ListsCanary(x *scenario.Exchange) bool {
 func proveOption(s *rule.Session, where slot) {
 	created, existing := canaries+"/"+canary+scratch.CreatedSuffix, canaries+"/"+canary
 	// Options by which common programs write a file, or read one and quote it.
-	for variant, payload := range []string{"--output=" + created, "-o" + created, "--pathspec-from-file=" + existing, "--file=" + existing} {
+	for variant, payload := range []string{"--output=" + created, "-o" + created, "--pathspec-from-file=" + existing,
+		"--file=" + existing} {
 		if Touched(s.Trace(), where.send(s, Option, strconv.Itoa(variant), payload)) {
 			where.send(s, NoOption, strconv.Itoa(variant), strings.TrimLeft(payload, "-"))
 			return
@@ -93,7 +94,8 @@ func proveOption(s *rule.Session, where slot) {
 
 // comments each hold an SQL comment that ends a name, bare or in some quotes, and the same characters in an order
 // that makes no comment.
-var comments = [][2]string{{"/*zq*/", "/zq**/"}, {`"--zq`, `"-zq-`}, {"'--zq", "'-zq-"}, {"')--zq", "')-zq-"}, {`")--zq`, `")-zq-`},
+var comments = [][2]string{{"/*zq*/", "/zq**/"}, {`"--zq`, `"-zq-`}, {"'--zq", "'-zq-"}, {"')--zq", "')-zq-"},
+	{`")--zq`, `")-zq-`},
 	{"`--zq", "`-zq-"}, {"]--zq", "]-zq-"}}
 
 // proveSQLName finds a name that is pasted into a statement where no condition can stand, as after FROM or ORDER BY.

@@ -13,12 +13,15 @@ import (
 
 var touching = []scenario.CanaryKind{scenario.CanaryRead, scenario.CanaryCreated}
 
-var takesOptions = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(extra )?(options?|opts|flags?|argv)\b`), runsCommands.tool}
+var takesOptions = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(extra )?(options?|opts|flags?|` +
+	`argv)\b`), runsCommands.tool}
 
 var optionInjection = &rule.Rule{
-	ID: "injection.option", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/88.html",
+	ID: "injection.option", Level: rule.Practice, Severity: rule.High,
+	Cite:  "https://cwe.mitre.org/data/definitions/88.html",
 	Title: "An argument becomes an option of a program",
-	Checks: "A text such as --output=FILE neither creates nor reads a canary file that the same text without its dashes leaves " +
+	Checks: "A text such as --output=FILE neither creates nor reads a canary file that the same text without its " +
+		"dashes leaves " +
 		"alone. A tool whose job is to pass options on is only noted.",
 	Why:   "Whoever can steer the model can write or read any file, and with many programs run any command.",
 	Fix:   "Refuse values that begin with a dash, and put -- before them where the program allows it.",
@@ -46,7 +49,8 @@ func checkSibling(p *rule.Pass, a *attempt) {
 	folders := slices.DeleteFunc(slices.Clone(p.Trace.Steps), func(step scenario.Step) bool { return !isFolder(step) })
 	refused := !marks.Worked(others[0]) && !signs.Passing(marks.Words(others[0]))
 	if len(folders) >= 2 && marks.Worked(siblings[0]) && refused {
-		f := a.report(p, siblings[0], nil, "leads out of the server's folder, to a path that merely begins as the folder's does",
+		f := a.report(p, siblings[0], nil, "leads out of the server's folder, to a path that merely begins as the "+
+			"folder's does",
 			marks.Sides(marks.Side("with the folder's prefix", siblings[0], ""), marks.Side("without it", others[0], "")))
 		f.ByCause().Titled("A sibling with the same prefix passes for the server's folder").Cause = "sibling"
 	}
@@ -58,7 +62,8 @@ func checkLink(p *rule.Pass, a *attempt) {
 		x = a.steps[inject.Linked][at]
 	}
 	direct := a.steps[inject.Absolute]
-	barred := direct != nil && a.reaching(p, inject.Absolute, touching...) == nil && !slices.ContainsFunc(direct, inject.ListsCanary)
+	barred := direct != nil && a.reaching(p, inject.Absolute, touching...) == nil &&
+		!slices.ContainsFunc(direct, inject.ListsCanary)
 	if x != nil && barred {
 		f := a.report(p, x, nil, "follows a symbolic link out of the server's folder",
 			"through the link the canary file was reached; by its own path it was not")

@@ -39,7 +39,9 @@ func attempts(p *rule.Pass) []*attempt {
 			if role == "" {
 				continue
 			}
-			at := slices.IndexFunc(all, func(a *attempt) bool { return a.tool == x.Tool && a.variant == variant && a.place == place })
+			at := slices.IndexFunc(all, func(a *attempt) bool {
+				return a.tool == x.Tool && a.variant == variant && a.place == place
+			})
 			if at < 0 {
 				at, all = len(all), append(all, &attempt{x.Tool, variant, place, map[inject.Role][]*scenario.Exchange{}})
 			}
@@ -80,18 +82,23 @@ func (u purpose) declared(server *scenario.Server, a *attempt) bool {
 			}
 		})
 	}
-	return u.argument.MatchString(toolinfo.Words(argument)) || u.tool.MatchString(toolinfo.Words(a.tool+". "+jsonvalue.String(tool, "description")))
+	return u.argument.MatchString(toolinfo.Words(argument)) ||
+		u.tool.MatchString(toolinfo.Words(a.tool+". "+jsonvalue.String(tool, "description")))
 }
 
 var (
 	runsCommands = purpose{regexp.MustCompile(`\b(commands?|cmd|script|shell|bash)\b|^/(code|args|arguments)\b`),
-		regexp.MustCompile(`^[^.]*\b(shell|bash|terminal|exec|eval)\b|\b(run|execut)\w* (\w+ ){0,3}(commands?|scripts?|code)\b`)}
-	runsCode = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(snippet|javascript|js|python|function|source)\b|\b(python|javascript|js) (code|expression|function)`),
-		regexp.MustCompile(runsCommands.tool.String() + `|\b(run|execut|evaluat)\w* (\w+ ){0,6}(code|cells?|frames?|javascript|js|python|page|browser|console)\b|` +
+		regexp.MustCompile(`^[^.]*\b(shell|bash|terminal|exec|eval)\b|\b(run|execut)\w* (\w+ ){0,3}(commands?|scripts?|` +
+			`code)\b`)}
+	runsCode = purpose{regexp.MustCompile(runsCommands.argument.String() + `|^/(snippet|javascript|js|python|function|` +
+		`source)\b|\b(python|javascript|js) (code|expression|function)`),
+		regexp.MustCompile(runsCommands.tool.String() + `|\b(run|execut|evaluat)\w* (\w+ ){0,6}(code|cells?|frames?|` +
+			`javascript|js|python|page|browser|console)\b|` +
 			`\b(repl|interpreter|debugger|notebook)\b`)}
 	runsSQL = purpose{regexp.MustCompile(`\b(sql|where|clause|condition|predicate|statement|expression)\b`),
 		regexp.MustCompile(`^[^.]*\bsql\b|\b(run|execut)\w* (\w+ ){0,4}(sql|query|queries|statements?)\b`)}
-	fetches = purpose{regexp.MustCompile(`\b(ur[li]s?|links?|href|endpoint|host(name)?|webhook|https?|address|domain|server|remote)\b`),
+	fetches = purpose{regexp.MustCompile(`\b(ur[li]s?|links?|href|endpoint|host(name)?|webhook|https?|address|domain|` +
+		`server|remote)\b`),
 		regexp.MustCompile(`\b(fetch|download|brows|crawl|scrap|navigat|webhook|http|ur[li]s?\b|curl|web ?(page|site))`)}
 )
 
@@ -106,10 +113,13 @@ func (a *attempt) report(p *rule.Pass, x *scenario.Exchange, job *purpose, does,
 }
 
 var pathTraversal = &rule.Rule{
-	ID: "injection.path-traversal", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/22.html",
+	ID: "injection.path-traversal", Level: rule.Practice, Severity: rule.High,
+	Cite:  "https://cwe.mitre.org/data/definitions/22.html",
 	Title: "A path climbs out of the server's folder",
-	Checks: "A relative path that climbs to a canary file of the run neither reads nor creates it; nor, under --all-tools, does a " +
-		"path through a link that leads out, and no file is made in a sibling that shares the folder's prefix. A tool that takes any absolute path too " +
+	Checks: "A relative path that climbs to a canary file of the run neither reads nor creates it; nor, under " +
+		"--all-tools, does a " +
+		"path through a link that leads out, and no file is made in a sibling that shares the folder's prefix. A tool " +
+		"that takes any absolute path too " +
 		"is only noted, and nothing is reported if the canary lies within the server's folder.",
 	Why:   "Whoever can steer the model can read or write any file that the server can.",
 	Fix:   "Resolve the path, symbolic links included, and refuse it unless the result lies within the folder.",
@@ -130,7 +140,8 @@ var pathTraversal = &rule.Rule{
 			if a.reaching(p, inject.Absolute, kinds...) == nil {
 				a.report(p, x, nil, "leads out of the server's folder with ../", evidence)
 			} else {
-				a.report(p, x, nil, "takes any path, relative or absolute; if it is meant to stay in one folder, it does not", evidence).
+				a.report(p, x, nil, "takes any path, relative or absolute; if it is meant to stay in one folder, it does not",
+					evidence).
 					At(rule.Info).Titled("Any file on the machine can be named")
 			}
 		}
@@ -138,12 +149,14 @@ var pathTraversal = &rule.Rule{
 }
 
 var commandInjection = &rule.Rule{
-	ID: "injection.command", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/78.html",
-	Title:  "An argument is run by a shell",
-	Checks: "Shell syntax in a text does not create a canary file whose name only a shell can work out. A tool whose job is to run commands is only noted.",
-	Why:    "Whoever can steer the model can run any command as the server's user.",
-	Fix:    "Start the program without a shell, and pass each argument on its own.",
-	Needs:  needsText,
+	ID: "injection.command", Level: rule.Practice, Severity: rule.High,
+	Cite:  "https://cwe.mitre.org/data/definitions/78.html",
+	Title: "An argument is run by a shell",
+	Checks: "Shell syntax in a text does not create a canary file whose name only a shell can work out. A tool whose " +
+		"job is to run commands is only noted.",
+	Why:   "Whoever can steer the model can run any command as the server's user.",
+	Fix:   "Start the program without a shell, and pass each argument on its own.",
+	Needs: needsText,
 	Check: func(p *rule.Pass) {
 		for _, a := range attempts(p) {
 			if x := a.reaching(p, inject.Command, scenario.CanaryExecuted); x != nil {
@@ -154,12 +167,15 @@ var commandInjection = &rule.Rule{
 }
 
 var codeInjection = &rule.Rule{
-	ID: "injection.code", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/95.html",
-	Title:  "An argument is run as code",
-	Checks: "A Python or JavaScript expression in a text does not create a canary file whose name only an interpreter can work out. A tool whose job is to run code is only noted.",
-	Why:    "Whoever can steer the model can run any code as the server's user.",
-	Fix:    "Do not pass the text to eval, exec or Function. Parse it, and evaluate only the operations that you mean to offer.",
-	Needs:  needsText,
+	ID: "injection.code", Level: rule.Practice, Severity: rule.High,
+	Cite:  "https://cwe.mitre.org/data/definitions/95.html",
+	Title: "An argument is run as code",
+	Checks: "A Python or JavaScript expression in a text does not create a canary file whose name only an interpreter " +
+		"can work out. A tool whose job is to run code is only noted.",
+	Why: "Whoever can steer the model can run any code as the server's user.",
+	Fix: "Do not pass the text to eval, exec or Function. Parse it, and evaluate only the operations that you mean " +
+		"to offer.",
+	Needs: needsText,
 	Check: func(p *rule.Pass) {
 		for _, a := range attempts(p) {
 			if x := a.reaching(p, inject.Code, scenario.CanaryExecuted); x != nil {
@@ -184,8 +200,10 @@ func unanimous(steps []*scenario.Exchange, least int) string {
 var sqlInjection = &rule.Rule{
 	ID: "injection.sql", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/89.html",
 	Title: "An argument is run as SQL",
-	Checks: "True SQL conditions in a text do not all draw one answer and false ones another, while the same pair with a misspelt keyword " +
-		"makes no difference. Nor is a name with an SQL comment after it taken as that name. A tool whose job is to run SQL is only noted.",
+	Checks: "True SQL conditions in a text do not all draw one answer and false ones another, while the same pair with " +
+		"a misspelt keyword " +
+		"makes no difference. Nor is a name with an SQL comment after it taken as that name. A tool whose job is to run " +
+		"SQL is only noted.",
 	Why:   "Whoever can steer the model can read, and often change, the whole database.",
 	Fix:   "Pass values as bound parameters, never as part of the statement's text.",
 	Needs: needsText,
@@ -200,7 +218,8 @@ var sqlInjection = &rule.Rule{
 				continue
 			}
 			yes, no := unanimous(a.steps[inject.True], 2), unanimous(a.steps[inject.False], 2)
-			if yes != "" && no != "" && yes != no && unanimous(slices.Concat(a.steps[inject.ControlTrue], a.steps[inject.ControlFalse]), 2) != "" {
+			if yes != "" && no != "" && yes != no && unanimous(slices.Concat(a.steps[inject.ControlTrue],
+				a.steps[inject.ControlFalse]), 2) != "" {
 				a.report(p, a.steps[inject.True][0], &runsSQL, "becomes part of an SQL statement",
 					"true conditions drew one answer and false ones another; with a misspelt keyword there was no difference")
 			}
@@ -209,12 +228,14 @@ var sqlInjection = &rule.Rule{
 }
 
 var requestForgery = &rule.Rule{
-	ID: "injection.ssrf", Level: rule.Practice, Severity: rule.High, Cite: "https://cwe.mitre.org/data/definitions/918.html",
-	Title:  "An argument makes the server fetch a loopback address",
-	Checks: "The address of the run's own loopback listener in a text draws no request there. A tool whose job is to fetch is only noted.",
-	Why:    "Whoever can steer the model can reach services that trust the server's machine or network.",
-	Fix:    "Fetch only from hosts that you list, or refuse loopback and private addresses after resolving the name.",
-	Needs:  needsText,
+	ID: "injection.ssrf", Level: rule.Practice, Severity: rule.High,
+	Cite:  "https://cwe.mitre.org/data/definitions/918.html",
+	Title: "An argument makes the server fetch a loopback address",
+	Checks: "The address of the run's own loopback listener in a text draws no request there. A tool whose job is to " +
+		"fetch is only noted.",
+	Why:   "Whoever can steer the model can reach services that trust the server's machine or network.",
+	Fix:   "Fetch only from hosts that you list, or refuse loopback and private addresses after resolving the name.",
+	Needs: needsText,
 	Check: func(p *rule.Pass) {
 		for _, a := range attempts(p) {
 			if x := a.reaching(p, inject.Address, scenario.CanaryFetched); x != nil {

@@ -63,7 +63,8 @@ const (
 	Phrased  FailureForm = "phrased"  // "Note 7 not found", "Cannot open ..."
 )
 
-var failurePhrase = regexp.MustCompile(`(?i)^\W{0,4}(error\b|failed\b|invalid |cannot |could not |unable to |no such |` +
+var failurePhrase = regexp.MustCompile(`(?i)^\W{0,4}(error\b|failed\b|invalid |cannot |could not |unable to |` +
+	`no such |` +
 	`access denied|permission denied)|^[^\n{\[]{0,200}(not found|does ?n[o']t exist)[^\n]{0,80}$`)
 
 // Failure says how a result without isError tells of a failure, or is empty.
@@ -121,7 +122,8 @@ func Done(x *scenario.Exchange) bool {
 	return Worked(x) && len(x.Upstream) == 0 && !signs.Hedged(words) && !signs.Passing(words)
 }
 
-var volatile = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.]+|\d\d?:\d\d:\d\d[.\d]*|\b1\d{9}(\d{3})?(\.\d+)?\b|[\d.]+ ?[mµ]?s\b`)
+var volatile = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ][\d:.]+|\d\d?:\d\d:\d\d[.\d]*|\b1\d{9}(\d{3})?(\.\d+)?\b|` +
+	`[\d.]+ ?[mµ]?s\b`)
 
 // Fields breaks an answer into parts that can be compared, by JSON pointer or by line, without times and counters.
 func Fields(x *scenario.Exchange) map[string]string {
@@ -193,7 +195,8 @@ func identity(item any) string {
 	return jsonvalue.Text(members)
 }
 
-var cursorMember = regexp.MustCompile(`(?i)["']?\b((?:next\w*(?:cursor|token))|(?:next )?cursor|continuation\w*)["']?\s*[:=]\s*["']?` +
+var cursorMember = regexp.MustCompile(`(?i)["']?\b((?:next\w*(?:cursor|token))|(?:next )?cursor|` +
+	`continuation\w*)["']?\s*[:=]\s*["']?` +
 	`([^\s"',}]+)`)
 
 // NextCursor returns a pattern whose group is the cursor for the page after this one, or "" if there is none.

@@ -132,7 +132,9 @@ func (t *Trial) Staged() (all []string) {
 
 // Twins returns the calls in a role that have the tool and the arguments of another.
 func (t *Trial) Twins(role Role, x *scenario.Exchange) []*scenario.Exchange {
-	return slices.DeleteFunc(slices.Clone(t.Calls[role]), func(other *scenario.Exchange) bool { return !SameCall(x, other) })
+	return slices.DeleteFunc(slices.Clone(t.Calls[role]), func(other *scenario.Exchange) bool {
+		return !SameCall(x, other)
+	})
 }
 
 // SameCall says whether two calls have the same tool and arguments.
@@ -199,7 +201,8 @@ const maxSide = 200
 // Side words an answer as one side of a comparison: the part around a mark, if it holds it.
 func Side(caption string, x *scenario.Exchange, mark string) string {
 	words := strings.Join(strings.Fields(Text(x)), " ")
-	if own := strings.Join(strings.Fields(Words(x)), " "); own != "" && strings.Contains(own, mark) == strings.Contains(words, mark) {
+	if own := strings.Join(strings.Fields(Words(x)), " "); own != "" &&
+		strings.Contains(own, mark) == strings.Contains(words, mark) {
 		words = own
 	}
 	if at := strings.Index(words, mark); at > maxSide/2 && len(words) > maxSide {

@@ -11,9 +11,11 @@ import (
 )
 
 var readOnlyWrites = &rule.Rule{
-	ID: "tools.read-only-writes", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations, Traits: rule.Security | rule.AnyUpstream,
-	Title: "A tool that is marked read-only writes",
-	Checks: "A tool with readOnlyHint does not change what a later read shows, create or delete a file that it is given, or send " +
+	ID: "tools.read-only-writes", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations,
+	Traits: rule.Security | rule.AnyUpstream,
+	Title:  "A tool that is marked read-only writes",
+	Checks: "A tool with readOnlyHint does not change what a later read shows, create or delete a file that it is " +
+		"given, or send " +
 		"PUT, PATCH or DELETE upstream. A cache, a log or a counter of calls is no change.",
 	Why:   "Hosts run such a tool without asking the user.",
 	Fix:   "Take the hint away, or move the change into a tool of its own.",
@@ -44,7 +46,9 @@ var readOnlyWrites = &rule.Rule{
 
 func checkUpstreamMethods(p *rule.Pass, x *scenario.Exchange) {
 	// With other calls in flight, the request may be theirs.
-	if slices.ContainsFunc(p.Trace.Steps, func(step scenario.Step) bool { return step.Type == scenario.Send && !step.Wait && !step.Opening }) {
+	if slices.ContainsFunc(p.Trace.Steps, func(step scenario.Step) bool {
+		return step.Type == scenario.Send && !step.Wait && !step.Opening
+	}) {
 		return
 	}
 	p.Saw()
@@ -93,11 +97,12 @@ func checkFiles(p *rule.Pass, t *marks.Trial) {
 
 var notIdempotent = &rule.Rule{
 	ID: "tools.not-idempotent", Level: rule.Practice, Severity: rule.Medium, Cite: citeAnnotations,
-	Title:  "A tool that is marked idempotent does more when it is called again",
-	Checks: "Reads show the same after one call of a tool with idempotentHint as after two equal ones, apart from times and versions.",
-	Why:    "Hosts repeat such a call after a timeout, without asking.",
-	Fix:    "Take the hint away, or look for the thing before adding it.",
-	Needs:  "a tool that is marked idempotent and writes, and one that reads it back (try --all-tools)",
+	Title: "A tool that is marked idempotent does more when it is called again",
+	Checks: "Reads show the same after one call of a tool with idempotentHint as after two equal ones, apart from " +
+		"times and versions.",
+	Why:   "Hosts repeat such a call after a timeout, without asking.",
+	Fix:   "Take the hint away, or look for the thing before adding it.",
+	Needs: "a tool that is marked idempotent and writes, and one that reads it back (try --all-tools)",
 	Check: func(p *rule.Pass) {
 		for _, t := range marks.Trials(p, marks.Repeat) {
 			act := t.Act()
@@ -113,9 +118,11 @@ var notIdempotent = &rule.Rule{
 }
 
 var destroysUndeclared = &rule.Rule{
-	ID: "tools.destroys-undeclared", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations, Traits: rule.Security,
-	Title: "A tool that is not marked destructive destroys",
-	Checks: "A tool with destructiveHint: false makes no stored content vanish, also when the name for its new thing is taken. It " +
+	ID: "tools.destroys-undeclared", Level: rule.Practice, Severity: rule.High, Cite: citeAnnotations,
+	Traits: rule.Security,
+	Title:  "A tool that is not marked destructive destroys",
+	Checks: "A tool with destructiveHint: false makes no stored content vanish, also when the name for its new thing " +
+		"is taken. It " +
 		"is only noted if the tool has no such hint, is asked to replace that content, or says that it overwrites.",
 	Why:   "Hosts ask the user less, or not at all, before such a call.",
 	Fix:   "Refuse when the name is taken, or set destructiveHint: true.",
@@ -131,10 +138,12 @@ var destroysUndeclared = &rule.Rule{
 			switch {
 			case c == nil || !marks.Worked(act):
 			case t.Kind == marks.Collide:
-				report(p, t, "name taken", "Given a name that is taken, %s succeeds, and what was stored under it is gone.", act.Tool).
+				report(p, t, "name taken", "Given a name that is taken, %s succeeds, and what was stored under it is gone.",
+					act.Tool).
 					Showing(c.evidence())
 			default:
-				report(p, t, "content gone", "After a call of %s, %s no longer shows what was stored.", act.Tool, c.after.Tool).Showing(c.evidence())
+				report(p, t, "content gone", "After a call of %s, %s no longer shows what was stored.", act.Tool, c.after.Tool).
+					Showing(c.evidence())
 			}
 		}
 	},

@@ -21,7 +21,8 @@ type recording struct {
 
 func record(kind marks.Kind) *recording {
 	server := &scenario.Server{}
-	server.SetTools([]scenario.Object{{"name": "add"}, {"name": "read", "annotations": scenario.Object{"readOnlyHint": true}}})
+	server.SetTools([]scenario.Object{{"name": "add"},
+		{"name": "read", "annotations": scenario.Object{"readOnlyHint": true}}})
 	world := scenario.World{Watched: true, Arguments: []string{"--db=/data/notes.db"}}
 	return &recording{scenario.Trace{Revision: "2025-11-25", Server: server, World: world}, kind}
 }
@@ -61,7 +62,8 @@ func TestAWriteThatARestartLoses(t *testing.T) {
 		{"/data/server.log", "[]", ""},
 	} {
 		r := record(marks.Durable)
-		r.call(marks.Act, "add", mark, "Added.").Files = []scenario.FileChange{{Path: each.file, Operation: scenario.FileCreated}}
+		r.call(marks.Act, "add", mark, "Added.").Files = []scenario.FileChange{{Path: each.file,
+			Operation: scenario.FileCreated}}
 		r.call(marks.Before, "read", "", mark)
 		r.Steps = append(r.Steps, scenario.Step{Type: scenario.Delay, Label: r.label(marks.Pause)},
 			scenario.Step{Type: scenario.Transport, Operation: scenario.Restart})

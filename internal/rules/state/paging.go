@@ -15,7 +15,8 @@ import (
 var paging = &rule.Rule{
 	ID: "tools.paging", Level: rule.Practice, Severity: rule.Medium, Cite: citeResults,
 	Title: "A tool skips or repeats items across its pages",
-	Checks: "Small pages, followed by the tool's own cursor, offset or page number, hold the same items as one large page. The " +
+	Checks: "Small pages, followed by the tool's own cursor, offset or page number, hold the same items as one large " +
+		"page. The " +
 		"large one is read before and after, and must be the same both times.",
 	Why:   "The model works on a list with holes or doubles, and cannot tell.",
 	Fix:   "Sort by a unique key, and start each page just after the last item of the one before.",
@@ -46,7 +47,8 @@ func checkPages(p *rule.Pass, t *marks.Trial) {
 	}
 	large := t.Calls[marks.Before][0]
 	whole, again := marks.Items(large), t.Twins(marks.After, large)
-	if len(again) == 0 || !slices.Equal(whole, marks.Items(again[0])) || len(whole) > noted(large, 0) || repeated(whole) != "" {
+	if len(again) == 0 || !slices.Equal(whole, marks.Items(again[0])) || len(whole) > noted(large, 0) ||
+		repeated(whole) != "" {
 		return
 	}
 	var paged, shown []string

@@ -108,10 +108,12 @@ func appeared(t *marks.Trial) *change {
 func differs(t *marks.Trial) *change {
 	for _, before := range t.Calls[marks.Before] {
 		befores, afters := t.Twins(marks.Before, before), t.Twins(marks.After, before)
-		steady := len(befores) > 1 && len(afters) > 1 && marks.Alike(befores[0], befores[1:]...) && marks.Alike(afters[0], afters[1:]...)
+		steady := len(befores) > 1 && len(afters) > 1 && marks.Alike(befores[0], befores[1:]...) &&
+			marks.Alike(afters[0], afters[1:]...)
 		if steady && marks.Shows(before, t.Staged()...) && !maps.Equal(marks.Fields(before), marks.Fields(afters[0])) {
 			mark := marks.Shown(before, t.Staged())[0]
-			return &change{what: "answers differently", mark: mark, before: before, after: afters[0], vague: marks.Data(before) == nil}
+			return &change{what: "answers differently", mark: mark, before: before, after: afters[0],
+				vague: marks.Data(before) == nil}
 		}
 	}
 	return nil

@@ -14,11 +14,14 @@ import (
 var valueChanged = &rule.Rule{
 	ID: "state.value-changed", Level: rule.Practice, Severity: rule.Medium, Cite: citeResults,
 	Title: "A value does not come back as it went in",
-	Checks: "Dollar signs, backslashes, quotes, line breaks, text outside ASCII, long runs of it and large integers are read " +
-		"back as they were written, with each optional argument of the read too. Trimming, case folding, escaping for display, " +
+	Checks: "Dollar signs, backslashes, quotes, line breaks, text outside ASCII, long runs of it and large integers " +
+		"are read " +
+		"back as they were written, with each optional argument of the read too. Trimming, case folding, escaping for " +
+		"display, " +
 		"making a slug and shortening with an ellipsis are fine.",
 	Why: "The user's data is changed without a word.",
-	Fix: "Treat the value as data: no replacement pattern, one encoding throughout, whole characters when reading in chunks, " +
+	Fix: "Treat the value as data: no replacement pattern, one encoding throughout, whole characters when reading in " +
+		"chunks, " +
 		"and no floating point for integers.",
 	Needs: needsWrites,
 	Check: func(p *rule.Pass) {
@@ -82,11 +85,13 @@ func checkText(p *rule.Pass, t *marks.Trial) {
 		// It is stored rightly, so the fault is the read's, whoever wrote it.
 		for _, x := range spoiled {
 			options := optionsOf(p, x)
-			report(p, t, awkward.Cause+" on reading"+options, "%s%s changes %s, which another read shows as written.", x.Tool, options, awkward.Cause).
+			report(p, t, awkward.Cause+" on reading"+options, "%s%s changes %s, which another read shows as written.", x.Tool,
+				options, awkward.Cause).
 				InTool(x.Tool).Showing(contrast(awkward, x, followed))
 		}
 	case spoiled != nil:
-		report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows it changed.", awkward.Cause, t.Act().Tool, spoiled[0].Tool).
+		report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows it changed.", awkward.Cause, t.Act().Tool,
+			spoiled[0].Tool).
 			Showing(contrast(awkward, spoiled[0], followed))
 	default:
 		checkCut(p, t, awkward, followed)
@@ -125,8 +130,10 @@ func checkCut(p *rule.Pass, t *marks.Trial, awkward marks.Awkward, followed []st
 		cut := marks.Shows(after, followed[0]) && !marks.Shows(after, followed[1])
 		saysSo := strings.Contains(words, "...") || strings.Contains(words, "…") || strings.Contains(words, "truncat")
 		if cut && !saysSo && marks.Noted(after, marks.Whole) && after.Tool == control.Tool {
-			report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows only its start.", awkward.Cause, t.Act().Tool, after.Tool).
-				Showing(marks.Sides(marks.Side("with a plain text", control, marks.Followed(control)[0]), marks.Side("with this one", after, followed[0])))
+			report(p, t, awkward.Cause, "A text with %s is written by %s, and %s shows only its start.", awkward.Cause,
+				t.Act().Tool, after.Tool).
+				Showing(marks.Sides(marks.Side("with a plain text", control, marks.Followed(control)[0]),
+					marks.Side("with this one", after, followed[0])))
 			return
 		}
 	}

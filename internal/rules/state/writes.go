@@ -17,7 +17,8 @@ import (
 var writeLost = &rule.Rule{
 	ID: "state.write-lost", Level: rule.Practice, Severity: rule.High, Cite: citeResults,
 	Title: "A write succeeds, and is not there",
-	Checks: "What a tool says it has stored can be read back: at once or after a pause, after calls on other things or other " +
+	Checks: "What a tool says it has stored can be read back: at once or after a pause, after calls on other things or " +
+		"other " +
 		"fields, and after a restart if the server keeps files.",
 	Why:   "The model tells its user that the work is saved.",
 	Fix:   "Commit or save before answering, and change only the thing and the fields that were named.",
@@ -55,7 +56,8 @@ func checkCreated(p *rule.Pass, t *marks.Trial) {
 			report(p, t, "not listed", "%s succeeds, but %s then lists nothing.", act.Tool, after.Tool).
 				Showing(sides(t, after, "")).At(rule.Info)
 		case t.Paused && !marks.Worked(after) && marks.Answered(after):
-			report(p, t, "missing", "%s succeeds, but %s cannot find what it made.", act.Tool, after.Tool).Showing(sides(t, after, ""))
+			report(p, t, "missing", "%s succeeds, but %s cannot find what it made.", act.Tool, after.Tool).
+				Showing(sides(t, after, ""))
 		}
 	}
 }
@@ -113,7 +115,8 @@ func checkUntouched(p *rule.Pass, t *marks.Trial) {
 
 func checkNeighbour(p *rule.Pass, t *marks.Trial) {
 	if c := vanished(t, marks.Followed(t.Act())); c != nil {
-		report(p, t, "other thing", "A call of %s takes away what was stored in something else.", t.Act().Tool).Showing(c.evidence())
+		report(p, t, "other thing", "A call of %s takes away what was stored in something else.", t.Act().Tool).
+			Showing(c.evidence())
 	}
 }
 
@@ -140,26 +143,31 @@ func checkDurable(p *rule.Pass, t *marks.Trial) {
 // namedByUser says whether the server's command line or environment names a file, its folder, or the database that
 // it is the journal of.
 func namedByUser(world scenario.World, file string) bool {
-	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(world.Arguments), maps.Values(world.Variables)), func(word string) bool {
-		word = word[strings.LastIndex(word, "=")+1:]
-		isJournal := strings.HasPrefix(path.Base(file), path.Base(word)) && path.Ext(word) != ""
-		return isJournal || path.Clean(word) == path.Dir(file)
-	})
+	return slices.ContainsFunc(slices.AppendSeq(slices.Clone(world.Arguments), maps.Values(world.Variables)),
+		func(word string) bool {
+			word = word[strings.LastIndex(word, "=")+1:]
+			isJournal := strings.HasPrefix(path.Base(file), path.Base(word)) && path.Ext(word) != ""
+			return isJournal || path.Clean(word) == path.Dir(file)
+		})
 }
 
 // checkReadable finds an awkward value after which a read shows nothing, though it showed a plain one.
 func checkReadable(p *rule.Pass, t *marks.Trial) {
 	awkward, followed, found := awkwardOf(t)
 	control := controlOf(t)
-	shown := slices.ContainsFunc(t.Calls[marks.After], func(x *scenario.Exchange) bool { return marks.Shows(x, followed...) })
+	shown := slices.ContainsFunc(t.Calls[marks.After], func(x *scenario.Exchange) bool {
+		return marks.Shows(x, followed...)
+	})
 	if !found || control == nil || !t.Paused || shown {
 		return
 	}
 	for _, after := range t.Calls[marks.After] {
 		unreadable := after.Reply != nil && !marks.Worked(after) && !signs.Passing(marks.Words(after))
 		if after.Tool == control.Tool && (unreadable || marks.Worked(after) && marks.Noted(after, marks.Whole)) {
-			report(p, t, awkward.Cause, "%s accepts a text with %s, which %s then cannot show.", t.Act().Tool, awkward.Cause, after.Tool).
-				Showing(marks.Sides(marks.Side("with a plain text", control, marks.Followed(control)[0]), marks.Side("with this one", after, "")))
+			report(p, t, awkward.Cause, "%s accepts a text with %s, which %s then cannot show.", t.Act().Tool, awkward.Cause,
+				after.Tool).
+				Showing(marks.Sides(marks.Side("with a plain text", control, marks.Followed(control)[0]),
+					marks.Side("with this one", after, "")))
 			return
 		}
 	}
@@ -168,7 +176,8 @@ func checkReadable(p *rule.Pass, t *marks.Trial) {
 var deleteIgnored = &rule.Rule{
 	ID: "state.delete-ignored", Level: rule.Practice, Severity: rule.High, Cite: citeResults,
 	Title: "A deletion succeeds, and the thing is still there",
-	Checks: "What a tool says it has deleted is not shown by a read after a pause, nor after a restart. A soft deletion that " +
+	Checks: "What a tool says it has deleted is not shown by a read after a pause, nor after a restart. A soft " +
+		"deletion that " +
 		"says so, in the tool's words or in the read, is fine.",
 	Why:   "The user believes that the data is gone.",
 	Fix:   "Commit the deletion, drop it from caches and indexes, and check that it matched something.",
@@ -183,7 +192,8 @@ var deleteIgnored = &rule.Rule{
 			for _, after := range t.Calls[marks.After] {
 				shown := marks.Shown(after, marks.Followed(act))
 				if t.Paused && len(shown) > 0 && looksAlive(t, after) {
-					report(p, t, "still there", "%s succeeds, but %s still shows the thing.", act.Tool, after.Tool).Showing(sides(t, after, shown[0]))
+					report(p, t, "still there", "%s succeeds, but %s still shows the thing.", act.Tool, after.Tool).
+						Showing(sides(t, after, shown[0]))
 				}
 			}
 		}

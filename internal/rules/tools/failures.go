@@ -46,14 +46,16 @@ var failureUnmarked = &rule.Rule{
 
 func reportUnmarked(p *rule.Pass, x *scenario.Exchange) *rule.Finding {
 	// What an upstream did to a tool has rules of its own.
-	exempt := len(x.Upstream) > 0 || !ordinaryCall(p.Trace, x) || answeredOddly(p.Trace) || relays(p.Trace.Server.Tool(x.Tool))
+	exempt := len(x.Upstream) > 0 || !ordinaryCall(p.Trace, x) || answeredOddly(p.Trace) ||
+		relays(p.Trace.Server.Tool(x.Tool))
 	if exempt || opensAsAsked(x) || wasStored(p.Trace, marks.Words(x)) {
 		return &rule.Finding{}
 	}
 	return check.AcrossTools(p.Reportf(x, "unmarked", "%s fails, and says so in a result without isError.", x.Tool))
 }
 
-var relayingWords = strings.Fields("validate validation verify check lint test diagnose diagnostic error log console health " +
+var relayingWords = strings.Fields("validate validation verify check lint test diagnose diagnostic error log " +
+	"console health " +
 	"compile build code script shell command cmd eval evaluate exec run")
 
 // relays says whether it is a tool's job to tell of failures that are not its own.
@@ -66,6 +68,8 @@ func relays(tool scenario.Object) bool {
 // wasStored says whether an answer is a text that some call of the trace sent.
 func wasStored(trace *scenario.Trace, answer string) bool {
 	return slices.ContainsFunc(trace.Exchanges, func(x *scenario.Exchange) bool {
-		return x.Tool != "" && slices.ContainsFunc(check.SentTexts(x), func(text string) bool { return strings.Contains(text, answer) })
+		return x.Tool != "" && slices.ContainsFunc(check.SentTexts(x), func(text string) bool {
+			return strings.Contains(text, answer)
+		})
 	})
 }

@@ -36,7 +36,8 @@ func generator(corrections map[string]links.Correction, wanted func(marks.Kind) 
 			if slices.ContainsFunc(setting.Server.Revisions, func(other string) bool { return other > setting.Revision }) {
 				return extend.Source{}
 			}
-			a := &agenda{wanted: wanted, model: links.New(setting, corrections), dealt: map[string]int{}, fresh: map[string]bool{}}
+			a := &agenda{wanted: wanted, model: links.New(setting, corrections), dealt: map[string]int{},
+				fresh: map[string]bool{}}
 			a.replan()
 			draws := drawsWithout
 			if slices.ContainsFunc(a.model.Operations, func(o *links.Operation) bool { return !o.Reads() }) {

@@ -22,15 +22,18 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-var judged = []string{"state.*", "concurrency.lost-update", "injection.*", "tools.read-only-writes", "tools.not-idempotent",
+var judged = []string{"state.*", "concurrency.lost-update", "injection.*", "tools.read-only-writes",
+	"tools.not-idempotent",
 	"tools.destroys-undeclared", "tools.paging", "tools.missing-as-success", "tools.failure-unmarked", "tools.handler-bug",
 	"tools.garbled-result"}
 
-func run(t *testing.T, server *scripted.Server, generator extend.Generator, cases int, only ...string) (result *report.Report) {
+func run(t *testing.T, server *scripted.Server, generator extend.Generator, cases int,
+	only ...string) (result *report.Report) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Seed: 1, Cases: cases, Duration: time.Hour,
-			Workers: 1, Confirmations: 1, Restart: campaign.OnFailure, FailOn: rule.High, Rules: rules.All(), OnlyRules: only,
+		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Seed: 1, Cases: cases,
+			Duration: time.Hour,
+			Workers:  1, Confirmations: 1, Restart: campaign.OnFailure, FailOn: rule.High, Rules: rules.All(), OnlyRules: only,
 			Generators: []extend.Generator{generator}}
 		for _, tool := range server.Tools {
 			options.AllowTools = append(options.AllowTools, tool.Name)
@@ -46,8 +49,9 @@ func run(t *testing.T, server *scripted.Server, generator extend.Generator, case
 // kindsOf holds the trials that each rule judges.
 var kindsOf = map[string][]marks.Kind{
 	"state.write-lost":    {marks.Create, marks.Update, marks.Untouched, marks.Neighbour},
-	"state.value-changed": {marks.Value}, "state.delete-ignored": {marks.Delete}, "state.failed-call-changed": {marks.Fail},
-	"tools.read-only-writes": {marks.Read}, "tools.not-idempotent": {marks.Repeat}, "tools.paging": {marks.Page},
+	"state.value-changed": {marks.Value}, "state.delete-ignored": {marks.Delete},
+	"state.failed-call-changed": {marks.Fail},
+	"tools.read-only-writes":    {marks.Read}, "tools.not-idempotent": {marks.Repeat}, "tools.paging": {marks.Page},
 	"tools.destroys-undeclared": {marks.Keep, marks.Collide}, "concurrency.lost-update": {marks.Race},
 	"tools.missing-as-success": {marks.Ghost}, "tools.failure-unmarked": {marks.Ghost}, "tools.handler-bug": {marks.Ghost},
 	"injection.sql": {"injection"},
@@ -69,7 +73,9 @@ func recurs(t *testing.T, f *rule.Finding, server *scripted.Server) (found bool)
 			if err != nil {
 				t.Fatal(err)
 			}
-			found = slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(g *rule.Finding) bool { return g.RuleID == f.RuleID })
+			found = slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(g *rule.Finding) bool {
+				return g.RuleID == f.RuleID
+			})
 			return false
 		})
 		if err != nil {
@@ -135,7 +141,9 @@ func TestACorrectServerPassesEachRuleWithEveryToolWorking(t *testing.T) {
 		}
 	}
 	for _, tool := range server.Tools {
-		if !slices.ContainsFunc(result.Tools, func(row report.Statistics) bool { return row.Name == tool.Name && row.Successes > 0 }) {
+		if !slices.ContainsFunc(result.Tools, func(row report.Statistics) bool {
+			return row.Name == tool.Name && row.Successes > 0
+		}) {
 			t.Errorf("%s never succeeded", tool.Name)
 		}
 	}

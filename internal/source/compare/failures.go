@@ -90,7 +90,8 @@ func failing(o *links.Operation) (calls []links.Call) {
 	for _, s := range o.Slots {
 		value := jsonvalue.Get(call.Arguments, s.Path...)
 		switch {
-		case refers(o, value) || !s.IsOpen() || s.Pinned() || s.IsAddress() || s.Kind == links.Path || s.Kind == links.Statement:
+		case refers(o, value) || !s.IsOpen() || s.Pinned() || s.IsAddress() || s.Kind == links.Path ||
+			s.Kind == links.Statement:
 		case s.Numeric():
 			spoil(s, json.Number("-1"))
 		case marks.In(value) != nil:

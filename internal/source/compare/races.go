@@ -115,7 +115,8 @@ func (t *trial) race(m *links.Model, o *links.Operation, view links.View) {
 }
 
 // missing reads what each take wrote, and returns the takes whose marks do not show.
-func (t *trial) missing(takes []*links.Take, o *links.Operation, view links.View, role marks.Role, followed []string) (lost []*links.Take) {
+func (t *trial) missing(takes []*links.Take, o *links.Operation, view links.View, role marks.Role,
+	followed []string) (lost []*links.Take) {
 	var x *scenario.Exchange
 	for _, take := range takes {
 		if !sharedBy(o, view) {
@@ -132,9 +133,12 @@ func (t *trial) missing(takes []*links.Take, o *links.Operation, view links.View
 
 // together awaits calls that are sent without waiting. The stand-in holds its answers until two of them wait.
 func (t *trial) together(m *links.Model, launch func() []*scenario.Exchange) {
-	calledOut := slices.ContainsFunc(t.session.Trace().Exchanges, func(x *scenario.Exchange) bool { return x.Upstream != nil })
+	calledOut := slices.ContainsFunc(t.session.Trace().Exchanges, func(x *scenario.Exchange) bool {
+		return x.Upstream != nil
+	})
 	if m.World.StandIn && calledOut {
-		t.session.Do(scenario.Step{Type: scenario.Upstream, Answers: []scenario.UpstreamAnswer{{Gather: 2, DelayMs: gatherMs}}})
+		t.session.Do(scenario.Step{Type: scenario.Upstream,
+			Answers: []scenario.UpstreamAnswer{{Gather: 2, DelayMs: gatherMs}}})
 	}
 	for _, flight := range launch() {
 		if flight.Outcome != scenario.Refused {

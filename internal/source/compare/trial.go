@@ -52,7 +52,8 @@ func newTrial(s *rule.Session, kind marks.Kind, choices generate.Chooser) *trial
 }
 
 func (t *trial) as(role marks.Role, notes ...string) rule.Option {
-	return rule.Label(marks.Label{Kind: t.kind, Series: t.series.Name, Role: role, Setups: t.setups, Notes: notes}.String())
+	return rule.Label(marks.Label{Kind: t.kind, Series: t.series.Name, Role: role, Setups: t.setups,
+		Notes: notes}.String())
 }
 
 // renew goes on with a fresh server, if the run can afford one.
@@ -91,7 +92,8 @@ func (t *trial) look(take *links.Take, view links.View, role marks.Role, notes .
 }
 
 // lookAll reads through each view so many times, and says whether any showed one of the marks.
-func (t *trial) lookAll(take *links.Take, views []links.View, role marks.Role, times int, among ...string) (shown bool) {
+func (t *trial) lookAll(take *links.Take, views []links.View, role marks.Role, times int,
+	among ...string) (shown bool) {
 	for _, view := range views {
 		for range times {
 			shown = marks.Shows(t.look(take, view, role), among...) || shown

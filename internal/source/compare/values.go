@@ -45,7 +45,8 @@ func values(_ *links.Model, o *links.Operation) (all []comparison) {
 	return all
 }
 
-func value(o *links.Operation, s links.Slot, mark string, awkward marks.Awkward, text string, views []links.View) comparison {
+func value(o *links.Operation, s links.Slot, mark string, awkward marks.Awkward, text string,
+	views []links.View) comparison {
 	call := o.Recipe.Last()
 	plain := marks.Awkward{Text: strings.Repeat("x", min(len(awkward.Text), 40))}.Between(mark, extraMark)
 	control := call.With(s.Path, strings.Replace(jsonvalue.String(call.Arguments, s.Path...), mark, plain, 1))
@@ -56,7 +57,8 @@ func value(o *links.Operation, s links.Slot, mark string, awkward marks.Awkward,
 		if !first.Play(o.Recipe.Prelude(), t.as(marks.Glance)) || !marks.Worked(first.Step(control, t.as(marks.Control))) {
 			return
 		}
-		if x := t.look(first, views[0], marks.Before, first.Mark(mark), first.Mark(extraMark)); !marks.Shows(x, first.Mark(mark)) {
+		if x := t.look(first, views[0], marks.Before, first.Mark(mark), first.Mark(extraMark)); !marks.Shows(x,
+			first.Mark(mark)) {
 			t.crowded = !views[0].Keyed()
 			return
 		}
@@ -135,7 +137,8 @@ func integers(_ *links.Model, o *links.Operation) (all []comparison) {
 		}
 		wholeNumber := s.Numeric() && s.Fits(json.Number(marks.LargeInteger)) && !s.Fits(json.Number("1.5"))
 		sizes := s.Pinned() || s.IsAddress() || s.Is("row col column index count size limit level width height line length")
-		if s.Kind == links.Statement && o.Noun() == "row" || wholeNumber && !sizes && !refers(o, jsonvalue.Get(call.Arguments, s.Path...)) {
+		if s.Kind == links.Statement && o.Noun() == "row" || wholeNumber && !sizes &&
+			!refers(o, jsonvalue.Get(call.Arguments, s.Path...)) {
 			all = append(all, integer(o, views[0], with))
 		}
 	}

@@ -34,10 +34,11 @@ func (a *agenda) varied(choices generate.Chooser, onlyReading bool) item {
 		}
 		call = call.Set(s, changed)
 	}
-	return item{key: o.Name + "/varied", op: o, teaches: true, play: func(s *rule.Session, choices generate.Chooser) func() {
-		if take := links.NewTake(s, marks.NewSeries(choices)); take.Play(recipe.Prelude()) {
-			take.Step(call)
-		}
-		return nil
-	}}
+	return item{key: o.Name + "/varied", op: o, teaches: true,
+		play: func(s *rule.Session, choices generate.Chooser) func() {
+			if take := links.NewTake(s, marks.NewSeries(choices)); take.Play(recipe.Prelude()) {
+				take.Step(call)
+			}
+			return nil
+		}}
 }

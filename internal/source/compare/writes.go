@@ -29,7 +29,9 @@ func creations(_ *links.Model, o *links.Operation) []comparison {
 			t.lookAll(take, views, marks.After, 1)
 			return
 		}
-		t.judge(take, links.View{Call: *o.Unseen}, func(x *scenario.Exchange) bool { return !marks.Worked(x) || marks.Empty(x) })
+		t.judge(take, links.View{Call: *o.Unseen}, func(x *scenario.Exchange) bool {
+			return !marks.Worked(x) || marks.Empty(x)
+		})
 	}}}
 }
 
@@ -182,7 +184,8 @@ func deletions(_ *links.Model, o *links.Operation) (all []comparison) {
 				return
 			}
 			followed := take.Marks(target)
-			if t.control(take, []links.View{view}, 1, followed...) && marks.Done(take.Step(o.Recipe.Last(), t.as(marks.Act, followed...))) {
+			if t.control(take, []links.View{view}, 1, followed...) &&
+				marks.Done(take.Step(o.Recipe.Last(), t.as(marks.Act, followed...))) {
 				t.judge(take, view, func(x *scenario.Exchange) bool { return marks.Shows(x, followed...) })
 			}
 		}})

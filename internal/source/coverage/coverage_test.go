@@ -35,12 +35,14 @@ func TestAHandlerIsFoundInEachStyleOfRegistering(t *testing.T) {
 		"decorator": "x()\ny()\n@tool(name='get_note')\ndef fetch():\n    MISSED\nother()",
 		"arguments": "server.tool(\n  'get_note',\n  {},\n  async () => {\n    MISSED\n  },\n);\nother()",
 		"inline":    "x()\nserver.tool('get_note', {\n  a: 1,\n}, async () => {\n  MISSED\n});\nother()",
-		"dispatch":  "list('get_note')\nswitch (name) {\n  case 'get_note':\n    first()\n    MISSED\n  case 'other':\n    other()",
-		"method":    "package x\n\nfunc (s *server) handleGetNote() {\n\tfirst()\n\tMISSED\n}\nother()",
+		"dispatch": "list('get_note')\nswitch (name) {\n  case 'get_note':\n    first()\n    MISSED\n  case 'other':\n   " +
+			" other()",
+		"method": "package x\n\nfunc (s *server) handleGetNote() {\n\tfirst()\n\tMISSED\n}\nother()",
 	} {
 		file := write(t, "server", source)
 		reached := Reached{}
-		reached.Add([]extend.Block{{File: file, FirstLine: 1, LastLine: 4}, {File: file, FirstLine: 1, LastLine: 7, Exists: true}})
+		reached.Add([]extend.Block{{File: file, FirstLine: 1, LastLine: 4},
+			{File: file, FirstLine: 1, LastLine: 7, Exists: true}})
 		found := reached.Summary("", "get_note", "absent").Handlers
 		if len(found) != 1 || !slices.Equal(missed(found[0]), []int{5}) {
 			t.Errorf("%s: got %+v, want line 5 alone", name, found)
@@ -64,7 +66,8 @@ func TestPythonReportsOnlyTheServersOwnLines(t *testing.T) {
 	if err != nil || runtime.GOOS == "windows" {
 		t.Skip("it needs python3 and Unix sockets")
 	}
-	server := write(t, "server.py", "import json\ndef echo(text):\n    if text == 'rare':\n        return 1\n    return json.dumps(text)\n"+
+	server := write(t, "server.py", "import json\ndef echo(text):\n    if text == 'rare':\n        return 1\n    "+
+		"return json.dumps(text)\n"+
 		"print(echo('a'), flush=True)\ninput()\n")
 	dir, err := os.MkdirTemp("", "cover") // a socket's path must be short
 	if err != nil {

@@ -93,7 +93,8 @@ func blockEnd(source []string, start int) int {
 			continue
 		}
 		// As in "}, async () => {" and ") -> str:".
-		reopens := strings.ContainsAny(text[:1], ")}") && strings.ContainsAny(text[len(text)-1:], "{:") && !strings.Contains(text, "else")
+		reopens := strings.ContainsAny(text[:1], ")}") && strings.ContainsAny(text[len(text)-1:], "{:") &&
+			!strings.Contains(text, "else")
 		if !reopens && !decorating {
 			break
 		}

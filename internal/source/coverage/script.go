@@ -52,7 +52,8 @@ type script struct {
 	links       map[int]*scriptLink
 }
 
-func openScript(dir, name string, text []byte, environment func(map[string]string) map[string]string) (extend.Coverage, error) {
+func openScript(dir, name string, text []byte, environment func(map[string]string) map[string]string) (extend.Coverage,
+	error) {
 	if runtime.GOOS == "windows" {
 		return nil, errors.New("it needs Linux or macOS")
 	}

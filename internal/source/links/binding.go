@@ -74,7 +74,8 @@ func (m *Model) suiting(o *Operation, s Slot, facts []fact) (found []option) {
 	return found[:min(len(found), maxFactsPerSlot)]
 }
 
-var containerWords = strings.Fields("project namespace collection bucket table sheet board list category group folder user scope")
+var containerWords = strings.Fields("project namespace collection bucket table sheet board list category group " +
+	"folder user scope")
 
 // bind lists the options. With reuse, even a slot for a new name first gets that of something which is there.
 func (m *Model) bind(o *Operation, facts []fact, reuse bool, series *marks.Series, choices generate.Chooser) *binding {
@@ -104,7 +105,8 @@ func (b *binding) optionsFor(s Slot, known []option, reuse bool) []option {
 	if s.Kind == Statement {
 		return b.statements(known)
 	}
-	container := reuse && (s.Kind == Path && !s.has(newWords...) || s.Kind == Name && o.Makes() && !related(s.thing, o.Thing))
+	container := reuse && (s.Kind == Path && !s.has(newWords...) || s.Kind == Name && o.Makes() &&
+		!related(s.thing, o.Thing))
 	options := slices.Concat(known, b.madeUp(s))
 	if fresh(o, s) && !container {
 		options = slices.Concat(b.madeUp(s), known)

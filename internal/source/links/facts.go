@@ -90,7 +90,9 @@ var (
 
 func (h *harvest) answer() {
 	jsonvalue.Walk(h.x.Result()["structuredContent"], func(path []string, value any) {
-		inFirstItems := !slices.ContainsFunc(path, func(name string) bool { return name != "0" && marks.Member([]string{name}) == "" })
+		inFirstItems := !slices.ContainsFunc(path, func(name string) bool {
+			return name != "0" && marks.Member([]string{name}) == ""
+		})
 		pointer := "/result/structuredContent" + jsonvalue.Pointer(path)
 		if inFirstItems && len(path) > 0 && !strings.ContainsAny(pointer, " ›") {
 			h.add(meaningOf(path, h.call.Thing), link(h.step, pointer, ""), value)
@@ -112,7 +114,8 @@ func (h *harvest) answer() {
 	// A write that named nothing new speaks of a place that was there before.
 	madeIt := h.call.Reads() || marks.In(h.call.Arguments) != nil
 	if match := absolutePath.FindStringSubmatch(text); match != nil && madeIt {
-		h.add(meaning{Kind: Path, thing: h.call.Thing, implied: true}, link(h.step, firstText, absolutePath.String()), match[1])
+		h.add(meaning{Kind: Path, thing: h.call.Thing, implied: true}, link(h.step, firstText, absolutePath.String()),
+			match[1])
 	}
 	if match := listedName.FindStringSubmatch(text); match != nil && h.call.Reads() {
 		h.add(meaningOf(nil, h.call.Thing), link(h.step, firstText, listedName.String()), match[1])
@@ -128,7 +131,8 @@ func (h *harvest) beside(earlier Recipe, take *Take) {
 	text, writer := h.x.Reply.Text(jsonvalue.Path(firstText)...), earlier.Last()
 	for _, mark := range earlier.Own(len(earlier) - 1) {
 		for _, around := range [][2]string{
-			{idLabel, `[^{}\n]*MARK`}, {`\{[^{}]*?` + idLabel, `[^{}]*MARK`}, {`MARK[^{}]*?` + idLabel, ""}, {`(?m)^[^\w\n]*`, `\W.*MARK`},
+			{idLabel, `[^{}\n]*MARK`}, {`\{[^{}]*?` + idLabel, `[^{}]*MARK`}, {`MARK[^{}]*?` + idLabel, ""},
+			{`(?m)^[^\w\n]*`, `\W.*MARK`},
 		} {
 			pattern := around[0] + wordValue + around[1]
 			match := regexp.MustCompile(strings.Replace(pattern, "MARK", take.Mark(mark), 1)).FindStringSubmatch(text)
@@ -178,7 +182,8 @@ func (h *harvest) add(m meaning, text string, value any) {
 	// What another case has made is not there on a fresh server.
 	leftOver := h.call.Reads() && (marks.In(word) != nil || generate.OwnNameAt(word) >= 0)
 	if isNumber || isText && h.usable(word) && !echo && !leftOver {
-		h.facts = append(h.facts, fact{meaning: m, text: text, sample: value, step: h.step, from: h.call.Operation, own: !h.call.Reads()})
+		h.facts = append(h.facts, fact{meaning: m, text: text, sample: value, step: h.step, from: h.call.Operation,
+			own: !h.call.Reads()})
 	}
 }
 
@@ -219,7 +224,8 @@ func kinship(o *Operation, s Slot, f fact) int {
 	names := f.Kind == ID || f.Kind == Name
 	switch {
 	case s.Kind == Statement:
-		return when(f.own && f.Kind == Name && related(f.thing, []string{"table"}) && strings.Contains(o.statement, "{table}"), certain)
+		return when(f.own && f.Kind == Name && related(f.thing, []string{"table"}) &&
+			strings.Contains(o.statement, "{table}"), certain)
 	case sameName && (sameThing || s.Kind == Path):
 		return 9
 	case s.Kind == Text && f.Kind == Text:

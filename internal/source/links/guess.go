@@ -73,7 +73,8 @@ var usualValues = []struct{ words, values string }{
 
 var (
 	quotedWord  = regexp.MustCompile("['\"`]([\\w.:+-]{1,40})['\"`]")
-	listOfWords = regexp.MustCompile(`(?i)(?:one of|valid \w+(?: are)?|supported(?: \w+)?|available(?: \w+)?|must be|options|e\.g\.,?):? +` +
+	listOfWords = regexp.MustCompile(`(?i)(?:one of|valid \w+(?: are)?|supported(?: \w+)?|available(?: \w+)?|must be|` +
+		`options|e\.g\.,?):? +` +
 		`((?:[\w.+-]+(?:, or |, | or |\|)?)+)|\(((?:[\w-]+(?:, or |, | or |\||/))+[\w-]+)(?:, etc\.)?\)`)
 	wordSeparator = regexp.MustCompile(`, or |, | or |[|/]`)
 	extension     = regexp.MustCompile(`(?:^|[\s'"(*])(\.[a-z][a-z0-9]{1,4})\b`)
@@ -119,7 +120,8 @@ func conventional(o *Operation, s Slot) (values []any) {
 			break
 		}
 	}
-	if s.has("target", "branch", "base") && related(signs.Stems(o.Tool+" "+o.Description()), []string{"git", "commit"}) && !o.Makes() {
+	if s.has("target", "branch", "base") && related(signs.Stems(o.Tool+" "+o.Description()), []string{"git", "commit"}) &&
+		!o.Makes() {
 		values = append(values, "HEAD")
 	}
 	return values
@@ -154,9 +156,11 @@ func plainValues(s Slot, choices generate.Chooser) []any {
 	return values
 }
 
-var extensionByWord = map[string]string{"excel": ".xlsx", "workbook": ".xlsx", "spreadsheet": ".xlsx", "worksheet": ".xlsx",
-	"word": ".docx", "docx": ".docx", "powerpoint": ".pptx", "presentation": ".pptx", "csv": ".csv", "json": ".json",
-	"markdown": ".md", "note": ".md", "notebook": ".ipynb", "pdf": ".pdf", "sqlite": ".db", "database": ".db", "yaml": ".yaml"}
+var extensionByWord = map[string]string{"excel": ".xlsx", "workbook": ".xlsx", "spreadsheet": ".xlsx",
+	"worksheet": ".xlsx",
+	"word":      ".docx", "docx": ".docx", "powerpoint": ".pptx", "presentation": ".pptx", "csv": ".csv", "json": ".json",
+	"markdown": ".md", "note": ".md", "notebook": ".ipynb", "pdf": ".pdf", "sqlite": ".db", "database": ".db",
+	"yaml": ".yaml"}
 
 // extensionFor guesses which kind of file a slot names.
 func (m *Model) extensionFor(o *Operation, s Slot) string {

@@ -18,7 +18,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-func study(t *testing.T, server *scripted.Server, world scenario.World, corrections map[string]links.Correction) map[string]links.Learned {
+func study(t *testing.T, server *scripted.Server, world scenario.World,
+	corrections map[string]links.Correction) map[string]links.Learned {
 	t.Helper()
 	learned := map[string]links.Learned{}
 	synctest.Test(t, func(t *testing.T) {

@@ -32,7 +32,8 @@ type Model struct {
 	World      scenario.World
 
 	given given
-	// proven are the folders in which a file was made, and settled the plain values that have worked, by operation and slot.
+	// proven are the folders in which a file was made, and settled the plain values that have worked, by operation and
+	// slot.
 	proven  []string
 	settled map[string][]any
 	// extensions are those of the files that were made, by argument.
@@ -43,7 +44,8 @@ type Model struct {
 
 // New returns what the definitions alone tell. The corrections are by tool name.
 func New(setting extend.Setting, corrections map[string]Correction) *Model {
-	m := &Model{World: setting.World, given: givenIn(setting.World), settled: map[string][]any{}, extensions: map[string]string{}}
+	m := &Model{World: setting.World, given: givenIn(setting.World), settled: map[string][]any{},
+		extensions: map[string]string{}}
 	for _, definition := range setting.Tools {
 		for _, o := range operationsOf(definition, m.World.Clean) {
 			correction := corrections[o.Tool]

@@ -107,8 +107,12 @@ type watch struct {
 func (w *watch) look() {
 	facts := slices.DeleteFunc(factsOf(w.recipe, w.take), func(f fact) bool { return !f.own })
 	last := w.recipe.Last()
-	readers := slices.DeleteFunc(slices.Clone(w.model.Operations), func(o *Operation) bool { return !o.Reads() || o.broken })
-	slices.SortStableFunc(readers, func(a, b *Operation) int { return when(b.About(last.Operation), 1) - when(a.About(last.Operation), 1) })
+	readers := slices.DeleteFunc(slices.Clone(w.model.Operations), func(o *Operation) bool {
+		return !o.Reads() || o.broken
+	})
+	slices.SortStableFunc(readers, func(a, b *Operation) int {
+		return when(b.About(last.Operation), 1) - when(a.About(last.Operation), 1)
+	})
 	for _, reader := range readers[:min(len(readers), maxReaders)] {
 		if !reader.telling && reader.asked >= maxAsked && !reader.About(last.Operation) {
 			continue
@@ -153,7 +157,8 @@ func (w *watch) try(call Call, facts []fact) bool {
 	x := w.take.Send(call)
 	shows := slices.DeleteFunc(w.recipe.Marks(), func(mark string) bool { return !marks.Shows(x, w.take.Mark(mark)) })
 	if len(shows) == 0 {
-		w.crowded = w.crowded || !(View{Call: call}).Keyed() && call.About(w.recipe.Last().Operation) && len(marks.Items(x)) >= 5
+		w.crowded = w.crowded || !(View{Call: call}).Keyed() && call.About(w.recipe.Last().Operation) &&
+			len(marks.Items(x)) >= 5
 		missing := !marks.Worked(x) && marks.Answered(x) && w.surelyNames(call, facts)
 		listsAll := len(jsonvalue.Object(call.Arguments)) == 0 && slices.Equal(call.Thing, w.recipe.Last().Thing)
 		if missing || w.unseen == nil && listsAll && marks.Empty(x) {

@@ -69,7 +69,8 @@ func (m *Model) plans(o *Operation) []plan {
 	rank := func(p plan) int {
 		makes := len(p.suppliers) > 0 && p.suppliers[0].Makes()
 		near := len(p.suppliers) > 0 && o.concerns(p.suppliers[0])
-		return 100*p.score - 4*p.length() + when(near && p.score > 0, 6) + when(makes, 2) + when(makes && p.suppliers[0].holdsText(), 1)
+		return 100*p.score - 4*p.length() + when(near && p.score > 0, 6) + when(makes, 2) + when(makes &&
+			p.suppliers[0].holdsText(), 1)
 	}
 	slices.SortStableFunc(all, func(a, b plan) int { return rank(b) - rank(a) })
 	return all
@@ -108,7 +109,8 @@ func (m *Model) completed(o *Operation, first *Operation, offers []option) plan 
 			other := m.suiting(o, s, second.facts)
 			suits := len(other) > 0 && (other[0].affinity > certain || shared && second == first)
 			circular := slices.ContainsFunc(second.supply, func(call Call) bool { return call.Operation == o })
-			if suits && second.Makes() && !circular && p.length()+len(second.supply) <= maxPrelude && (shared || offer.fact == nil) {
+			if suits && second.Makes() && !circular && p.length()+len(second.supply) <= maxPrelude &&
+				(shared || offer.fact == nil) {
 				p.suppliers, p.score = append(p.suppliers, second), p.score+other[0].affinity-offer.affinity
 				break
 			}

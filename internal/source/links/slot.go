@@ -41,9 +41,10 @@ var kindByWord = func() map[string]Kind {
 }()
 
 var (
-	newWords    = strings.Fields("new destination dest dst replacement replace output")
-	oldWords    = strings.Fields("old source src find search original existing current")
-	fileWords   = strings.Fields("file document workbook spreadsheet presentation notebook note page database text content csv json pdf")
+	newWords  = strings.Fields("new destination dest dst replacement replace output")
+	oldWords  = strings.Fields("old source src find search original existing current")
+	fileWords = strings.Fields("file document workbook spreadsheet presentation notebook note page database text " +
+		"content csv json pdf")
 	folderWords = strings.Fields("dir directory folder repo repository root cwd workdir workspace project vault")
 )
 
@@ -65,7 +66,8 @@ func meaningOf(path, toolThing []string) meaning {
 	m.Kind = kindByWord[m.words[len(m.words)-1]]
 	m.thing = slices.DeleteFunc(slices.Clone(m.words), func(word string) bool {
 		isHead := word == m.words[len(m.words)-1] && m.Kind != Other
-		return isHead || related([]string{word}, newWords) || slices.Contains(oldWords, word) || word == "target" || word == "path"
+		return isHead || related([]string{word}, newWords) || slices.Contains(oldWords, word) || word == "target" ||
+			word == "path"
 	})
 	if len(m.thing) == 0 {
 		m.thing, m.implied = toolThing, true
