@@ -64,7 +64,7 @@ func checkNotes(t *testing.T, sdk string, defects map[string]string, seed int) {
 			continue
 		}
 		reproducer := must(os.ReadFile(filepath.Join(result.Dir, result.Findings[at].Reproducer)))(t)
-		t.Logf("%s: %d calls", name, strings.Count(string(reproducer), `"method": "tools/call"`))
+		t.Logf("%s: %d calls", name, strings.Count(string(reproducer), `"arguments"`))
 	}
 	for _, f := range result.Findings {
 		expected := slices.Contains(slices.Collect(maps.Values(defects)), f.RuleID)

@@ -57,7 +57,7 @@ func (c *campaign) neverWorked(tool string, othersForbidden bool) string {
 		return reason
 	case c.Target.Sandbox && signs.CannotWrite(words):
 		cure = "--sandbox keeps it from writing: add --sandbox-write FOLDER, or use --all-tools in its place"
-	case othersForbidden && signs.NotThere(words):
+	case othersForbidden && !c.Target.AllTools && signs.NotThere(words):
 		cure = "Let other tools make what it needs with --all-tools, or give arguments under examples: in the config"
 	}
 	return reason + `. It said "` + words + `". ` + cure

@@ -73,7 +73,7 @@ var usualValues = []struct{ words, values string }{
 
 var (
 	quotedWord  = regexp.MustCompile("['\"`]([\\w.:+-]{1,40})['\"`]")
-	listOfWords = regexp.MustCompile(`(?i)(?:one of|valid \w+(?: are)?|supported(?: \w+)?|available(?: \w+)?|must be|` +
+	listOfWords = regexp.MustCompile(`(?i)(?:(?:must be )?one of|valid \w+(?: are)?|supported(?: \w+)?|available(?: \w+)?|must be|` +
 		`options|e\.g\.,?):? +` +
 		`((?:[\w.+-]+(?:, or |, | or |\|)?)+)|\(((?:[\w-]+(?:, or |, | or |\||/))+[\w-]+)(?:, etc\.)?\)`)
 	wordSeparator = regexp.MustCompile(`, or |, | or |[|/]`)

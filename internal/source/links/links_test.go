@@ -132,3 +132,19 @@ func TestCorrectionsWinOverNames(t *testing.T) {
 		t.Errorf("with corrections: %+v", learned)
 	}
 }
+
+func TestARefusalIsFollowed(t *testing.T) {
+	for _, refusal := range []string{"The mode must be one of: fast, exact.", "Use 'exact'.", "Valid modes are fast or exact"} {
+		server := &scripted.Server{Tools: []scripted.Tool{{Name: "measure", Schema: takes("mode", "string"),
+			Call: func(c *scripted.Call) {
+				if c.Argument("mode") == "exact" {
+					c.Say("ok")
+				} else {
+					c.Fail(refusal)
+				}
+			}}}}
+		if study(t, server, scenario.World{}, nil)["measure"].Calls == nil {
+			t.Errorf("%q was not followed", refusal)
+		}
+	}
+}

@@ -22,7 +22,7 @@ var allowedFolder = regexp.MustCompile(`(?i:\b(?:allowed|permitted) (?:dir|folde
 func (b *binding) repair(refusal string, take *Take) bool {
 	b.seen[jsonvalue.Text(b.call().Arguments)] = true
 	refusal = jsonvalue.Clip(refusal, maxRefusalBytes)
-	for range 4 * len(b.op.Slots) {
+	for range 8 * len(b.op.Slots) {
 		slot := b.suspect(refusal, take)
 		if slot < 0 {
 			return false
