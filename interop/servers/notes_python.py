@@ -73,7 +73,7 @@ async def list_notes(limit: int = 50, offset: int = 0, sort: str = "id") -> str:
 
 
 @server.tool(annotations=READS)
-async def sorted_titles(order: str) -> str:
+def sorted_titles(order: str) -> str:
     """Return two sample titles in an order: 'up' or 'down'."""
     option = {"up": "-f", "down": "-r"}.get(order, order if "option" in ON and order.startswith("-") else "")
     if not option:
