@@ -30,6 +30,6 @@ func Main(extensions ...extend.Extension) {
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetGCPercent(140)
-		debug.SetMemoryLimit(200 << 20)
+		debug.SetMemoryLimit(125 << 20)
 	}
 }
