@@ -30,6 +30,9 @@ var incidental = sync.OnceValue(func() *regexp.Regexp {
 		`/\*zq\*/|/zq\*\*/|\\*["'\x60\]]\)?(?:--zq|-zq-)`)
 })
 
+// longAnswer is the size beyond which only the start and the rough length count, as matching is slow.
+const longAnswer = 32 << 10
+
 // Answer reduces a response to what a condition can have changed. It is empty if none came.
 func Answer(x *scenario.Exchange) string {
 	switch {
@@ -38,7 +41,11 @@ func Answer(x *scenario.Exchange) string {
 	case !x.Succeeded():
 		return "a failure"
 	}
-	return incidental().ReplaceAllString(jsonvalue.Text(jsonvalue.With(x.Result(), []string{"_meta"}, jsonvalue.Remove)), "")
+	text := jsonvalue.Text(jsonvalue.With(x.Result(), []string{"_meta"}, jsonvalue.Remove))
+	if len(text) > longAnswer {
+		text = text[:longAnswer] + " and parts: " + strconv.Itoa(len(text)/longAnswer)
+	}
+	return incidental().ReplaceAllString(text, "")
 }
 
 // frames are the texts around a condition, for a value in single quotes, in double quotes and bare.
