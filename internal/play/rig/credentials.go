@@ -15,9 +15,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// OutsideArea is the area of the rules that can be checked in spite of a ChallengedError.
-const OutsideArea = "auth"
-
 // ChallengedError means that the server would not talk without credentials, or with those given.
 type ChallengedError struct{ *target.UnavailableError }
 
