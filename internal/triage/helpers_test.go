@@ -34,6 +34,12 @@ var rules = []*rule.Rule{
 			p.Expect(x.Reply.Text("result", "content", "0", "text") != "lost", x, "lost", "An update was lost.")
 		}
 	}},
+	{ID: "test.compare", Severity: rule.High, Traits: rule.Comparison, Check: func(p *rule.Pass) {
+		before, after := p.Trace.Labelled("before"), p.Trace.Labelled("after")
+		if before != nil && after != nil {
+			p.Expect(jsonvalue.Equal(before.Result(), after.Result()), after, "differs", "It changed.")
+		}
+	}},
 	// This one reports each answer that reads "SEVERITY: CAUSE ANYTHING".
 	{ID: "test.word", Severity: rule.Medium, Check: func(p *rule.Pass) {
 		for x := range p.Answered("tools/call") {

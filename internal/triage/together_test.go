@@ -130,3 +130,15 @@ func TestADefectThatAServerShowsOnlyOnceIsStillShrunk(t *testing.T) {
 		call("a", 0)(s)
 	}).Finding.Scenario.Steps), "a{} a{}")
 }
+
+func TestAComparisonKeepsBothSidesAndWhatMadeThemDiffer(t *testing.T) {
+	server := notebook(false, func(stored string, _ int) string { return "holds " + stored })
+	o := settle(t, server, nil, func(s *rule.Session) {
+		call("idle", 1)(s)
+		call("read", 1, rule.Label("before"))(s)
+		add("a")(s)
+		call("idle", 2)(s)
+		call("read", 1, rule.Label("after"))(s)
+	})
+	expect(t, o, `true 2/2 read{"n":1} add{"text":"a"} read{"n":1}`)
+}
