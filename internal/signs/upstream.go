@@ -58,8 +58,8 @@ func HasWord(text, word string) bool {
 // Fallback says whether an answer says that it comes from another source than the one that failed.
 func Fallback(text string) bool { return fallback().MatchString(text) && !LabelledFailure(text) }
 
-// NothingFound says whether an answer is short, and says that there is nothing.
-func NothingFound(text string) bool { return len(text) < 400 && nothingFound().MatchString(text) }
+// NothingFound says whether an answer opens by saying that there is nothing, and has at most some advice after that.
+func NothingFound(text string) bool { return len(text) < 1500 && nothingFound().MatchString(text) }
 
 // Acknowledges says whether an answer is short, and says that something was done.
 func Acknowledges(text string) bool { return len(text) < 400 && acknowledges().MatchString(text) }

@@ -96,6 +96,8 @@ var examples = []example{
 	{name: "correct", tool: "search", handler: relay(search), passes: "upstream.failure-as-success injection.url error-leak.secret concurrency.blocks-server"},
 
 	{name: "failure hidden", tool: "search", handler: onFailure("No results found."), want: "high upstream.failure-as-success: failed request"},
+	{name: "failure hidden behind advice", tool: "search", want: "high upstream.failure-as-success: failed request",
+		handler: onFailure("No results were found for your query." + strings.Repeat(" Please try other words, or try again later.", 12))},
 	{name: "failure as an empty list", tool: "search", handler: onFailure(`{"query":"x","results":[]}`), want: "high upstream.failure-as-success: failed request"},
 	{name: "failure told", tool: "search", handler: onFailure("Sorry, the request failed."), want: "medium upstream.failure-as-success: failed request"},
 	{name: "failure of a write ignored", tool: "send_message", want: "high upstream.failure-as-success: failed request", handler: func(c call) {
