@@ -136,7 +136,9 @@ def start() -> None:
 
 def run_shadowed() -> None:
     """Runs the sitecustomize that this one hides, if there is one."""
-    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", [folder for folder in sys.path if folder != HERE])
+    # One that comes earlier, such as the stand-in's, is what has run this one.
+    later = sys.path[sys.path.index(HERE) + 1 :] if HERE in sys.path else []
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", later)
     if spec and spec.loader:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
