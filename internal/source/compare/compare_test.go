@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/judge"
+	"github.com/mcp-shakedown/shakedown/internal/lab/labtest"
 	"github.com/mcp-shakedown/shakedown/internal/lab/storelab"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
@@ -60,6 +61,14 @@ var kindsOf = map[string][]marks.Kind{
 // allTrials is a budget in which all but the injections are played, and mostCalls the size of the longest reproducer.
 const allTrials, mostCalls = 170, 7
 
+// casesFor is the budget in which the server is learned, and a rule's trials are played.
+func casesFor(ruleID string) int {
+	if ruleID == "state.value-changed" || ruleID == "injection.sql" {
+		return 85
+	}
+	return 50
+}
+
 func recurs(t *testing.T, f *rule.Finding, server *scripted.Server) (found bool) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
@@ -90,7 +99,7 @@ func TestEachFlawIsCaught(t *testing.T) {
 		t.Run(flaw, func(t *testing.T) {
 			t.Parallel()
 			ruleID, tool := storelab.Flaws[flaw][0], storelab.Flaws[flaw][1]
-			findings := run(t, storelab.Server(flaw), compare.Only(kindsOf[ruleID]...), 85, ruleID).Findings
+			findings := run(t, storelab.Server(flaw), compare.Only(kindsOf[ruleID]...), casesFor(ruleID), ruleID).Findings
 			caught := func(f *rule.Finding) bool { return f.Severity != rule.Info && strings.Contains(f.Message, tool) }
 			if !slices.ContainsFunc(findings, caught) {
 				t.Errorf("%s did not blame %s; it has %d findings", ruleID, tool, len(findings))
@@ -107,24 +116,36 @@ func TestEachFlawIsCaught(t *testing.T) {
 	}
 }
 
-func TestWhatOnlyLooksGuiltyIsNotEvenSuspected(t *testing.T) {
-	var kinds []marks.Kind
-	for ruleID, own := range kindsOf {
-		if ruleID != "injection.sql" {
-			kinds = append(kinds, own...)
+func expectNoSuspect(t *testing.T, quirk string, generator extend.Generator, cases int) {
+	t.Run(quirk, func(t *testing.T) {
+		t.Parallel()
+		result := run(t, storelab.Server(quirk), generator, cases, judged...)
+		for _, suspect := range result.Unconfirmed {
+			result.Findings = append(result.Findings, suspect.Finding)
 		}
+		for _, f := range result.Findings {
+			t.Errorf("%s %s: %s\n%s", f.Severity, f.RuleID, f.Message, f.Evidence)
+		}
+	})
+}
+
+func TestWhatOnlyLooksGuiltyIsNotEvenSuspected(t *testing.T) {
+	misleads := map[string][]marks.Kind{
+		"times-and-counters": {marks.Read, marks.Repeat}, "random-results": {marks.Read, marks.Repeat, marks.Fail},
+		"eventual": {marks.Create, marks.Race}, "soft-delete": {marks.Delete}, "ranking": {marks.Read, marks.Keep},
+		"upsert": {marks.Collide, marks.Repeat, marks.Fail}, "rate-limit": {marks.Create, marks.Keep, marks.Page},
+		"normalizing": {marks.Value}, "escaping": {marks.Value}, "stated-limit": {marks.Value},
+		"short-listing": {marks.Neighbour, marks.Race, marks.Page}, "slow-writes": {marks.Race},
 	}
 	for _, quirk := range storelab.Quirks {
-		t.Run(quirk, func(t *testing.T) {
-			t.Parallel()
-			result := run(t, storelab.Server(quirk), compare.Only(kinds...), allTrials, judged...)
-			for _, suspect := range result.Unconfirmed {
-				result.Findings = append(result.Findings, suspect.Finding)
-			}
-			for _, f := range result.Findings {
-				t.Errorf("%s %s: %s\n%s", f.Severity, f.RuleID, f.Message, f.Evidence)
-			}
-		})
+		expectNoSuspect(t, quirk, compare.Only(misleads[quirk]...), 85)
+	}
+}
+
+func TestNoQuirkMisleadsAnyComparison(t *testing.T) {
+	labtest.SkipUnlessLong(t)
+	for _, quirk := range storelab.Quirks {
+		expectNoSuspect(t, quirk, compare.Generator(nil), 2*allTrials)
 	}
 }
 
