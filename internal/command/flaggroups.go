@@ -17,7 +17,7 @@ var helpGroups = []struct{ title, names string }{
 	{"The server", "mcp-config server transport spec cwd inherit-env startup-timeout"},
 	{"Its world", "upstream record-upstream state reset pass-port sandbox*"},
 	{"What may be called", "deny-tool allow-non-loopback dry-run rate"},
-	{"Credentials", "header ca-cert actor auth-* oauth*"},
+	{"Credentials", "header ca-cert actor read-only-actor shared auth-* oauth*"},
 	{"How long, and how much", "deadline cases duration-ms runs* timeout* workers shard confirmations restart " +
 		"limit max-message-bytes"},
 	{"Where cases come from", "tests corpus-dir seed-journal coverage* plugin"},
