@@ -41,6 +41,9 @@ func (c *campaign) fixedCases(p *plan) (jobs []job) {
 	kept := left / (2 * max(1, len(p.sources)))
 	for _, s := range p.sources {
 		left -= min(kept, len(s.Fixed))
+		if len(s.Fixed) == 0 && s.Draw != nil {
+			left -= kept
+		}
 	}
 	for _, s := range p.sources {
 		left += min(kept, len(s.Fixed))

@@ -76,7 +76,7 @@ func (a *app) fuzz(cmd *cobra.Command, args []string, flags *fuzzFlags) error {
 	if err != nil {
 		return err
 	}
-	options.Probes, options.Generators, options.ToolSelected = false, selection.Apply(options.Generators), selection.WantsTool
+	options.Probes, options.ToolSelected, flags.narrow = false, selection.WantsTool, selection.Apply
 	if selection.Runs > 0 {
 		options.Exhaustive, options.OneRevision, options.Cases = true, true, 0
 		if flags.durationMs == 0 {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/output/render"
 	"github.com/mcp-shakedown/shakedown/internal/output/reproducer"
@@ -37,6 +38,8 @@ type runFlags struct {
 	reportDir                string
 	dryRun, failIfNoTools    bool
 	own                      bool
+	// narrow, if set, limits the generators. It comes after the config, which may replace one.
+	narrow func([]extend.Generator) []extend.Generator
 }
 
 func (f *runFlags) add(cmd *cobra.Command, timeout time.Duration) {
@@ -131,6 +134,9 @@ func (a *app) printTerminal(r *report.Report) error { return render.Terminal(a.s
 func (a *app) runCampaign(ctx context.Context, flags *runFlags, options campaign.Options, show func(*report.Report) error) error {
 	if err := a.applyConfig(&options); err != nil {
 		return err
+	}
+	if flags.narrow != nil {
+		options.Generators = flags.narrow(options.Generators)
 	}
 	if flags.dryRun {
 		return a.inspect(ctx, options.Options, options.Revision, false)

@@ -128,6 +128,9 @@ func (s Selection) filtered(plan func(extend.Setting) extend.Source) func(extend
 	return func(setting extend.Setting) extend.Source {
 		source := plan(setting)
 		source.Fixed = slices.DeleteFunc(source.Fixed, func(c extend.Case) bool { return !s.wants(c) })
+		if !s.wantsTools() {
+			source.Probes = nil // they all call tools
+		}
 		samples := 16
 		if source.MaxDraws > 0 {
 			samples = min(samples, source.MaxDraws)
