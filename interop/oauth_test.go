@@ -69,11 +69,52 @@ func TestRunLogsInAtARealProvider(t *testing.T) {
 		t.Run(grant, func(t *testing.T) {
 			jail, script := protectedServer(t)
 			jail.Env = []string{"BROWSER=" + strings.Join(script, " ") + " browse", "NODE_EXTRA_CA_CERTS=cert.pem", "SECRET=robot-secret"}
-			result := inJail(t, jail, slices.Concat([]string{"inspect", "--url", protectedURL, "--ca-cert", "cert.pem", "--oauth"}, flags,
-				[]string{"--"}, script, []string{"serve", peers.Port})...)
-			if result.Code != 0 || !strings.Contains(result.Stdout, "check_link") {
-				t.Errorf("exit %d:\n%s%s", result.Code, result.Stdout, result.Stderr)
-			}
+			result := beside(t, jail, append(script, "serve", peers.Port), slices.Concat([]string{"run", "--url", protectedURL, "--ca-cert", "cert.pem",
+				"--allow-tool", "check_link", "--oauth"}, flags, briefRun)...)
+			expectCalls(t, jail, result, "check_link")
 		})
+	}
+}
+
+type toolRow struct {
+	Name      string
+	Successes int
+}
+
+var briefRun = []string{"--seed", "1", "--cases", "30", "--spec", "2025-11-25", "--rule", "auth.*", "--rule", "tools.*", "--report-dir", "report"}
+
+// beside starts a server that outlives the run, as a provider must that keeps its keys in memory.
+func beside(t *testing.T, jail *peers.Jail, server []string, args ...string) peers.Result {
+	t.Helper()
+	return must(jail.Beside(5*time.Minute, server, append([]string{shakedown(t)}, args...)...))(t)
+}
+
+// expectCalls requires that a run got past the login, and called a tool with success.
+func expectCalls(t *testing.T, jail *peers.Jail, result peers.Result, tool string) {
+	t.Helper()
+	if result.Code != 0 {
+		t.Fatalf("exit %d:\n%s%s", result.Code, result.Stdout, result.Stderr)
+	}
+	var run struct{ Tools []toolRow }
+	readJSON(t, filepath.Join(jail.Dir, "report", "run.json"), &run)
+	if !slices.ContainsFunc(run.Tools, func(row toolRow) bool { return row.Name == tool && row.Successes > 0 }) {
+		t.Errorf("%s never succeeded:\n%s", tool, result.Stdout)
+	}
+}
+
+func TestThePythonSDKsOwnProvider(t *testing.T) {
+	t.Parallel()
+	jail, script := newJail(t), must(peers.PythonScript("servers/protected_python.py", peers.PythonPackages...))(t)
+	jail.Env = []string{"BROWSER=" + strings.Join(script, " ") + " browse"}
+	server := append(script, "serve", peers.Port)
+	expectCalls(t, jail, beside(t, jail, server, append([]string{"run", "--url", jailURL, "--oauth"}, briefRun...)...), "greet")
+
+	unasked := beside(t, jail, server, "auth", "oauth-test", jailURL).Stderr
+	if !strings.Contains(unasked, "provider: refused") || strings.Contains(unasked, "provider: registered") || strings.Contains(unasked, "mcprift-oauth") {
+		t.Errorf("it registered a client, or sent the lab's token:\n%s", unasked)
+	}
+	asked := beside(t, jail, server, "auth", "oauth-test", jailURL, "--register", "--format", "json")
+	if verdicts := verdictsIn(t, asked.Stdout); verdicts["MCPRIFT-PKCE-002"] != "pass" {
+		t.Errorf("the login failed:\n%s", asked.Stdout)
 	}
 }
