@@ -123,7 +123,6 @@ func TestAnInterruptedRunStillReports(t *testing.T) {
 	expect(t, "report", r.CutShort+": "+summary(r), "interrupted: unconfirmed test.word 0/0")
 }
 
-//nolint:staticcheck // the built-in long probes use rule.Soak
 func TestOnlyAFullRunSoaksAndItIsToldOfTroubledTools(t *testing.T) {
 	for cases, want := range map[int]string{100: "", 2000: "bad"} {
 		var troubled []string

@@ -62,7 +62,7 @@ func penalty(trace *scenario.Trace) int {
 
 func waitedOut(x *scenario.Exchange) bool {
 	if x.Outcome == scenario.Silent {
-		return x.Sound() && x.IsRequest() && !x.Hasty //nolint:staticcheck // it is deprecated for extensions only
+		return x.Sound() && x.IsRequest() && !x.Hasty
 	}
 	return x.Outcome == scenario.Stalled || x.Outcome == scenario.Abandoned
 }

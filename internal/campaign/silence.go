@@ -49,7 +49,7 @@ func (s *silence) play(on *sighting) {
 	p, server := on.worker.player, s.plan.server
 	defer p.Stop()
 	trace := p.Begin(server.Revision, server)
-	s.probe(rule.NewSession(p)) //nolint:staticcheck // deprecated for extensions only
+	s.probe(rule.NewSession(p))
 	on.result = result{job: job{plan: s.plan}, trace: trace, steps: p.Steps(), findings: on.worker.judge.Check(trace)}
 }
 

@@ -12,8 +12,6 @@ import (
 const roundsPerCase = 4
 
 // soak plays the rules' long probes. They come last, so that no other finding has their repeats in its history.
-//
-//nolint:staticcheck // rule.Soak is deprecated for extensions only
 func (c *campaign) soak() {
 	w := c.workers[0]
 	fullRun := !c.Exhaustive && c.Cases >= Profiles[0].Cases && len(c.generators()) > 0

@@ -73,7 +73,7 @@ func counts(f *rule.Finding, r result) bool {
 
 // see makes an occurrence the entry's suspect, and drops any verdict, if it is the better one to try.
 func (e *entry) see(f *rule.Finding, r result) {
-	doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty //nolint:staticcheck // deprecated for extensions only
+	doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty
 	byItsProbe := r.probe != nil && r.probe.ID == f.RuleID
 	switch {
 	case e.suspect.Finding == nil:

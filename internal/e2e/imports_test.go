@@ -14,7 +14,7 @@ import (
 const internalPath = "github.com/mcp-shakedown/shakedown/internal/"
 
 // groupRow matches a row of the table in docs/architecture.md that gives the groups in their order.
-var groupRow = regexp.MustCompile("(?m)^\\| \\d+ \\| ([^|]+) \\|")
+var groupRow = regexp.MustCompile(`(?m)^\| \d+ \| ([^|]+) \|`)
 
 // ranks reads the order from the page that states it, so that the page cannot become untrue.
 func ranks(t *testing.T) map[string]int {

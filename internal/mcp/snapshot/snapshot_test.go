@@ -31,7 +31,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 		{`{"formatVersion":1,"tool":[]}`, `s.json:1:20: unknown key "tool"; did you mean "tools"?`},
 		{`{"formatVersion":1,"tools":[],"revision":"25.11.2025"}`, `revision must be written like 2025-11-25`},
 		{`{"formatVersion":1,"tools":{}}`, `s.json:1:28: tools must be a list, not a map`},
-		{`{"formatVersion":1,"tools":[{"nmae":"a"}]}`, `unknown key "nmae"; did you mean "name"?`},
+		{`{"formatVersion":1,"tools":[{"namme":"a"}]}`, `unknown key "namme"; did you mean "name"?`},
 		{`{"formatVersion":1,"tools":[{"name":"a","input_schema":{}}]}`, `did you mean "inputSchema"?`},
 		{`{"formatVersion":1,"tools":[{"name":1}]}`, `s.json:1:37: name must be text`},
 	} {

@@ -131,7 +131,7 @@ func (c *Call) Default() {
 }
 
 func (s *Server) initialize(c *Call) {
-	revision := c.Message.Text("params", "protocolVersion")
+	revision := c.Text("params", "protocolVersion")
 	if !slices.Contains(s.Revisions, revision) {
 		revision = slices.Concat(s.Revisions, []string{protocol.Nov2025})[0]
 	}

@@ -37,7 +37,8 @@ func values(_ *links.Model, o *links.Operation) (all []comparison) {
 			prose := s.Kind == links.Text && !s.Is("message summary") || inStatement
 			suits := prose || awkward.Note != marks.Newline && awkward.Note != marks.LongRun
 			// Some dialects of SQL take a backslash for an escape.
-			if s.Fits(text) && suits && !(inStatement && strings.Contains(text, `\`)) {
+			escapes := inStatement && strings.Contains(text, `\`)
+			if s.Fits(text) && suits && !escapes {
 				all = append(all, value(o, s, mark, awkward, text, views))
 			}
 		}

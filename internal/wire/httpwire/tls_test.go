@@ -17,7 +17,7 @@ func TestTLSFailuresAreToldByType(t *testing.T) {
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
 		start(server)
 		defer server.Close()
-		_, err := RoundTrip(NewClient(transport.Endpoint{}), httptest.NewRequest("GET", "https://"+server.Listener.Addr().String(), nil))
+		_, err := RoundTrip(NewClient(transport.Endpoint{}), httptest.NewRequest(http.MethodGet, "https://"+server.Listener.Addr().String(), nil))
 		return err
 	}
 	if err := failure((*httptest.Server).StartTLS); !Untrusted(err) || NotTLS(err) {

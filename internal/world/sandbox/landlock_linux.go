@@ -33,7 +33,7 @@ func (p *plan) restrict() error {
 	if !p.Apart {
 		scopes = ll.ScopeSignal
 	}
-	err := landlock.MustConfig(writeAccess, scopes).BestEffort().Restrict(
+	err := landlock.Config{HandledAccessFS: writeAccess, Scoped: scopes}.BestEffort().Restrict(
 		landlock.PathAccess(writeAccess, p.Writable...),
 		landlock.PathAccess(ll.AccessFSWriteFile|ll.AccessFSTruncate, harmlessDevices...).IgnoreIfMissing())
 	if err != nil {

@@ -107,12 +107,12 @@ func (r *reading) takeMethod(rest string) string {
 	}
 	method := r.path[last]
 	r.path = r.path[:last]
-	switch {
-	case method == "toFixed" || method == "toLocaleString":
+	switch method {
+	case "toFixed", "toLocaleString":
 		r.value = json.Number("1")
-	case method == "join":
+	case "join":
 		r.value = []any{fake.Sample}
-	case method == "items" || method == "values":
+	case "items", "values":
 		r.path = append(r.path, fake.Sample)
 		r.value = fake.Record()
 	}
