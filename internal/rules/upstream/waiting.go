@@ -2,10 +2,14 @@ package upstream
 
 import (
 	"slices"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
+
+// timerSlack spares a tool whose own timeout is the same minute.
+const timerSlack = 2 * time.Second
 
 // NoTimeout is exported for the run, which plays its long probe.
 var NoTimeout = &rule.Rule{
@@ -29,9 +33,9 @@ var NoTimeout = &rule.Rule{
 				return m.Method == "notifications/progress" && m.Concerns == x
 			})
 			waited := answeredAt(x).Sub(x.Upstream[0].At)
-			p.Expect(waited <= ClientPatience || progressed, x, "no timeout",
+			p.Expect(waited <= ClientPatience+timerSlack || progressed, x, "no timeout",
 				"The API was silent, and the call had no answer after %.0f s.", ClientPatience.Seconds()).
-				Titled(x.Tool + " waits on a silent API without a timeout").Showing("no response until the API answered")
+				Titled(x.Tool + " waits on a silent API for over a minute").Showing("no response until the API answered")
 		}
 	},
 }

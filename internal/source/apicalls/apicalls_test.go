@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/internal/rules/survival"
 	"github.com/mcp-shakedown/shakedown/internal/rules/upstream"
@@ -253,11 +254,18 @@ func TestSilentAPI(t *testing.T) {
 		select {
 		case err := <-done:
 			answer(c, "ok", err)
-		case <-time.After(30 * time.Second):
+		case <-time.After(time.Minute + time.Second/10):
 			c.Fail("The API did not answer.")
 		}
 	}}
 	bounded.check(t, run(t, bounded, 2*time.Minute, nil))
+}
+
+func TestStepsHoldNoPortOfTheRun(t *testing.T) {
+	r := run(t, example{tool: "crawl", argument: "url", handler: relay(search)}, 2*time.Minute, nil)
+	if steps := jsonvalue.Text(r.Findings[0].Scenario.Steps); !strings.Contains(steps, "‹listener›") {
+		t.Errorf("the steps are %s", steps)
+	}
 }
 
 func TestRequestsAgainstADescription(t *testing.T) {

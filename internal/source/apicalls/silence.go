@@ -14,7 +14,7 @@ import (
 )
 
 // SilenceTime is how long the API stays silent: a little longer than a client waits.
-const SilenceTime = upstream.ClientPatience + 2*time.Second
+const SilenceTime = upstream.ClientPatience + 3*time.Second
 
 // mostWaiting keeps the calls within the connection pool of an ordinary HTTP client.
 const mostWaiting = 40
@@ -26,14 +26,19 @@ type Reached map[string]scenario.Object
 func (r Reached) Learn(trace *scenario.Trace) {
 	for _, x := range trace.Exchanges {
 		if r[x.Tool] == nil && reachedAlone(trace, x) {
-			r[x.Tool] = jsonvalue.Object(toolinfo.Arguments(x.Sent))
+			r[x.Tool] = writtenArguments(x)
 		}
 	}
 }
 
+// writtenArguments returns a call's arguments with their placeholders, so that no step holds a port or a path of this run.
+func writtenArguments(x *scenario.Exchange) scenario.Object {
+	return jsonvalue.Object(toolinfo.Arguments(jsonrpc.Parse(x.Step.Message)))
+}
+
 // reachedAlone says whether a call surely made a request itself, and can be made again with no step before it.
 func reachedAlone(trace *scenario.Trace, x *scenario.Exchange) bool {
-	alone := x.Step.Wait && len(x.Step.Refs) == 0 && x.Step.Label != upstream.Spliced && x.Step.Label != upstream.Diverted
+	alone := x.Step.Type == scenario.Send && x.Step.Wait && len(x.Step.Refs) == 0 && x.Step.Label != upstream.Spliced && x.Step.Label != upstream.Diverted
 	return alone && len(x.Upstream) > 0 && toolinfo.ValidCall(trace.Server, x)
 }
 

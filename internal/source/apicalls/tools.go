@@ -74,7 +74,7 @@ func (p *plan) learn(_ extend.Case, trace *scenario.Trace) {
 	for _, x := range trace.Exchanges {
 		at := slices.IndexFunc(p.tools, func(t *tool) bool { return t.name == x.Tool })
 		if at >= 0 && reachedAlone(trace, x) {
-			p.tools[at].note(toolinfo.Arguments(x.Sent))
+			p.tools[at].note(writtenArguments(x))
 		}
 	}
 }
