@@ -46,7 +46,9 @@ func main() {
 	}
 }
 
-func median(values []time.Duration) time.Duration { return slices.Sorted(slices.Values(values))[len(values)/2] }
+func median(values []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
 
 // bareCall is timed up to the answer, while call is timed until it has stopped the server and ended.
 func bareCall(server []string, tool, arguments string) time.Duration {
