@@ -59,6 +59,8 @@ type item struct {
 	play func(s *rule.Session, choices generate.Chooser) (learn func())
 	// teaches is true if it is a task of the model, and counted under its tool.
 	teaches bool
+	// hostile is true if its last call is not meant to be accepted.
+	hostile bool
 }
 
 // note is what a played case hands to Learn.
@@ -120,6 +122,9 @@ func (a *agenda) draw(n int, choices extend.Choices) extend.Case {
 		Play: func(s *rule.Session) { played.learn = next.play(s, choices) }}
 	if next.teaches {
 		c.Tool = next.op.Tool
+	}
+	if next.hostile {
+		c.Phase = extend.Aggressive
 	}
 	return c
 }

@@ -21,7 +21,7 @@ func (a *agenda) varied(choices generate.Chooser, onlyReading bool) item {
 	if recipe == nil {
 		recipe = links.Recipe{{Operation: o, Arguments: o.Schema.Minimal()}}
 	}
-	call := recipe.Last()
+	call, hostile := recipe.Last(), false
 	if len(o.Slots) > 0 {
 		s := generate.Pick(choices, o.Slots)
 		attacks := slices.DeleteFunc(s.Hostile(!o.Reads()), func(attack generate.Attack) bool {
@@ -29,12 +29,13 @@ func (a *agenda) varied(choices generate.Chooser, onlyReading bool) item {
 			return isRaw || attack.Costly || attack.Kind == generate.HugeNumber || attack.Kind == generate.TooDeepToSend
 		})
 		changed := s.Another(choices)
-		if len(attacks) > 0 && choices.Intn(2) == 1 {
+		hostile = len(attacks) > 0 && choices.Intn(2) == 1
+		if hostile {
 			changed = generate.Pick(choices, attacks).Value
 		}
 		call = call.Set(s, changed)
 	}
-	return item{key: o.Name + "/varied", op: o, teaches: true,
+	return item{key: o.Name + "/varied", op: o, teaches: true, hostile: hostile,
 		play: func(s *rule.Session, choices generate.Chooser) func() {
 			if take := links.NewTake(s, marks.NewSeries(choices)); take.Play(recipe.Prelude()) {
 				take.Step(call)

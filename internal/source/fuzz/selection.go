@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/source/compare"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -109,6 +110,9 @@ func (s Selection) Apply(generators []extend.Generator) (selected []extend.Gener
 			plan = messages(s).Plan
 		case generator.Name == toolArgs || s.exact():
 			continue
+		case generator.Name == compare.Name && (s.Phase != "" || !s.wantsTools()):
+			continue // its cases call tools in both phases, and which comes next depends on the answers
+		case generator.Name == compare.Name:
 		default:
 			plan = s.filtered(plan)
 		}
