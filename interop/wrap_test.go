@@ -64,7 +64,8 @@ func TestSDKClientsWorkThroughWrapAsTheyDoDirectly(t *testing.T) {
 func TestScanAgreesWithMCPDrill(t *testing.T) {
 	// Without jsonschema, mcp-drill calls every schema vacuous.
 	drill := filepath.Join(must(peers.PyPI("mcp-drill==0.0.1", "jsonschema==4.26.0"))(t), "bin", "mcp-drill")
-	// docs/scorecard.md explains each of these. The values are ours.
+	// The values are ours. server-everything lists two more tools to a client that declares sampling and elicitation.
+	// For a $ref to an object in mcp-server-time, mcp-drill puts a string, and takes the type error for enforcement.
 	differences := map[string]map[string]any{
 		"everything": {"n_tools": 15, "output_schema_coverage": 1.0 / 15},
 		"time":       {"enforceable_output_schemas": 0, "vacuous_output_schemas": 2, "enforceable_rate": 0, "corruption_acceptance_rate": 1},

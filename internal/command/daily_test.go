@@ -16,32 +16,23 @@ import (
 // onLab ends a command line with the lab as its server.
 func onLab(args ...string) []string { return slices.Concat(args, []string{"--"}, labWords()) }
 
-func TestTheWalkThroughWorksAsWritten(t *testing.T) {
+func TestASavedCallAndASnapshotMakeAGate(t *testing.T) {
 	p := newProject(t)
-	page, err := os.ReadFile("../../docs/daily.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	block := strings.Split(strings.Split(string(page), "```text\n")[1], "```")[0]
-	var commands [][]string
-	for line := range strings.Lines(block) {
-		own, _, _ := strings.Cut(strings.TrimPrefix(line, "shakedown "), " -- ")
-		commands = append(commands, onLab(strings.Fields(own)...))
-		p.expect(0, commands[len(commands)-1]...)
-	}
-	if len(commands) != 5 {
-		t.Fatalf("%d commands", len(commands))
-	}
+	test, diff := onLab("test"), onLab("diff", "mcp.snapshot.json")
+	p.expect(0, onLab("call", "echo", "text=hello", "--save", "shakedown-tests/echo.yaml")...)
+	p.expect(0, onLab("snapshot", "--out", "mcp.snapshot.json")...)
+	p.expect(0, test...)
+	p.expect(0, diff...)
 
 	// Both halves of the gate can fail.
 	p.write("shakedown-tests/echo.yaml", strings.Replace(p.read("shakedown-tests/echo.yaml"), "text: hello", "text: bye", 1))
-	p.holds(p.expect(1, commands[3]...).stdout, "echo.yaml:9:11: the answer differs", "-text: hello", "+text: bye")
+	p.holds(p.expect(1, test...).stdout, "echo.yaml:9:11: the answer differs", "-text: hello", "+text: bye")
 	p.holds(p.read(".shakedown/reports/junit.xml"), `failures="1"`, `name="echo text=hello"`)
 	p.holds(p.read(".shakedown/reports/report.sarif"), "expect.answer", "shakedown-tests/echo.yaml", `"startLine": 9`)
 	p.expect(0, onLab("test", "--update")...)
-	p.expect(0, commands[3]...)
+	p.expect(0, test...)
 	p.write("mcp.snapshot.json", strings.Replace(p.read("mcp.snapshot.json"), `"name": "wipe"`, `"name": "erase"`, 1))
-	p.holds(p.expect(1, commands[4]...).stdout, "was renamed to wipe")
+	p.holds(p.expect(1, diff...).stdout, "was renamed to wipe")
 }
 
 func TestCall(t *testing.T) {

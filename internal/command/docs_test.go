@@ -21,7 +21,7 @@ import (
 
 // Every `shakedown ...` in the docs must name a real command and real flags. With -long, one in a code block is also
 // run, on the lab in place of its server, unless it needs files or credentials or holds a PLACEHOLDER.
-// A block fenced as "text" is left alone.
+// One in a block fenced as "text" is never run.
 const convention = "mend the line, or fence its block as ```text if it is not meant to be run"
 
 // shownCommand is a command line in the docs.
@@ -59,9 +59,6 @@ func shownCommands(t *testing.T) (shown []shownCommand) {
 			} else if strings.HasPrefix(trimmed, "```") {
 				fence = ""
 			}
-			if fence == "```text" {
-				continue
-			}
 			for next := i + 1; strings.HasSuffix(line, `\`) && next < len(lines); next++ {
 				line = strings.TrimSuffix(line, `\`) + lines[next]
 			}
@@ -80,7 +77,7 @@ func shownCommands(t *testing.T) (shown []shownCommand) {
 					words, inBlock = strings.Fields(shellTail.ReplaceAllString(match[1], "")), false
 				}
 				place := fmt.Sprintf("%s:%d", filepath.Base(page), i+1)
-				shown = append(shown, shownCommand{place, words, inBlock})
+				shown = append(shown, shownCommand{place, words, inBlock && fence != "```text"})
 			}
 		}
 	}
