@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,11 +34,9 @@ func printTable(servers []*recipe.Server) error {
 	fmt.Println("|---|---|---|--:|--:|--:|---|--:|--:|--:|")
 	totals := map[string]int{}
 	for _, server := range servers {
-		dir := filepath.Join(*out, server.Name)
 		var run storedRun
-		var r row
-		findings, err := recipe.Findings(dir)
-		if err = cmp.Or(err, recipe.ReadJSON(filepath.Join(dir, "run.json"), &run), recipe.ReadJSON(filepath.Join(dir, "survey.json"), &r)); err != nil {
+		findings, r, err := examination.Read(server, &run)
+		if err != nil {
 			fmt.Printf("| %s | no report |\n", server.Name)
 			continue
 		}

@@ -38,6 +38,8 @@ type Server struct {
 	// Allow names destructive tools that may run, and Deny tools that may not.
 	Allow []string `json:"allow,omitempty"`
 	Deny  []string `json:"deny,omitempty"`
+	// AllTools has the server confined, and every tool called.
+	AllTools bool `json:"-"`
 
 	dir string
 }
@@ -134,6 +136,9 @@ func (s *Server) Environment(jail *peers.Jail) (variables []string) {
 // TargetFlags are the end of a shakedown command line that tests this server with its tools allowed.
 func (s *Server) TargetFlags(jail *peers.Jail) []string {
 	flags := []string{"--allow-tool", "*"}
+	if s.AllTools {
+		flags = []string{"--all-tools"}
+	}
 	add := func(flag string, values ...string) {
 		for _, value := range values {
 			flags = append(flags, flag, value)
