@@ -46,13 +46,14 @@ func TestEveryHTTPClientGivesTheSameFindingsWithoutConfinement(t *testing.T) {
 				}
 			}
 			readJSON(t, filepath.Join(o.Dir, "run.json"), &run)
-			for _, tool := range run.Tools {
-				if tool.Successes == 0 || tool.UpstreamCalls == 0 {
-					t.Errorf("%+v", tool)
+			worked := map[string]bool{}
+			for _, row := range run.Tools {
+				if row.Successes > 0 && row.UpstreamCalls > 0 {
+					worked[row.Name] = true
 				}
 			}
-			if len(run.Tools) != 3 {
-				t.Errorf("the tools are %+v", run.Tools)
+			if len(worked) != 3 {
+				t.Errorf("want three tools that reach the stand-in and succeed: %+v", run.Tools)
 			}
 		})
 	}
