@@ -30,7 +30,7 @@ type Target struct {
 	URL     string
 	// Transport is detected if empty.
 	Transport string
-	// Env is added to PATH, HOME and TMPDIR, or with InheritEnv to the whole environment.
+	// Env is added to the few variables that clients pass, such as PATH and HOME, or with InheritEnv to the whole environment.
 	Env        map[string]string
 	InheritEnv bool
 	Dir        string

@@ -33,6 +33,9 @@ const (
 	// Race rules report what timing decides. A finding is confirmed by showing on two of up to twelve fresh
 	// servers, and a replay repeats its scenario before it says that it is gone.
 	Race
+	// Standalone rules report what one case shows by itself. If it shows only after all that the run has stored
+	// on the server, it is the run's doing, and is dropped.
+	Standalone
 )
 
 // Is says whether the rule has any of the traits.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -54,6 +55,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 		return nil, err
 	}
 	defer c.close()
+	c.workers[0].player.StartAhead(c.spares(runtime.NumCPU()))
 	if err := c.rig.AdmitActors(c.workers[0].player, c.Revision); err != nil {
 		c.workers[0].player.Stop()
 		return nil, err
@@ -92,6 +94,7 @@ func open(ctx context.Context, options Options) (c *campaign, err error) {
 }
 
 func (c *campaign) close() {
+	c.workers[0].player.StopSpares()
 	c.cancel()
 	c.coverage.close()
 	c.rig.Close()
@@ -104,7 +107,10 @@ func (c *campaign) finish() (*report.Report, error) {
 	c.noteEnd()
 	var stopping sync.WaitGroup
 	for _, w := range c.workers {
-		stopping.Go(w.player.Stop)
+		stopping.Go(func() {
+			w.player.Stop()
+			w.player.StopSpares()
+		})
 	}
 	stopping.Wait()
 	c.endSilence()

@@ -44,6 +44,19 @@ func TestWhatAFreshServerDoesNotShowIsNoFinding(t *testing.T) {
 	expect(t, "reason", r.Rules[2].Reason, "a violation was seen, but not confirmed on a fresh server")
 }
 
+func TestAStandaloneRuleIsNotProvenByTheRunsOwnWrites(t *testing.T) {
+	standalone := *wordRule
+	standalone.Traits = rule.Standalone
+	hoarding := tool("a", func(c *scripted.Call, n int) {
+		c.Memory[fmt.Sprint(n)] = true
+		says("low: much", func(int) bool { return len(c.Memory) > 3 })(c, n)
+	})
+	for judged, want := range map[*rule.Rule]int{wordRule: 1, &standalone: 0} {
+		r := on(hoarding).with(func(o *campaign.Options) { o.Rules = []*rule.Rule{judged} }).run(t)
+		expect(t, "findings and suspects", len(r.Findings)+len(r.Unconfirmed), want)
+	}
+}
+
 func TestAProbeConfirmsWhatOtherTrafficShowedByLuck(t *testing.T) {
 	var spent atomic.Bool
 	lucky := &rule.Rule{ID: "test.lucky", Severity: rule.Medium,

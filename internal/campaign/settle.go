@@ -102,7 +102,7 @@ func (c *campaign) closeSuspects() []report.Unconfirmed {
 			unconfirmed = append(unconfirmed, report.Unconfirmed{Finding: f})
 		case v.Confirmed:
 			c.suspects.findings[v.Finding.ID].Occurrences += occurrences
-		case v.RateLimited:
+		case v.RateLimited, v.Reproduced == 0 && v.Finding.Is(rule.Standalone):
 		case v.Reproduced > 0 || !e.doubtful && !c.needsNetwork(v.Finding.Tool):
 			v.Finding.Occurrences = occurrences
 			unconfirmed = append(unconfirmed,

@@ -11,6 +11,18 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
+// mostSpares bounds the memory that servers started ahead take.
+const mostSpares = 3
+
+// spares is how many servers to start ahead: one for each idle core, where copies cannot meet.
+func (c *campaign) spares(cores int) int {
+	shareSomething := c.Target.Reset != "" || len(c.Target.PassPorts) > 0 || c.Coverage != nil
+	if !c.rig.World.Facts().Confined || shareSomething || c.Restart == Never {
+		return 0
+	}
+	return max(0, min(cores-c.Workers, mostSpares))
+}
+
 // noteWants remembers that a tool failed for want of a network or a key, and the variable that it asked for.
 func (t *tally) noteWants(x *scenario.Exchange) {
 	if t.wants[x.Tool] != "" || toolinfo.Worked(x) || x.Reply == nil {

@@ -13,6 +13,8 @@ import (
 const (
 	redrawInterval = 80 * time.Millisecond
 	eraseLine      = "\r\x1b[K"
+	// mostAnnounced keeps one cause in many tools from filling the screen; the report lists them all.
+	mostAnnounced = 2
 )
 
 // progress keeps one line up to date on a terminal. Elsewhere it only announces high findings.
@@ -21,10 +23,12 @@ type progress struct {
 	live     bool
 	drawn    time.Time
 	activity string
+	// announced counts the findings of each rule and cause.
+	announced map[[2]string]int
 }
 
 func newProgress(out io.Writer) *progress {
-	p := &progress{out: out, live: render.IsTerminal(out)}
+	p := &progress{out: out, live: render.IsTerminal(out), announced: map[[2]string]int{}}
 	p.draw("starting the server…")
 	return p
 }
@@ -52,7 +56,12 @@ func timeLeft(left time.Duration) string {
 
 func (p *progress) found(f *rule.Finding) {
 	own := f.Layer == rule.ServerLayer && f.Severity == rule.Medium
-	if f.Severity == rule.High || own && p.live {
+	if f.Severity != rule.High && (!own || !p.live) {
+		return
+	}
+	cause := [2]string{f.RuleID, f.Cause}
+	p.announced[cause]++
+	if p.announced[cause] <= mostAnnounced {
 		p.clear()
 		_, _ = fmt.Fprintln(p.out, "found"+render.FindingLine(f, p.live)[1:])
 	}

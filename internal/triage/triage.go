@@ -86,6 +86,9 @@ func (tr *trial) reproduce() bool {
 	if tr.reproduceFromCase() {
 		return true
 	}
+	if tr.finding.Is(rule.Standalone) {
+		return false
+	}
 	tr.anywhere = true
 	clear(tr.failed)
 	return len(tr.suspect.History) > len(tr.suspect.Scenario.Steps) && tr.try(tr.suspect.History)

@@ -60,6 +60,30 @@ func (s *Site) Ended() {
 	}
 }
 
+// InUse makes this site's server the one that World.Dial reaches.
+func (s *Site) InUse() { s.newest.Store(s.cell.Load()) }
+
+// Up is told that the server has started, so that later ones can start sooner.
+func (s *Site) Up() {
+	if s.layer != nil {
+		s.layer.KeepBytecode()
+	}
+}
+
+// Discard ends the use of a site whose server has ended.
+func (s *Site) Discard() {
+	s.Ended()
+	s.removeLayer()
+}
+
+func (s *Site) removeLayer() {
+	if s.layer != nil {
+		s.layer.KeepBytecode()
+		s.layer.Remove()
+		s.layer = nil
+	}
+}
+
 func (s *Site) clear() (err error) {
 	s.files = nil
 	for _, state := range s.states {
@@ -70,10 +94,7 @@ func (s *Site) clear() (err error) {
 	if s.layers == nil {
 		return nil
 	}
-	if s.layer != nil {
-		s.layer.KeepBytecode()
-		s.layer.Remove()
-	}
+	s.removeLayer()
 	s.layer, err = s.layers.New()
 	return err
 }
@@ -99,7 +120,6 @@ func (s *Site) confine(command *exec.Cmd) (release func(), err error) {
 		return nil, err
 	}
 	s.cell.Store(cell)
-	s.newest.Store(cell)
 	return cell.Release, nil
 }
 

@@ -125,7 +125,7 @@ func (w *World) Facts() scenario.World { return w.facts }
 // Sandboxed says whether each server has a network of its own.
 func (w *World) Sandboxed() bool { return w.rules != nil }
 
-// Dial connects to an address in the network of the newest sandboxed server.
+// Dial connects to an address in the network of the sandboxed server that was last put in use.
 func (w *World) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return w.newest.Load().Dial(ctx, network, address)
 }

@@ -65,7 +65,7 @@ func (p *Player) open() error {
 		return err
 	}
 	endpoint := config.Endpoint()
-	endpoint.Dial = p.host.dial
+	endpoint.Dial = p.host.network().Dial
 	endpoint.Header = p.credentials("", "")
 	if endpoint.URL == "" {
 		endpoint.Stdin, endpoint.Stdout = p.host.process.Pipes()

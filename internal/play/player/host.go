@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/guard"
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/world"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
@@ -52,30 +53,44 @@ type host struct {
 	// stalled is true if the process has stopped answering, and so will not notice the end of its input.
 	stalled bool
 	leaving patience.Leaving
+	spares  spares
 }
 
 // start runs the target's command.
-func (h *host) start(env map[string]string) (err error) {
-	spec := h.config.Target
-	spec.Env = env
-	if spec.URL != "" && h.listening() {
-		return h.unavailable("something already listens at %s; stop it, or leave out the command to test that server", spec.URL)
+func (h *host) start(env map[string]string) error {
+	if h.takeSpare(env) {
+		return nil
 	}
-	spec, err = h.site.Prepare(spec, h.resume)
+	if address := h.config.Target.URL; address != "" && h.listening() {
+		return h.unavailable("something already listens at %s; stop it, or leave out the command to test that server", address)
+	}
+	if len(h.spares.waiting) == 0 {
+		h.spares.env = env
+	}
+	process, err := h.launch(h.site, env, h.resume)
 	h.resume = false
-	if err != nil {
-		return err
-	}
-	var process Process
-	if h.config.Start != nil {
-		process, err = h.config.Start(h.ctx, spec, h.config.Log)
-	} else {
-		process, err = target.Start(h.ctx, spec, h.config.Log)
-	}
 	if err == nil {
-		h.process, h.banner, h.stalled = process, -1, false
+		h.adopt(process)
 	}
 	return err
+}
+
+func (h *host) launch(site *world.Site, env map[string]string, resume bool) (Process, error) {
+	spec := h.config.Target
+	spec.Env = env
+	spec, err := site.Prepare(spec, resume)
+	if err != nil {
+		return nil, err
+	}
+	if h.config.Start != nil {
+		return h.config.Start(h.ctx, spec, h.config.Log)
+	}
+	return target.Start(h.ctx, spec, h.config.Log)
+}
+
+func (h *host) adopt(process Process) {
+	h.process, h.banner, h.stalled = process, -1, false
+	h.site.InUse()
 }
 
 func (h *host) stop() {
@@ -83,6 +98,8 @@ func (h *host) stop() {
 	case h.process == nil:
 	case errors.Is(h.ctx.Err(), context.DeadlineExceeded):
 		h.process.StopAfter(0)
+	case h.spares.wanted > 0 && !h.resume:
+		h.process.StopAfter(0) // it has nothing to tidy up that would last
 	case h.config.Target.URL != "" || h.stalled || h.exitsWithin(0):
 		h.process.StopAfter(0) // only on stdio does the end of input ask a server to leave
 	default:
@@ -94,13 +111,13 @@ func (h *host) stop() {
 	h.site.Ended()
 }
 
-// dial reaches this host's server, which has a network of its own if it is sandboxed.
-func (h *host) dial(ctx context.Context, network, address string) (net.Conn, error) {
+// network reaches this host's server, which has one of its own if it is sandboxed.
+func (h *host) network() guard.Network {
 	guarded := h.config.Network
 	if h.site.Sandboxed() {
 		guarded.Dialer = h.site.Dial
 	}
-	return guarded.Dial(ctx, network, address)
+	return guarded
 }
 
 func (h *host) awaitListening() error {
@@ -126,7 +143,7 @@ func (h *host) listening() bool {
 		return false
 	}
 	port := cmp.Or(address.Port(), map[string]string{"https": "443", "wss": "443"}[address.Scheme], "80")
-	conn, err := h.dial(h.ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
+	conn, err := h.network().Dial(h.ctx, "tcp", net.JoinHostPort(address.Hostname(), port))
 	if err == nil {
 		_ = conn.Close()
 	}
@@ -149,6 +166,8 @@ func (h *host) stderr(logged int) string {
 func (h *host) endBanner() {
 	if h.process != nil && h.banner < 0 {
 		h.banner = h.process.LoggedByNow()
+		h.site.Up()
+		h.addSpares()
 	}
 }
 

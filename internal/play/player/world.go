@@ -32,6 +32,7 @@ func (p *Player) restart(step scenario.Step) *scenario.Exchange {
 	}
 	trace, before := p.Trace(), p.history
 	trace.Steps = append(trace.Steps, step)
+	p.host.resume = step.Operation == scenario.Restart // so that it is given the time to save
 	p.Stop()
 	if step.Operation == scenario.Restart {
 		p.host.resume, p.history = true, before

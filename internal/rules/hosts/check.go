@@ -26,7 +26,7 @@ func init() {
 		}
 		r.Level, r.Check, r.Needs = rule.Practice, checkFor(r, nil), "a listed tool"
 		r.Cite = Limits()[slices.IndexFunc(Limits(), func(limit Limit) bool { return limit.Measure == m.name })].Source
-		r.Traits = rule.OwnClient // a client that is being watched is no host of this table
+		r.Traits |= rule.OwnClient // a client that is being watched is no host of this table
 		if slices.Contains(resultRules, r) {
 			r.Needs = "a tool's result of the kind that it judges"
 		}

@@ -118,7 +118,7 @@ var (
 		Fix:    "Return all tools in one page.",
 	}
 	resultTooLarge = &rule.Rule{
-		ID: "host.result-too-large", Severity: rule.Low,
+		ID: "host.result-too-large", Severity: rule.Low, Traits: rule.Standalone,
 		Title:  "A result is too large to reach the model whole",
 		Checks: "The length of the text that a modest call returns.",
 		Why:    "Hosts cut it, or move it to a file.",

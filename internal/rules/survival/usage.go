@@ -226,6 +226,7 @@ const (
 
 var usageOutlier = &rule.Rule{
 	ID: "resource-usage.outlier", Level: rule.Practice, Severity: rule.Info, Cite: "https://cwe.mitre.org/data/definitions/405.html",
+	Traits: rule.Standalone,
 	Title:  "A small request draws a huge response",
 	Checks: "No response, other than a resource that was asked for, is over 1 MiB and also a thousand times the size of its request.",
 	Why:    "It overflows the model's context, and lets a client load the server at little cost.",

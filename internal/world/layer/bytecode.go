@@ -14,22 +14,22 @@ import (
 
 func (s *Store) bytecodeDir() string { return filepath.Join(s.Dir, "bytecode") }
 
-// KeepBytecode is called when the layer's server has ended.
+// KeepBytecode is called when the layer's server is up, and again when it has ended, for what its tools imported.
 func (l *Layer) KeepBytecode() {
 	s := l.store
-	s.keepBytecode.Do(func() {
-		gathered := s.bytecodeDir() + ".new"
-		for _, folder := range s.covers {
-			eachBytecodeFolder(l.upper(folder), func(cache, relative string) {
-				if _, err := os.Stat(filepath.Dir(folder + relative)); err == nil {
-					kept := filepath.Join(gathered, folder+relative)
-					_ = os.MkdirAll(kept, 0o700) // without it, later starts are only slower
-					linkFiles(cache, kept)
-				}
-			})
-		}
-		_ = os.Rename(gathered, s.bytecodeDir())
-	})
+	s.firstUsed.CompareAndSwap(nil, l)
+	if s.firstUsed.Load() != l {
+		return
+	}
+	for _, folder := range s.covers {
+		eachBytecodeFolder(l.upper(folder), func(cache, relative string) {
+			if _, err := os.Stat(filepath.Dir(folder + relative)); err == nil {
+				kept := filepath.Join(s.bytecodeDir(), folder+relative)
+				_ = os.MkdirAll(kept, 0o700) // without it, later starts are only slower
+				linkFiles(cache, kept)
+			}
+		})
+	}
 }
 
 func (l *Layer) lendBytecode() {

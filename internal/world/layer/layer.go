@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
 
@@ -34,7 +34,8 @@ type Store struct {
 	// public holds what is left of a file once its secrets are gone.
 	public map[string][]byte
 
-	keepBytecode sync.Once
+	// firstUsed is the layer whose bytecode is kept.
+	firstUsed atomic.Pointer[Layer]
 }
 
 // Open prepares layers for the folders that the user may write in. It looks for those at the top of the
