@@ -17,12 +17,31 @@ const (
 	ProtocolLayer Layer = "protocol" // usually its SDK
 )
 
+// Texts is a list that is held by a pointer, so that findings can be compared with ==. Nil is the empty list.
+type Texts []string
+
+// NewTexts returns nil for no texts.
+func NewTexts(texts []string) *Texts {
+	if len(texts) == 0 {
+		return nil
+	}
+	return new(Texts(texts))
+}
+
+// All returns the texts.
+func (t *Texts) All() []string {
+	if t == nil {
+		return nil
+	}
+	return *t
+}
+
 // Finding is one defect.
 type Finding struct {
 	// ID comes from the rule, the place (method and tool) and the cause, never from the input. See also ByCause.
 	ID string `json:"id"`
 	// FormerIDs are the ids that it has under the aliases of its rule.
-	FormerIDs []string `json:"formerIds,omitempty"`
+	FormerIDs *Texts   `json:"formerIds,omitempty"`
 	RuleID    string   `json:"ruleId"`
 	Severity  Severity `json:"severity"`
 	Title     string   `json:"title"`
@@ -38,7 +57,7 @@ type Finding struct {
 	// Evidence is what came back; for a crash, the telling part of stderr.
 	Evidence string `json:"evidence"`
 	// Upstream holds the requests that the server made of the stand-in meanwhile, each with its answer.
-	Upstream []string `json:"upstream,omitempty"`
+	Upstream *Texts `json:"upstream,omitempty"`
 	// SDK names the server's SDK, if a hello server on the same release shows this finding too.
 	SDK string `json:"sdk,omitempty"`
 	// Reproducer is a path relative to the report folder.

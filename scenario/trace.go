@@ -120,6 +120,8 @@ type Exchange struct {
 	// Redefined is true of a call whose tool the server went on to change or remove within the trace. Which
 	// definition its response follows cannot be known.
 	Redefined bool
+	// Offline is true if its handler has been seen to ask for a network that is not there.
+	Offline bool
 	// Hasty is true while Silent rests on a fence alone, without the wait that confirms it.
 	//
 	// Deprecated: it is for Shakedown's own use. A trace is judged only after that wait.

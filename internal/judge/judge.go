@@ -68,8 +68,8 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 	}
 	var findings []*rule.Finding
 	for _, f := range pass.Findings {
-		f.ID, f.Upstream = f.Fingerprint(), requestsBehind(f.Exchange)
-		f.FormerIDs = j.formerIDs(f)
+		f.ID, f.Upstream = f.Fingerprint(), rule.NewTexts(requestsBehind(f.Exchange))
+		f.FormerIDs = rule.NewTexts(j.formerIDs(f))
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}

@@ -42,10 +42,11 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 		concealed.Description, f.Scenario = secrets.Redact(concealed.Description), &concealed
 	}
 	texts := []*string{&f.Title, &f.Message, &f.Evidence, &f.Cause}
-	f.Upstream = slices.Clone(f.Upstream)
-	for i, request := range f.Upstream {
-		f.Upstream[i] = jsonvalue.Clip(volatile().ReplaceAllString(secrets.Redact(request), "…"), MaxEvidence)
-		texts = append(texts, &f.Upstream[i])
+	requests := slices.Clone(f.Upstream.All())
+	f.Upstream = rule.NewTexts(requests)
+	for i, request := range requests {
+		requests[i] = jsonvalue.Clip(volatile().ReplaceAllString(secrets.Redact(request), "…"), MaxEvidence)
+		texts = append(texts, &requests[i])
 	}
 	for _, text := range texts {
 		*text = secrets.RedactCut(*text)

@@ -51,7 +51,7 @@ func TestOneDefectInAllRevisionsIsOneFinding(t *testing.T) {
 		}
 		f, former := r.Findings[0], *r.Findings[0]
 		former.RuleID = c.name
-		if id := former.Fingerprint(); id != f.ID && !slices.Contains(f.FormerIDs, id) {
+		if id := former.Fingerprint(); id != f.ID && !slices.Contains(f.FormerIDs.All(), id) {
 			t.Errorf("%s: a baseline that holds %s would not match", c.name, id)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 
 // judgeTranscript judges lines of a stdio session after its handshake. "> " is the client, "< " the
 // server, "EOF" the end of its input, "exit" its own end, and "silence" leaves the last request unanswered.
-// It returns each finding as "severity rule".
+// "offline" says that its handler found no network. It returns each finding as "severity rule".
 func judgeTranscript(lines ...string) []string {
 	opening := []string{
 		`> {"id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"c","version":"1"}}}`,
@@ -43,6 +43,8 @@ func judgeIn(trace *scenario.Trace, opening, lines []string) (verdicts []string)
 			r.Received(m, nil)
 		case "silence":
 			trace.Exchanges[len(trace.Exchanges)-1].Outcome = scenario.Silent
+		case "offline":
+			trace.Exchanges[len(trace.Exchanges)-1].Offline = true
 		case "exit":
 			trace.Exit = &scenario.Exit{Status: "exit status 0"}
 		default:
@@ -74,8 +76,10 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 			[]string{"medium roots.capability-checked"}},
 		"roots asked for after the client announced a change": {
 			[]string{`> {"method":"notifications/roots/list_changed"}`, `< {"id":"a","method":"roots/list"}`}, nil},
-		"a type error of the handler":       {call("look", `{}`, "list.push is not a function", true), []string{"low tools.handler-bug"}},
-		"a type error of the caller's code": {call("run_script", `{}`, "a is not a function", true), nil},
+		"a type error of the handler":              {call("look", `{}`, "list.push is not a function", true), []string{"low tools.handler-bug"}},
+		"a masked exception":                       {call("look", `{}`, "Error executing tool look", true), []string{"low tools.handler-bug"}},
+		"a masked exception for want of a network": {append(call("look", `{}`, "Error executing tool look", true), "offline"), nil},
+		"a type error of the caller's code":        {call("run_script", `{}`, "a is not a function", true), nil},
 		"a type error where the schema is lost": {append([]string{`> {"id":2,"method":"tools/list"}`, `< {"id":2,"result":{"tools":[{"name":"lost","inputSchema":{}}]}}`},
 			call("lost", `{}`, "list.push is not a function", true)...), []string{"high tools.input-schema-object"}},
 		"a failure in words alone":     {call("look", `{}`, "Error reading file: no such file", false), []string{"medium tools.failure-unmarked"}},

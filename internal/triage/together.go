@@ -51,7 +51,7 @@ func mayShare(a, b Suspect) bool {
 	return sameRevision && sameKind && a.sharable() && b.sharable()
 }
 
-func (s Suspect) callsAPI() bool { return len(s.Finding.Upstream) > 0 }
+func (s Suspect) callsAPI() bool { return s.Finding.Upstream != nil }
 
 // sharable says whether a suspect leaves a server as it found it, as far as can be told beforehand.
 func (s Suspect) sharable() bool {

@@ -121,7 +121,7 @@ func (b *File) Compare(r *report.Report) {
 	result := &report.Baseline{Path: b.path, Known: []report.BaselineEntry{}, Stale: []report.BaselineEntry{}, Unchecked: []report.BaselineEntry{}}
 	matched := map[string]bool{}
 	for _, f := range r.Findings {
-		for _, id := range slices.Concat([]string{f.ID}, f.FormerIDs, wringerIDs(f)) {
+		for _, id := range slices.Concat([]string{f.ID}, f.FormerIDs.All(), wringerIDs(f)) {
 			if at := b.index(id); at >= 0 {
 				matched[id] = true
 				if !slices.ContainsFunc(result.Known, func(e report.BaselineEntry) bool { return e.ID == f.ID }) {

@@ -148,7 +148,7 @@ func TestAnUnwritableBaselineIsToldBeforeTheRun(t *testing.T) {
 
 func TestAnEntryUnderAMergedRulesFormerIDStillHolds(t *testing.T) {
 	r := run()
-	r.Findings[0].FormerIDs, r.Rules[0].Aliases = []string{otherID}, []string{"skipped.alias"}
+	r.Findings[0].FormerIDs, r.Rules[0].Aliases = &rule.Texts{otherID}, []string{"skipped.alias"}
 	path := saved(t, `{"formatVersion":1,"findings":[{"id":"`+otherID+`","reason":"accepted"},{"id":"cccccccccccc","ruleId":"skipped.alias"}]}`)
 	open(t, path).Compare(r)
 	if known := r.Known(r.Findings[0]); known == nil || known.Reason != "accepted" || len(r.Baseline.Stale) > 0 {

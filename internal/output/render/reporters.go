@@ -80,7 +80,7 @@ func (d *document) entry(f *rule.Finding) entry {
 	for _, step := range fewSteps(f, maxReportSteps) {
 		e.Steps = append(e.Steps, line(step))
 	}
-	for _, request := range f.Upstream {
+	for _, request := range f.Upstream.All() {
 		e.Upstream = append(e.Upstream, line(request))
 	}
 	return e

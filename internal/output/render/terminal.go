@@ -124,7 +124,7 @@ func (p *page) finding(r *report.Report, g group) {
 	for _, step := range fewSteps(f, maxSteps) {
 		p.linef("%s→ %s", indent, jsonvalue.Clip(Inert(step), maxLine))
 	}
-	for _, request := range f.Upstream {
+	for _, request := range f.Upstream.All() {
 		p.linef("%s  ⇢ %s", indent, jsonvalue.Clip(Inert(request), maxLine))
 	}
 	if f.Evidence != "" {

@@ -117,7 +117,7 @@ func Steps(f *rule.Finding) (lines []string) {
 	for _, step := range f.Scenario.Steps {
 		line := stepLine(step)
 		// The requests that the finding shows tell what the stand-in did, and a control did nothing wrong.
-		told := len(f.Upstream) > 0 && (step.Type == scenario.Upstream || step.Label == upstream.Control)
+		told := f.Upstream != nil && (step.Type == scenario.Upstream || step.Label == upstream.Control)
 		if step.Opening || line == "" || told && !onlyControls(f.Scenario.Steps) {
 			continue
 		}

@@ -51,7 +51,8 @@ func (w *networkWatch) end(x *scenario.Exchange, h *host, records health.Records
 		complained := unanswered && signs.NoNetwork(h.stderr(w.logged))
 		records.Of(x).Offline = attempts > w.attempts || complained
 	}
-	if unanswered && records.Known(x).Offline {
+	x.Offline = records.Known(x).Offline
+	if unanswered && x.Offline {
 		x.Outcome = scenario.Abandoned
 	}
 }

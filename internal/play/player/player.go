@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/mcp-shakedown/shakedown/internal/play/driving"
+	"github.com/mcp-shakedown/shakedown/internal/driving"
 	"github.com/mcp-shakedown/shakedown/internal/play/health"
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/play/recorder"

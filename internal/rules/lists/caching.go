@@ -31,7 +31,7 @@ var cachingRules = []*rule.Rule{
 		Fix:    `Send "private" unless the result is the same for everyone.`,
 		Needs:  "a result with cacheScope",
 	}, shape.Claim{Topic: "cache-scope"}),
-	&rule.Rule{
+	{
 		ID: "caching.scope-same-across-pages", Level: rule.Must, Severity: rule.Medium, Cite: "server/utilities/caching#interaction-with-pagination", Revisions: check.Modern,
 		Title:  "The pages of one list differ in cacheScope",
 		Checks: "Every page of a listing has the cacheScope of the first.",

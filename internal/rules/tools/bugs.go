@@ -61,7 +61,7 @@ var handlerBug = &rule.Rule{
 			text, tool := text[:min(len(text), maxTelling)], p.Trace.Server.Tool(x.Tool)
 			// A schema that has lost even its type allows anything, which is a finding of its own.
 			blamed := jsonvalue.Has(tool, "inputSchema", "type") && !answeredOddly(p.Trace) && !evaluates(tool)
-			if !blamed || !signs.Uncaught(text) || !ordinaryCall(p.Trace, x) {
+			if !blamed || x.Offline || !signs.Uncaught(text) || !ordinaryCall(p.Trace, x) {
 				continue
 			}
 			cause, kind := "type error", "a type error"

@@ -220,8 +220,8 @@ func TestVerdicts(t *testing.T) {
 
 func TestFindingTellsTheWholeStory(t *testing.T) {
 	r := run(t, example{tool: "search", handler: onFailure("No results found.")}, quick, nil)
-	if f := r.Findings[0]; !slices.Equal(f.Upstream, []string{"GET api.example.test/v1/search?q=wordab  ⇠ 401"}) {
-		t.Errorf("the requests are %q", f.Upstream)
+	if f := r.Findings[0]; !slices.Equal(f.Upstream.All(), []string{"GET api.example.test/v1/search?q=wordab  ⇠ 401"}) {
+		t.Errorf("the requests are %q", f.Upstream.All())
 	}
 	if r.Tools[0].UpstreamCalls == 0 {
 		t.Errorf("no call is counted as reaching the stand-in: %+v", r.Tools)
