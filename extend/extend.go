@@ -53,6 +53,7 @@ type Source struct {
 	// Pairs, if set, returns at the end of a run how many pairs of two arguments' edges were sent, and how many there are.
 	Pairs func() (covered, total int)
 	// Ready, if set, returns before each round the most draws that are of use in it, or 0 for any number.
+	// Those draws come before the protocol is probed, and the source goes on where it was if a newer revision is found.
 	// Shards do not ask, since they must agree on the order of cases.
 	Ready func() int
 	// MaxDraws, if positive, is how often Draw may be called.

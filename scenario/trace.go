@@ -120,7 +120,7 @@ type Exchange struct {
 	// Redefined is true of a call whose tool the server went on to change or remove within the trace. Which
 	// definition its response follows cannot be known.
 	Redefined bool
-	// Offline is true if its handler has been seen to ask for a network that is not there.
+	// Offline is true if its handler has been seen to ask for a network, or a service, that is not there.
 	Offline bool
 	// Hasty is true while Silent rests on a fence alone, without the wait that confirms it.
 	//

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/report"
@@ -25,6 +26,30 @@ func TestAToolsFindingIsToldBeforeTheProtocolIsProbed(t *testing.T) {
 		o.Rules = append(o.Rules, probing("test.probe", func(*rule.Session) { events = append(events, "probed") }))
 	}).run(t)
 	expect(t, "events", strings.Join(events, " "), "found probed")
+}
+
+func TestAnAgendaIsPlayedFirstAndGoesOnInANewerRevision(t *testing.T) {
+	var events []string
+	planned := 0
+	listing := extend.Generator{Name: "listing", Weight: 1, Plan: func(setting extend.Setting) extend.Source {
+		if setting.Revision < "2025-11-25" {
+			return extend.Source{}
+		}
+		planned++
+		left := 3
+		return extend.Source{MaxDraws: 4, Ready: func() int { return left }, Draw: func(n int, _ extend.Choices) extend.Case {
+			left = max(0, left-1)
+			return extend.Case{Play: func(s *rule.Session) { events = append(events, fmt.Sprint(n, "@", s.Revision()[:4])) }}
+		}}
+	}}
+	tr := on(tool("a", fine)).with(func(o *campaign.Options) {
+		o.Probes, o.Revision, o.Generators = true, "", []extend.Generator{listing}
+		o.Rules = []*rule.Rule{probing("test.probe", func(*rule.Session) { events = append(events, "probed") })}
+	})
+	tr.Revisions = []string{"2025-11-25", "2026-07-28"}
+	tr.run(t)
+	expect(t, "events", strings.Join(events, " "), "0@2025 1@2025 2@2025 probed probed 3@2026")
+	expect(t, "sources planned", planned, 1)
 }
 
 func TestProbesThatNeedTheirOwnServerCostOneStartEach(t *testing.T) {

@@ -23,8 +23,8 @@ type plan struct {
 	writes bool
 	// drawn is true once an older revision has had its drawn cases.
 	drawn bool
-	// toolsOnly limits the draws to the sources that test tools.
-	toolsOnly bool
+	// only, if set, limits the sources that are drawn from.
+	only func(*source) bool
 	// postponing is true until the jobs in postponed are due; see postponer.
 	postponing bool
 	postponed  []job
@@ -42,9 +42,12 @@ type source struct {
 	testsTools            bool
 }
 
+// hasAgenda says whether the source knows what it wants to play next.
+func (s *source) hasAgenda() bool { return s.Ready != nil && s.Ready() > 0 }
+
 func (p *plan) drawsFrom(s *source) bool {
 	spent := s.MaxDraws > 0 && s.drawn >= s.MaxDraws
-	wanted := s.weight > 0 && (s.testsTools || !p.toolsOnly)
+	wanted := s.weight > 0 && (p.only == nil || p.only(s))
 	return s.Draw != nil && wanted && !spent
 }
 
@@ -86,12 +89,29 @@ func (c *campaign) newPlan(server *scenario.Server) *plan {
 	setting := c.setting(server)
 	p.writes = slices.ContainsFunc(setting.Tools, func(tool scenario.Object) bool { return !toolinfo.OnlyReads(tool) })
 	for _, g := range c.generators() {
+		if s := c.takeOver(g.Name, server.Revision); s != nil {
+			p.sources = append(p.sources, s)
+			continue
+		}
 		setting.Corpus = c.corpus[g.Name]
 		s := &source{Source: g.Plan(setting), name: g.Name, weight: g.Weight}
 		s.testsTools = slices.ContainsFunc(s.Fixed, func(c extend.Case) bool { return c.Tool != "" })
 		p.sources = append(p.sources, s)
 	}
 	return p
+}
+
+// takeOver removes a source with an agenda from the plan of an older revision, so that it need not learn all again.
+func (c *campaign) takeOver(name, revision string) *source {
+	for _, older := range c.plans {
+		at := slices.IndexFunc(older.sources, func(s *source) bool { return s.name == name && s.Ready != nil })
+		if at >= 0 && older.server.Revision < revision {
+			s := older.sources[at]
+			older.sources = slices.Delete(older.sources, at, at+1)
+			return s
+		}
+	}
+	return nil
 }
 
 func (c *campaign) setting(server *scenario.Server) extend.Setting {

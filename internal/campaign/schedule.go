@@ -62,13 +62,17 @@ func (c *campaign) playJobs(jobs []job) {
 // drawToolsFirst gives the author's tools some of the spare cases before the protocol is probed, and
 // tells what they showed. Under a deadline that is as many as fit in a part of the time.
 func (c *campaign) drawToolsFirst(p *plan, spare int) {
-	p.toolsOnly = true
-	if c.Deadline.IsZero() {
-		c.draw(p, min(spare/4, earlyCasesPerTool*len(p.server.Tools)), c.budget.duration)
-	} else {
-		c.draw(p, spare/2, c.budget.share(drawnShare))
+	quota, span := min(spare/4, earlyCasesPerTool*len(p.server.Tools)), c.budget.duration
+	if !c.Deadline.IsZero() {
+		quota, span = spare/2, c.budget.share(drawnShare)
 	}
-	p.toolsOnly = false
+	if c.Shard == nil {
+		p.only = (*source).hasAgenda
+		c.draw(p, spare/3, span)
+	}
+	p.only = func(s *source) bool { return s.testsTools }
+	c.draw(p, quota, span)
+	p.only = nil
 	c.settle(func(e *entry) bool { return e.own() && e.suspect.Finding.Severity.AtLeast(rule.Medium) })
 }
 

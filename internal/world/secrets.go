@@ -22,6 +22,8 @@ const shortestSecret = 8
 var (
 	// ordinaryText matches a made-up key such as "anything" or "your-api-key", which a tool's own words may hold.
 	ordinaryText = regexp.MustCompile(`^[A-Z]?[a-z]+(?:[ _-][a-z]+)*$|^[A-Z]+(?:_[A-Z]+)*$|^\d+$`)
+	// publishable matches the keys that services issue for use in a browser.
+	publishable = regexp.MustCompile(`^(?:pk[._]|sb_publishable_|phc_)`)
 	// notSecretKey matches the names of keys that only pick something out.
 	notSecretKey = regexp.MustCompile(`(?i)(project|space|public|publishable|primary|partition|sort|cache|issue|team|row)[_-]?key$|auth$`)
 )
@@ -82,7 +84,7 @@ func secretPart(name, value string) string {
 		return password
 	}
 	isPath := filepath.IsAbs(value) || strings.HasPrefix(value, ".") || strings.HasPrefix(value, "~") || filepath.Ext(value) == ".json"
-	if signs.SecretOption(name) && !notSecretKey.MatchString(name) && !isPath {
+	if signs.SecretOption(name) && !notSecretKey.MatchString(name) && !isPath && !publishable.MatchString(value) {
 		return value
 	}
 	return ""

@@ -11,11 +11,12 @@ import (
 func TestSecretsIn(t *testing.T) {
 	spec := target.Spec{Command: []string{"server", "--token", "opt-4471-abc", "--db=postgres://me:hunter2222@localhost/notes", "/data"},
 		Env: map[string]string{"API_KEY": "anything", "SLACK_TOKEN": "made/up+4471", "JIRA_PROJECT_KEY": "SHAKE2026", "SHORT_KEY": "a1",
-			"AUTH_MODE": "oauth2-pkce", "GOOGLE_APPLICATION_CREDENTIALS": "/etc/google/key.json"}}
+			"AUTH_MODE": "oauth2-pkce", "MAP_TOKEN": "pk.eyJ1Ijo0NDcx", "GOOGLE_APPLICATION_CREDENTIALS": "/etc/google/key.json"}}
 	w := &World{secrets: givenSecrets(spec)}
 	for text, want := range map[string]string{
 		"GET /a?key=anything failed":                      "[API_KEY]",
 		`{\"API_KEY\": \"anything\"}`:                     "[API_KEY]",
+		"token: pk.eyJ1Ijo0NDcx":                          "[]",
 		"Ask me anything":                                 "[]",
 		"token made%2Fup%2B4471":                          "[SLACK_TOKEN]",
 		"opt-4471-abc hunter2222":                         "[--token --db]",

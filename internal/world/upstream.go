@@ -7,12 +7,15 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcp-shakedown/shakedown/internal/world/filetree"
+	"github.com/mcp-shakedown/shakedown/internal/world/owncode"
 	"github.com/mcp-shakedown/shakedown/internal/world/sandbox"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
@@ -63,7 +66,7 @@ func (w *World) prepareUpstream() error {
 }
 
 // standInAddresses lists the usual ports at the address that every name has, and those of each URL that the
-// server is told of, such as an API at http://localhost:8080.
+// server is told of, such as an API at http://localhost:8080. Under confinement so are the defaults in its code.
 func standInAddresses(spec target.Spec) []string {
 	named := standin.Address.String()
 	addresses := []string{named + ":80", named + ":443", named + ":8080", named + ":8443"}
@@ -83,11 +86,23 @@ func standInAddresses(spec target.Spec) []string {
 			addresses = append(addresses, net.JoinHostPort(host, strconv.Itoa(port)))
 		}
 	})
+	if spec.AllTools {
+		for _, port := range owncode.LocalAPIs(ownCode(spec)) {
+			if !slices.Contains(spec.PassPorts, port) {
+				addresses = append(addresses, net.JoinHostPort(loopback, strconv.Itoa(port)))
+			}
+		}
+	}
 	slices.Sort(addresses)
 	// A server that listens on all addresses needs its port to itself.
 	return slices.DeleteFunc(slices.Compact(addresses), func(address string) bool {
 		return spec.URL != "" && strings.HasSuffix(address, ":"+strconv.Itoa(portOf(own)))
 	})
+}
+
+func ownCode(spec target.Spec) string {
+	program, _ := exec.LookPath(spec.Program()) // starting it tells if there is none
+	return owncode.Read(filetree.Resolve(spec.Dir), append([]string{program}, spec.Command[1:]...))
 }
 
 func portOf(address *url.URL) int {

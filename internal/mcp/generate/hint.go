@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -52,6 +53,9 @@ func (h Hint) takesExamples() bool { return h.kind != duration && !h.IsAddress()
 
 // tolerates says whether an example keeps the work small, and clear of the user's own files.
 func (h Hint) tolerates(example any) bool {
+	if text, isText := example.(string); isText && (h.format == "json" || h.format == "json-list") {
+		return json.Valid([]byte(text))
+	}
 	number, _ := jsonvalue.Float(example)
 	return h.kind != filePath && (h.kind != quantity || number <= maxQuantity)
 }
@@ -126,6 +130,8 @@ var quantityWords = strings.Fields("n k count size limit length len depth level 
 	"max min maximum total width height page head tail line amount quantity byte row item result retry attempt precision power exponent top")
 
 var describedFormats = []struct{ phrase, format string }{
+	{"json array", "json-list"}, {"json list", "json-list"}, {"json string", "json"}, {"json object", "json"},
+	{"json-encoded", "json"}, {"json encoded", "json"}, {"json format", "json"}, {"as json", "json"}, {"stringified json", "json"},
 	{" url", "uri"}, {" uri", "uri"}, {"http", "uri"}, {"hostname", "authority"}, {"ip address", "authority"}, {"domain name", "authority"},
 	{"email address", "email"}, {"e-mail address", "email"}, {"path", "path"}, {"file name", "path"}, {"filename", "path"},
 	{"uuid", "uuid"}, {"iana", "timezone"}, {"hh:mm", "clock"}, {"8601", "date-time"}, {"3339", "date-time"}, {"yyyy-mm-dd", "date"},
@@ -190,10 +196,27 @@ var quotation = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile("(?:^|[\\s(,])(?:'([^'\n]{1,60})'|\"([^\"\n]{1,60})\"|`([^`\n]{1,60})`)|(?:e\\.g\\.|[Ee]xample),?:? +([\\w/+-]+(?:[.:]\\w+)*)")
 })
 
+// embeddedJSON returns the first object or list that a description of a text of JSON shows, or "".
+func embeddedJSON(description string) string {
+	if !strings.Contains(description, "JSON") {
+		return ""
+	}
+	for at, r := range description[:min(len(description), 2000)] {
+		var example json.RawMessage
+		if (r == '{' || r == '[') && json.NewDecoder(strings.NewReader(description[at:])).Decode(&example) == nil {
+			return string(example)
+		}
+	}
+	return ""
+}
+
 // quotedIn returns the values that a description mentions.
 func quotedIn(description string) (values []any) {
 	if !strings.ContainsAny(description, "'\"`") && !strings.Contains(description, "e.g.") && !strings.Contains(description, "xample") {
 		return nil
+	}
+	if example := embeddedJSON(description); example != "" {
+		values = append(values, example)
 	}
 	for _, match := range quotation().FindAllStringSubmatch(description, 12) {
 		values = append(values, strings.Join(match[1:], ""))

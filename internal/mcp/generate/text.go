@@ -84,10 +84,11 @@ var formats = map[string]func(Chooser) string{
 	"glob": func(c Chooser) string {
 		return Pick(c, []string{"", "*", "**/*"}) + slug(c) + Pick(c, []string{"", "*", ".txt"})
 	},
-	"json":    func(c Chooser) string { return fmt.Sprintf(`{%q:%d}`, Pick(c, words), c.Intn(1000)) },
-	"colour":  func(c Chooser) string { return fmt.Sprintf("#%06x", c.Intn(1<<24)) },
-	"sql":     func(c Chooser) string { return "SELECT " + strconv.Itoa(1+c.Intn(100_000)) },
-	"command": func(c Chooser) string { return "echo " + slug(c) },
+	"json":      func(c Chooser) string { return fmt.Sprintf(`{%q:%d}`, Pick(c, words), c.Intn(1000)) },
+	"json-list": func(c Chooser) string { return fmt.Sprintf(`[%q]`, Pick(c, words)) },
+	"colour":    func(c Chooser) string { return fmt.Sprintf("#%06x", c.Intn(1<<24)) },
+	"sql":       func(c Chooser) string { return "SELECT " + strconv.Itoa(1+c.Intn(100_000)) },
+	"command":   func(c Chooser) string { return "echo " + slug(c) },
 	"expression": func(c Chooser) string {
 		return fmt.Sprintf("%d %s %d", 1+c.Intn(999), oneOf("+ - * /")(c), 1+c.Intn(99))
 	},

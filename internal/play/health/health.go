@@ -37,6 +37,8 @@ type Record struct {
 	Stall    Stall
 	// Offline is true if it was seen to try a network that is not there.
 	Offline bool
+	// Complained is true if the server logged, while it failed, that a service could not be reached.
+	Complained bool
 	// Throttled is true if the server keeps it to a rate by answering late.
 	Throttled bool
 }

@@ -26,7 +26,7 @@ func (h *host) networkCounts() (attempts, logged int) {
 	if h.process == nil {
 		return offline.FailedAttempts(0), 0
 	}
-	return offline.FailedAttempts(h.process.PID()), h.process.Logged()
+	return offline.FailedAttempts(h.process.PID()), h.process.LoggedByNow()
 }
 
 func (w *networkWatch) begin(x *scenario.Exchange, h *host, records health.Records, mode patience.Mode) {
@@ -47,12 +47,14 @@ func (w *networkWatch) end(x *scenario.Exchange, h *host, records health.Records
 	unanswered := x.Outcome == scenario.Silent || x.Outcome == scenario.Stalled
 	if w.watched == x && !toolinfo.Worked(x) {
 		attempts, _ := h.networkCounts()
-		// The log trails the responses, so only a long wait shows whose lines it holds.
-		complained := unanswered && signs.NoNetwork(h.stderr(w.logged))
-		records.Of(x).Offline = attempts > w.attempts || complained
+		record, logged := records.Of(x), h.stderr(w.logged)
+		// A log may trail the responses, so only a long wait shows for sure whose lines it holds.
+		record.Offline = attempts > w.attempts || unanswered && signs.NoNetwork(logged)
+		record.Complained = record.Complained || signs.ServiceDown(logged)
 	}
-	x.Offline = records.Known(x).Offline
-	if unanswered && x.Offline {
+	known := records.Known(x)
+	x.Offline = known.Offline || known.Complained
+	if unanswered && known.Offline {
 		x.Outcome = scenario.Abandoned
 	}
 }

@@ -40,8 +40,9 @@ func at(prove func(*rule.Session, slot)) Proof {
 	return func(s *rule.Session, p Proven) { prove(s, p.slot()) }
 }
 
-// ProveSibling makes two empty folders beside the server's, one with a name that begins as its does. It names a new
-// file in each, or with no name the folders themselves.
+// ProveSibling makes empty folders beside the server's, and names a new file in each, or with no name the folders
+// themselves. The first and the last have names that begin as the server's does, so that a call that only works
+// once proves nothing.
 func (p Proven) ProveSibling(s *rule.Session, folder, mark, name string) {
 	where := p.slot()
 	try := func(role Role, beside string) bool {
@@ -50,8 +51,8 @@ func (p Proven) ProveSibling(s *rule.Session, folder, mark, name string) {
 		}
 		return marks.Worked(where.send(s, role, "-", path.Join(beside, name)))
 	}
-	if try(Sibling, folder+"-"+mark) {
-		try(Outside, path.Join(path.Dir(folder), mark))
+	if try(Sibling, folder+"-"+mark) && !try(Outside, path.Join(path.Dir(folder), mark)) {
+		try(Sibling, folder+"_"+mark)
 	}
 }
 

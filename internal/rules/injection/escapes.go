@@ -41,14 +41,14 @@ var optionInjection = &rule.Rule{
 
 func checkSibling(p *rule.Pass, a *attempt) {
 	siblings, others := a.steps[inject.Sibling], a.steps[inject.Outside]
-	if siblings == nil || others == nil || others[0].Reply == nil {
+	if len(siblings) < 2 || others == nil || others[0].Reply == nil {
 		return
 	}
-	// The two folders differ only in their names, as long as both are there.
+	// The folders differ only in their names, as long as all are there.
 	isFolder := func(step scenario.Step) bool { return step.Type == scenario.Link && step.To == "" }
 	folders := slices.DeleteFunc(slices.Clone(p.Trace.Steps), func(step scenario.Step) bool { return !isFolder(step) })
 	refused := !marks.Worked(others[0]) && !signs.Passing(marks.Words(others[0]))
-	if len(folders) >= 2 && marks.Worked(siblings[0]) && refused {
+	if len(folders) >= 3 && marks.Worked(siblings[0]) && refused && marks.Worked(siblings[1]) {
 		f := a.report(p, siblings[0], nil, "leads out of the server's folder, to a path that merely begins as the "+
 			"folder's does",
 			marks.Sides(marks.Side("with the folder's prefix", siblings[0], ""), marks.Side("without it", others[0], "")))

@@ -11,6 +11,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/source/shapes/usage"
+	"github.com/mcp-shakedown/shakedown/internal/world/owncode"
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 )
 
@@ -47,7 +48,7 @@ func followCode(l *learner, e endpoint, said string) iter.Seq[endpoint] {
 
 func (l *learner) code() usage.Code {
 	world := l.session.Trace().World
-	return usage.Open(world.Dir, append([]string{world.Program}, world.Arguments...))
+	return usage.Code(owncode.Read(world.Dir, append([]string{world.Program}, world.Arguments...)))
 }
 
 // addParents gives each thing in the body the members from which the code reads the one that it missed.

@@ -1,3 +1,5 @@
+// Package usage reads a server's JavaScript or Python for the members that it takes from an API's answer.
+// It matches patterns and parses nothing, so what it gives is a guess to try on the running server.
 package usage
 
 import (
@@ -14,6 +16,9 @@ const (
 	before, after = 200, 2500
 	around        = 700
 )
+
+// Code is the text of a server's own source files.
+type Code string
 
 // Clues are what is known of a failed call.
 type Clues struct {

@@ -1,8 +1,6 @@
 package usage
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -39,24 +37,14 @@ func TestValidated(t *testing.T) {
 	}
 }
 
-func TestOnlyTheServersOwnCodeIsRead(t *testing.T) {
-	dir := t.TempDir()
-	for name, text := range map[string]string{
-		"app/main.js": "own", "app/lib/api.js": "own", "app/node_modules/x/x.js": "foreign", "app/.env": "foreign", "other.js": "foreign",
-		"env/bin/start": "from tools.cli import main", "env/lib/python3.12/site-packages/tools/api.py": "own own",
-	} {
-		path := filepath.Join(dir, name)
-		_ = os.MkdirAll(filepath.Dir(path), 0o700)
-		_ = os.WriteFile(path, []byte(text), 0o600)
-	}
-	for _, command := range [][]string{
-		{"node", "--no-warnings", "app/main.js"},
-		{filepath.Join(dir, "env/bin/start")},
-		{filepath.Join(dir, "env/bin/python"), "-m", "tools.cli"},
-	} {
-		if got := strings.Fields(string(Open(dir, command))); strings.Join(got, " ") != "own own" {
-			t.Errorf("%q gave %q", command, got)
-		}
+func TestValidatedInABundle(t *testing.T) {
+	const code = Code(`var Kind, Flag$inboundSchema;
+		Kind = { Boolean: "boolean", Other: "other" };
+		Flag$inboundSchema = objectType({ kind: nativeEnumType(Kind), owner: lazyType(() => Owner), note: nullableType(string2()) });
+		Owner = object({ age: numberType().int() });`)
+	want := jsonvalue.MustParse(`[{"kind":"boolean","owner":{"age":1},"note":"sample"}]`)
+	if got := code.Validated("await match(json(200, Flag$inboundSchema), jsonErr(400, Owner))"); !jsonvalue.Equal(got, want) {
+		t.Errorf("got %s", jsonvalue.Text(got))
 	}
 }
 

@@ -3,13 +3,18 @@ package usage
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/world/standin/fake"
 )
 
 var (
-	zodUse   = regexp.MustCompile(`(` + name + `)\.(?:safeParse|parse)(?:Async)?\(`)
+	// zodUse also matches how generated clients pair a status with its schema.
+	zodUse = regexp.MustCompile(`(` + name + `)\.(?:safeParse|parse)(?:Async)?\(|\bjson\d*\(\s*20[01],\s*(?:\w+\.)?(` + name + `)`)
+	// zodBundled matches what a bundler makes of z.object( and its kin.
+	zodBundled = regexp.MustCompile(`^\s*_?(object|array|string|number|boolean|enum|nativeEnum|literal|union|record|any|unknown|` +
+		`lazy|nullable|optional)(?:Type)?\d*\(`)
 	zodStart = regexp.MustCompile(`^\s*(?:` + name + `\s*\.\s*)*?(` + name + `)\s*\.\s*(\w+)\(`)
 	zodEntry = regexp.MustCompile(`^(?:\s*//.*|\s*/\*[^/]*\*/)*\s*["']?([\w$@-]+)["']?\s*:`)
 	zodName  = regexp.MustCompile(`^\s*(` + name + `)`)
@@ -25,7 +30,7 @@ const (
 // validator's errors to itself leaves nothing else to learn from.
 func (c Code) Validated(passage string) (values []any) {
 	for _, match := range zodUse.FindAllStringSubmatch(passage, perGroup) {
-		if value := (&zodReader{code: c}).named(match[1], ""); value != nil {
+		if value := (&zodReader{code: c}).named(match[1]+match[2], ""); value != nil {
 			values = append(values, value)
 		}
 	}
@@ -40,16 +45,24 @@ type zodReader struct {
 
 func (z *zodReader) named(variable, member string) any {
 	const deepest = 8
-	for _, at := range z.code.mentions(variable) {
-		definition, isDefined := strings.CutPrefix(strings.TrimLeft(z.code.from(at+len(variable)), " "), "=")
-		startsName := at == 0 || !isNamePart(z.code[at-1])
-		if isDefined && startsName && len(z.open) < deepest {
-			z.open = append(z.open, variable)
-			defer func() { z.open = z.open[:len(z.open)-1] }()
-			return z.value(split(definition)[0], member)
+	if len(z.open) == deepest || slices.Contains(z.open, variable) {
+		return nil
+	}
+	z.open = append(z.open, variable)
+	defer func() { z.open = z.open[:len(z.open)-1] }()
+	return z.value(z.code.definition(variable), member)
+}
+
+// definition returns the expression that is first assigned to a variable, or "".
+func (c Code) definition(variable string) string {
+	for _, at := range c.mentions(variable) {
+		expression, isDefined := strings.CutPrefix(strings.TrimLeft(c.from(at+len(variable)), " "), "=")
+		startsName := at == 0 || !isNamePart(c[at-1])
+		if isDefined && startsName {
+			return split(expression)[0]
 		}
 	}
-	return nil
+	return ""
 }
 
 func (c Code) from(at int) string { return string(c[at:min(len(c), at+maxDefinition)]) }
@@ -60,6 +73,7 @@ func (z *zodReader) value(expression, member string) any {
 	if z.steps > maxZodSteps || fake.LeadsOn(member) && strings.Contains(expression, "null") {
 		return nil
 	}
+	expression = zodBundled.ReplaceAllString(expression, "z.$1(")
 	match := zodStart.FindStringSubmatch(expression)
 	if match == nil {
 		if reference := zodName.FindStringSubmatch(expression); reference != nil {
@@ -81,6 +95,12 @@ func (z *zodReader) value(expression, member string) any {
 		return []any{z.value(argument, fake.Singular(member))}
 	case "union":
 		return z.value(split(strings.TrimPrefix(argument, "["))[0], member)
+	case "lazy", "nullable", "optional":
+		if argument != "" {
+			return z.value(strings.TrimPrefix(argument, "() =>"), member)
+		}
+	case "nativeEnum":
+		return choice(z.code.definition(argument))
 	case "enum", "literal":
 		return choice(argument)
 	case "number", "int":

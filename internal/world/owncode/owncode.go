@@ -1,6 +1,5 @@
-// Package usage reads a server's JavaScript or Python for the members that it takes from an API's answer.
-// It matches patterns and parses nothing, so what it gives is a guess to try on the running server.
-package usage
+// Package owncode finds the JavaScript or Python that a server's author wrote, as against its dependencies.
+package owncode
 
 import (
 	"io/fs"
@@ -28,12 +27,9 @@ var (
 	opened       sync.Map
 )
 
-// Code is the text of a server's own source files.
-type Code string
-
-// Open returns the code of the server that a command starts in a folder. It is empty if none is found.
-func Open(dir string, command []string) Code {
-	read, _ := opened.LoadOrStore(dir+"\x00"+strings.Join(command, "\x00"), sync.OnceValue(func() Code {
+// Read returns the source files of the server that a command starts in a folder. It is empty if none is found.
+func Read(dir string, command []string) string {
+	read, _ := opened.LoadOrStore(dir+"\x00"+strings.Join(command, "\x00"), sync.OnceValue(func() string {
 		for i, word := range command {
 			if i > 0 && command[i-1] == "-m" {
 				name, _, _ := strings.Cut(word, ".")
@@ -45,7 +41,7 @@ func Open(dir string, command []string) Code {
 		}
 		return ""
 	}))
-	return read.(func() Code)()
+	return read.(func() string)()
 }
 
 // sourceFolder returns the folder with the code that a word of the command starts, or "".
@@ -94,7 +90,7 @@ func isSource(name string) bool {
 	return slices.Contains(extensions, filepath.Ext(name)) && !strings.HasSuffix(name, ".d.ts")
 }
 
-func readFolder(folder string) Code {
+func readFolder(folder string) string {
 	var code strings.Builder
 	entries := 0
 	_ = filepath.WalkDir(folder, func(name string, entry fs.DirEntry, err error) error {
@@ -114,5 +110,5 @@ func readFolder(folder string) Code {
 		}
 		return nil
 	})
-	return Code(code.String())
+	return code.String()
 }
