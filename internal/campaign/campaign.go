@@ -17,23 +17,26 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/source/scorecard"
 	"github.com/mcp-shakedown/shakedown/internal/triage"
 	"github.com/mcp-shakedown/shakedown/report"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // campaign is the state of one run. Its options never change.
 type campaign struct {
 	Options
-	ctx       context.Context
-	cancel    context.CancelFunc
-	began     time.Time
-	rig       *rig.Rig
-	corpus    map[string][]json.RawMessage
-	coverage  *coverageWatch
-	workers   []*worker
-	plans     []*plan
-	budget    budget
-	suspects  suspects
-	store     triage.Store
-	tally     tally
+	ctx      context.Context
+	cancel   context.CancelFunc
+	began    time.Time
+	rig      *rig.Rig
+	corpus   map[string][]json.RawMessage
+	coverage *coverageWatch
+	workers  []*worker
+	plans    []*plan
+	budget   budget
+	suspects suspects
+	store    triage.Store
+	tally    tally
+	// primer is the first call that succeeded under learned answers; see triage.Triage.Primer.
+	primer    []scenario.Step
 	scorer    scorecard.Scorer
 	silence   *silence
 	longWaits longWaits

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
+	"github.com/mcp-shakedown/shakedown/internal/source/shapes"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -217,6 +218,9 @@ func (c *campaign) observe(r result) {
 	}
 	if !r.revisited {
 		r.plan.learn(r.played, r.trace)
+	}
+	if c.primer == nil {
+		c.primer = shapes.Primer(r.trace)
 	}
 	if r.judged && r.plan.writes {
 		c.store.Observe(r.index, r.trace, len(r.findings) == 0)

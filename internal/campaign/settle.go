@@ -41,7 +41,8 @@ func (c *campaign) settle(wanted func(*entry) bool) {
 	for _, e := range due {
 		suspects = append(suspects, e.suspect)
 	}
-	t := &triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Store: &c.store}
+	t := &triage.Triage{Player: w.player, Judge: w.judge, Confirmations: c.Confirmations, Store: &c.store,
+		Primer: c.primer}
 	t.Patience = c.patience()
 	c.progress(suspects[0].Scenario.Revision, "confirming")
 	t.SettleAll(suspects, func(i int, verdict triage.Verdict) {
@@ -89,6 +90,11 @@ func (c *campaign) record(e *entry, verdict triage.Verdict) {
 	}
 }
 
+// misledByAPI says whether a suspect may come of an API that is absent, or of a made-up answer that the server kept.
+func (c *campaign) misledByAPI(f *rule.Finding) bool {
+	return c.needsNetwork(f.Tool) || c.tally.reached[f.Tool] != nil && !f.Is(rule.AnyUpstream|rule.Crash)
+}
+
 // closeSuspects counts occurrences, and returns the suspects that were not confirmed.
 func (c *campaign) closeSuspects() []report.Unconfirmed {
 	unconfirmed := []report.Unconfirmed{}
@@ -103,7 +109,7 @@ func (c *campaign) closeSuspects() []report.Unconfirmed {
 		case v.Confirmed:
 			c.suspects.findings[v.Finding.ID].Occurrences += occurrences
 		case v.RateLimited, v.Reproduced == 0 && v.Finding.Is(rule.Standalone):
-		case v.Reproduced > 0 || !e.doubtful && !c.needsNetwork(v.Finding.Tool):
+		case v.Reproduced > 0 || !e.doubtful && !c.misledByAPI(v.Finding):
 			v.Finding.Occurrences = occurrences
 			unconfirmed = append(unconfirmed,
 				report.Unconfirmed{Finding: v.Finding, Reproduced: v.Reproduced, Attempts: v.Attempts})

@@ -83,12 +83,13 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 	var shown []*trial
 	for _, tr := range all {
 		tr.shared = true
-		if tr.reproduceFromCase() {
+		if tr.reproducePrimed() {
 			shown = append(shown, tr)
 		}
 	}
 	for _, tr := range shown {
 		tr.shrinkOnSharedServer(len(all) == 1)
+		t.shrunk = append(t.shrunk, tr.finding)
 	}
 	shown = slices.DeleteFunc(shown, func(tr *trial) bool { return tr.misses > 0 })
 	if len(all) > 1 {
@@ -113,7 +114,9 @@ func (tr *trial) shrinkOnSharedServer(alone bool) {
 	first, wasFresh, failedBefore := tr.proof, tr.plays == 1, len(tr.failed)
 	tr.deadline = time.Now().Add(tr.Patience)
 	tr.dropSteps()
-	tr.simplify()
+	if !tr.likewise(tr.shrunk) {
+		tr.simplify()
+	}
 	tr.shared = false
 	// An attempt that failed proves nothing if the server no longer shows the defect at all.
 	if len(tr.failed) > failedBefore && tr.play(tr.best, running) == nil {
@@ -133,6 +136,20 @@ func (tr *trial) shrinkOnSharedServer(alone bool) {
 	case unchanged, !alone && onlySimpler && tr.lesser():
 		tr.sightings = []*rule.Finding{tr.finding}
 	}
+}
+
+// mostAlike is how many tools with one cause get the costly part of triage. A report shows the first, and names the rest.
+const mostAlike = 3
+
+// likewise says whether the suspect is one more tool with a cause that some findings have had.
+func (tr *trial) likewise(findings []*rule.Finding) bool {
+	others := 0
+	for _, f := range findings {
+		if SameDefect(f, tr.finding) {
+			others++
+		}
+	}
+	return others >= mostAlike && tr.suspect.callsAPI()
 }
 
 func (t *Triage) confirmTogether(trials []*trial) {

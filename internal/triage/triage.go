@@ -46,6 +46,12 @@ type Triage struct {
 	Effort int
 	// Store, if set, knows what the run has written.
 	Store *Store
+	// Primer, if set, holds steps that a server may need before its tools get as far as their API.
+	Primer []scenario.Step
+
+	primerNeeded bool
+	// shrunk holds the findings that were shrunk on shared servers, and traced those looked for in their history.
+	shrunk, traced []*rule.Finding
 }
 
 // Settle confirms and minimizes a suspect.
@@ -83,12 +89,13 @@ func Overlaps(steps []scenario.Step) bool {
 
 // reproduce tries the guilty step alone, then its case, then the whole history.
 func (tr *trial) reproduce() bool {
-	if tr.reproduceFromCase() {
+	if tr.reproducePrimed() {
 		return true
 	}
-	if tr.finding.Is(rule.Standalone) {
+	if tr.finding.Is(rule.Standalone) || tr.likewise(tr.traced) {
 		return false
 	}
+	tr.traced = append(tr.traced, tr.finding)
 	tr.anywhere = true
 	clear(tr.failed)
 	return len(tr.suspect.History) > len(tr.suspect.Scenario.Steps) && tr.try(tr.suspect.History)

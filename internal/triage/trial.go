@@ -46,6 +46,8 @@ type trial struct {
 	// shared is true while all is tried on the running server, and plays counts the attempts.
 	shared bool
 	plays  int
+	// primed is true once the suspect's case has the primer before it.
+	primed bool
 }
 
 // server says where a scenario is played.
@@ -106,6 +108,9 @@ func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
 	if err != nil {
 		return nil
 	}
+	if !tr.suspect.callsAPI() && slices.ContainsFunc(trace.Exchanges, reachedAPI) {
+		tr.Player.Stop() // it may keep the made-up answer, which would then be in no later trace
+	}
 	for _, f := range tr.Judge.Check(trace) {
 		same := f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
 		if same || tr.anywhere && SameDefect(f, tr.finding) {
@@ -114,6 +119,8 @@ func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
 	}
 	return nil
 }
+
+func reachedAPI(x *scenario.Exchange) bool { return x.Tool != "" && len(x.Upstream) > 0 }
 
 func cost(trace *scenario.Trace) int {
 	total := 1 + len(trace.Steps)/500

@@ -32,6 +32,8 @@ type Hint struct {
 	name, format string
 	// pinned members are always sent, because their default is slow or lies on another host.
 	pinned bool
+	// absolute is true of a path that is said to be so.
+	absolute bool
 }
 
 // IsPath says whether the value names a file or a folder.
@@ -185,7 +187,8 @@ func hintOf(name string, property *node) Hint {
 	case isAddressFormat(h.format):
 		h.kind = address
 	case h.format == "path":
-		h.kind = filePath
+		h.kind, h.absolute = filePath, slices.Contains(parts, "absolute") || strings.HasPrefix(description, " absolute") ||
+			strings.Contains(description, "must be absolute")
 	case h.format == "duration" || allowed == anyType && toolinfo.IsTimeParameter(name):
 		h.kind = duration
 	}

@@ -1,6 +1,7 @@
 package generate
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
@@ -16,6 +17,16 @@ func TestATextOfJSONHoldsJSON(t *testing.T) {
 			"properties": map[string]any{"a": map[string]any{"type": "string", "description": description}}})
 		if got := jsonvalue.String(schema.Minimal(), "a"); got != want {
 			t.Errorf("%s: got %s", description, got)
+		}
+	}
+}
+
+func TestAPathThatIsSaidToBeAbsoluteIs(t *testing.T) {
+	got := For(jsonvalue.Object(jsonvalue.MustParse(`{"type":"object","required":["fileAbsolutePath","file"],
+		"properties":{"fileAbsolutePath":{"type":"string"},"file":{"type":"string"}}}`))).Minimal()
+	for name, want := range map[string]bool{"fileAbsolutePath": true, "file": false} {
+		if strings.HasPrefix(jsonvalue.String(got, name), scratch) != want {
+			t.Errorf("%s is %s", name, jsonvalue.String(got, name))
 		}
 	}
 }

@@ -188,7 +188,7 @@ func (b *builder) suggestions(hint Hint) []string {
 	case hint.kind == filePath:
 		name := FileName(b.c)
 		name = OwnPrefix + strconv.FormatUint(uint64(b.salt%1296), 36) + name[len(OwnPrefix):]
-		if b.c.Intn(4) == 3 {
+		if (b.c.Intn(4) == 3) != hint.absolute {
 			return []string{scratch + "/" + name, name}
 		}
 		return []string{name, scratch + "/" + name}

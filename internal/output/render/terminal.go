@@ -94,7 +94,11 @@ func terminal(w io.Writer, r *report.Report, fold bool, beforeSummary func(*page
 	if len(r.Unconfirmed) > 0 {
 		p.heading("Seen, but not confirmed on a fresh server (no verdict)")
 	}
-	for _, u := range r.Unconfirmed {
+	for i, u := range r.Unconfirmed {
+		if i == maxNames {
+			p.linef("  and %d more, in run.json", len(r.Unconfirmed)-i)
+			break
+		}
 		p.linef("  %s  %s  %s", Inert(u.Title), p.styled(dim, u.RuleID), recurrence(u))
 		p.linef("%s%s", indent, p.styled(dim, ReplayCommand(r, u.Finding)))
 	}

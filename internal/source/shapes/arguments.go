@@ -47,11 +47,31 @@ func Find(s *rule.Session, tool scenario.Object, examples ...scenario.Object) (c
 		}
 		if !Satisfied(x) {
 			asked := askedFor(complaint(x), arguments, simplest, fullest)
+			if s.Trace().World.Confined {
+				asked = slices.Concat(withPublicAddress(arguments), asked)
+			}
 			asked = slices.DeleteFunc(asked, func(other scenario.Object) bool { return !schema.Accepts(other) })
 			waiting = append(asked[:min(len(asked), maxArguments/3)], waiting...)
 		}
 	}
 	return control
+}
+
+// publicAddress is under a reserved domain. Only a confined server gets it, for which every name is the stand-in's.
+const publicAddress = "https://www.example.com/"
+
+// withPublicAddress serves a tool that refuses the URL of the run's listener, for being local or not HTTPS.
+func withPublicAddress(arguments scenario.Object) []scenario.Object {
+	var changed any = arguments
+	jsonvalue.Walk(arguments, func(path []string, value any) {
+		if rest, local := strings.CutPrefix(jsonvalue.String(value), "http://"+scenario.Placeholder(scenario.VarListener)+"/"); local {
+			changed = jsonvalue.With(changed, path, publicAddress+rest)
+		}
+	})
+	if jsonvalue.Equal(changed, arguments) {
+		return nil
+	}
+	return []scenario.Object{jsonvalue.Object(changed)}
 }
 
 var (

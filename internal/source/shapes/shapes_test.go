@@ -189,3 +189,14 @@ func TestAPatternHoldsNoArgumentAndNoKey(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALocalURLIsTriedAsAPublicOne(t *testing.T) {
+	local := "http://" + scenario.Placeholder(scenario.VarListener) + "/a"
+	got := withPublicAddress(scenario.Object{"urls": []any{local}, "n": "1"})
+	if text := jsonvalue.Text(got); text != `[{"n":"1","urls":["https://www.example.com/a"]}]` {
+		t.Errorf("got %s", text)
+	}
+	if got := withPublicAddress(scenario.Object{"n": "1"}); got != nil {
+		t.Errorf("without a URL, got %v", got)
+	}
+}
