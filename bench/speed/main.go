@@ -1,7 +1,7 @@
 // Command speed measures Shakedown, a bare client and mcp-fuzzer side by side, counting at the
 // server, and prints the tables of docs/performance.md.
 //
-//	go run ./speed [-seconds N] [throughput|latency|scaling|busy]...
+//	go run ./speed [-seconds N] [-earlier BINARY] [waiting|command|memory|throughput|latency|scaling|busy]...
 package main
 
 import (
@@ -49,7 +49,10 @@ func main() {
 		for _, part := range []struct {
 			name string
 			run  func()
-		}{{"throughput", b.throughput}, {"latency", b.latency}, {"scaling", b.scaling}, {"busy", b.busy}} {
+		}{
+			{"waiting", b.waiting}, {"command", b.wholeCommand}, {"memory", b.peakMemory},
+			{"throughput", b.throughput}, {"latency", b.latency}, {"scaling", b.scaling}, {"busy", b.busy},
+		} {
 			if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
 				part.run()
 			}

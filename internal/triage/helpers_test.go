@@ -130,6 +130,9 @@ func settleSome(t *testing.T, server *scripted.Server, adjust func(*triage.Triag
 				tr.Store.Observe(i, trace, findings == nil)
 			}
 			if findings != nil {
+				if findings[0].Cause == "api" {
+					findings[0].Upstream = &rule.Texts{"GET /"}
+				}
 				suspects = append(suspects, triage.Suspect{Finding: findings[0], Server: described, Index: i,
 					History: p.History(), Scenario: scenario.Scenario{Revision: described.Revision, Steps: p.Steps()}})
 			}
