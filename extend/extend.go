@@ -45,6 +45,9 @@ type Source struct {
 	// Learn, if set, sees each of the run's traces in this revision, in order, between rounds.
 	// It and Covered are the only places where a source may change.
 	Learn func(played Case, trace *scenario.Trace)
+	// Primer, if set, returns the steps of a trace that may have left something in the server which its tools need
+	// to get as far as their API, such as a login. The run's first are put before suspects that do not show alone.
+	Primer func(trace *scenario.Trace) []scenario.Step
 	// Covered, if set, is called after each round of a run that measures coverage. It hears whether
 	// the cases that Learn saw since the last call reached new code.
 	Covered func(reached bool)

@@ -173,6 +173,18 @@ func (p *plan) learn(played extend.Case, trace *scenario.Trace) {
 	}
 }
 
+func (p *plan) primer(trace *scenario.Trace) []scenario.Step {
+	for _, s := range p.sources {
+		if s.Primer == nil {
+			continue
+		}
+		if steps := s.Primer(trace); steps != nil {
+			return steps
+		}
+	}
+	return nil
+}
+
 // maxRedraws bounds the search for a case that fits what is left of the budget.
 const maxRedraws = 16
 

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/play/rig"
-	"github.com/mcp-shakedown/shakedown/internal/source/shapes"
 	"github.com/mcp-shakedown/shakedown/internal/world/target"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -220,7 +219,7 @@ func (c *campaign) observe(r result) {
 		r.plan.learn(r.played, r.trace)
 	}
 	if c.primer == nil {
-		c.primer = shapes.Primer(r.trace)
+		c.primer = r.plan.primer(r.trace)
 	}
 	if r.judged && r.plan.writes {
 		c.store.Observe(r.index, r.trace, len(r.findings) == 0)

@@ -15,6 +15,7 @@ var Generator = extend.Generator{
 		if !setting.World.StandIn || len(setting.Server.Revisions) > 1 {
 			return source
 		}
+		source.Primer = primer
 		for _, tool := range setting.Tools {
 			name := toolinfo.Name(tool)
 			source.Probes = append(source.Probes, extend.Case{

@@ -6,9 +6,9 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// Primer returns the steps by which a trace got a tool to succeed under learned answers, or nil. A server may
+// primer returns the steps by which a trace got a tool to succeed under learned answers, or nil. A server may
 // have kept something of them that all its tools need, such as a login or the API's version.
-func Primer(trace *scenario.Trace) []scenario.Step {
+func primer(trace *scenario.Trace) []scenario.Step {
 	if len(trace.Steps) < 2 {
 		return nil
 	}

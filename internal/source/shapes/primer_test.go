@@ -24,7 +24,7 @@ func TestOnlyASuccessUnderLearnedAnswersIsAPrimer(t *testing.T) {
 		call := scenario.Step{Type: scenario.Send, Label: c.label}
 		reply := jsonrpc.Parse([]byte(`{"jsonrpc":"2.0","id":1,"result":` + c.result + `}`))
 		x := &scenario.Exchange{Step: call, Tool: "look", Outcome: scenario.Answered, Reply: reply}
-		got := Primer(&scenario.Trace{Steps: []scenario.Step{c.before, call}, Exchanges: []*scenario.Exchange{x}})
+		got := primer(&scenario.Trace{Steps: []scenario.Step{c.before, call}, Exchanges: []*scenario.Exchange{x}})
 		if len(got) != c.steps || got != nil && got[2].Answers != nil {
 			t.Errorf("%s: got %+v, want %d steps, of which the last ends the answers", name, got, c.steps)
 		}

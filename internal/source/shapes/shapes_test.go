@@ -1,4 +1,4 @@
-package shapes_test
+package shapes
 
 import (
 	"encoding/json"
@@ -15,7 +15,6 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
-	"github.com/mcp-shakedown/shakedown/internal/source/shapes"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -24,7 +23,7 @@ import (
 type handler func(c *scripted.Call, get func(path string) []byte) error
 
 // find runs Find on a tool, and then repeats its call with other arguments under the answers found.
-func find(t *testing.T, work handler) (found shapes.Control, repeated bool, calls int) {
+func find(t *testing.T, work handler) (found Control, repeated bool, calls int) {
 	synctest.Test(t, func(t *testing.T) {
 		call := func(c *scripted.Call) {
 			calls++
@@ -42,7 +41,7 @@ func find(t *testing.T, work handler) (found shapes.Control, repeated bool, call
 			"properties":{"who":{"type":"string"},"email":{"type":"string"},"phone":{"type":"string"}}}`
 		server := &scripted.Server{Tools: []scripted.Tool{{Name: "look", Schema: input, Call: call}}}
 		play := func(s *rule.Session) {
-			found = shapes.Find(s, s.Server().Tools[0])
+			found = Find(s, s.Server().Tools[0])
 			repeated = s.Call("look", jsonvalue.With(found.Arguments, []string{"who"}, "another")).Succeeded()
 		}
 		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Cases: 1, Workers: 1}
