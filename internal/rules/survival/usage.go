@@ -1,7 +1,9 @@
 package survival
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -35,6 +37,11 @@ const (
 	mostSessions = 12_000
 	// A slower call probably leaves the machine, and is not made thousands of times.
 	slowestRepeated = 50 * time.Millisecond
+	// longestStall is the most that a first call's imports, or a busy machine, add to a quick call.
+	longestStall = time.Second
+	timings      = 3
+	// mostSuspects is enough, since what all tools share shows in any two.
+	mostSuspects = 2
 	// mostHeld ends a probe before a fast leak harms the machine.
 	mostHeld = 1 << 30
 )
@@ -100,6 +107,28 @@ func watchGrowth(s *rule.Session, soak rule.Soak, label string, round []scenario
 	return false
 }
 
+// quickCall makes a call until it is quick once, so that a single stall does not spare a tool. It returns nil if it never is.
+func quickCall(call func() *scenario.Exchange) *scenario.Exchange {
+	for range timings {
+		switch x := call(); {
+		case x.Reply == nil || x.Latency > longestStall:
+			return nil
+		case x.Latency < slowestRepeated:
+			return x
+		}
+	}
+	return nil
+}
+
+// steepest returns the tools whose memory grew fastest, so that noise in the others cannot crowd out a leak.
+func steepest(rates map[string]float64) []string {
+	names := slices.Sorted(maps.Keys(rates))
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(rates[b], rates[a]) })
+	names = names[:min(len(names), mostSuspects)]
+	slices.Sort(names)
+	return names
+}
+
 // repeatableCalls makes the simplest call of each tool that only reads, and returns the quick ones as steps.
 func repeatableCalls(s *rule.Session, soak rule.Soak, only string) (round []scenario.Step, names []string) {
 	for _, tool := range s.AllowedTools() {
@@ -107,8 +136,8 @@ func repeatableCalls(s *rule.Session, soak rule.Soak, only string) (round []scen
 		if !toolinfo.OnlyReads(tool) || jsonvalue.True(tool, "annotations", "openWorldHint") || only != "" && name != only || slices.Contains(soak.Troubled, name) {
 			continue
 		}
-		x := s.Request("tools/call", scenario.Object{"name": name, "arguments": generate.MinimalObject(toolinfo.InputSchema(tool))})
-		if x.Reply != nil && x.Latency < slowestRepeated {
+		params := scenario.Object{"name": name, "arguments": generate.MinimalObject(toolinfo.InputSchema(tool))}
+		if x := quickCall(func() *scenario.Exchange { return s.Request("tools/call", params) }); x != nil {
 			round, names = append(round, scenario.Step{Type: scenario.Send, Message: x.Step.Message, Wait: true}), append(names, name)
 		}
 	}
@@ -117,7 +146,7 @@ func repeatableCalls(s *rule.Session, soak rule.Soak, only string) (round []scen
 
 // soakCalls watches all tools together, which is cheap, and only after a leak each suspect alone.
 func soakCalls(soak rule.Soak) {
-	var suspects []string
+	suspects := map[string]float64{}
 	soak.Play(soak.Revisions[0], func(s *rule.Session) {
 		round, names := repeatableCalls(s, soak, "")
 		if len(round) == 0 {
@@ -131,15 +160,13 @@ func soakCalls(soak rule.Soak) {
 		rate := together.rate(0, len(together)-1)
 		for i, name := range names {
 			repeatAndMeasure(s, "", round[i:i+1], max(1, together.last().Repeats/4))
-			if curve := growthCurve(s.Trace().Memory); curve.rate(len(curve)-2, len(curve)-1) > rate/float64(2*len(names)) {
-				suspects = append(suspects, name)
+			curve := growthCurve(s.Trace().Memory)
+			if alone := curve.rate(len(curve)-2, len(curve)-1); alone > rate/float64(2*len(names)) {
+				suspects[name] = alone
 			}
 		}
 	})
-	for i, name := range suspects {
-		if i >= 2 {
-			break // what all tools share shows in the first two
-		}
+	for _, name := range steepest(suspects) {
 		soak.Play(soak.Revisions[0], func(s *rule.Session) {
 			if round, _ := repeatableCalls(s, soak, name); len(round) == 1 {
 				watchGrowth(s, soak, repeatedCall, round, firstBatch/4)
