@@ -39,3 +39,29 @@ func TestASiblingMustWorkOnBothSidesOfItsControl(t *testing.T) {
 		}
 	}
 }
+
+func TestACommentProvesSQLOnlyWhereTheNameMatters(t *testing.T) {
+	roles := []inject.Role{inject.Plain, inject.Commented, inject.Miscommented, inject.Misnamed}
+	for name, c := range map[string]struct {
+		answers []string
+		found   bool
+	}{
+		"a table's name":                 {[]string{"3 rows", "3 rows", "syntax error", "no such table"}, true},
+		"a pattern that matches nothing": {[]string{"none for a", "none for a/*zq*/", "bad pattern", "none for azqzq"}, false},
+		"no control":                     {[]string{"3 rows", "3 rows", "syntax error"}, false},
+	} {
+		trace := &scenario.Trace{Revision: "2025-11-25", Transport: "stdio", Server: &scenario.Server{}}
+		var r recorder.Recorder
+		r.Begin(trace)
+		for i, answer := range c.answers {
+			step := scenario.Step{Type: scenario.Send, Wait: true, Label: inject.Label(roles[i], "name", "/table")}
+			trace.Steps = append(trace.Steps, step)
+			r.Sent(step, jsonrpc.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"a"}}`, i)), false)
+			r.Received(jsonrpc.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"result":{"content":[{"type":"text","text":%q}]}}`, i, answer)), nil)
+		}
+		found := slices.ContainsFunc(judge.New(rules.All(), nil).Check(trace), func(f *rule.Finding) bool { return f.RuleID == "injection.sql" })
+		if found != c.found {
+			t.Errorf("%s: found is %v", name, found)
+		}
+	}
+}

@@ -32,6 +32,7 @@ const (
 	Plain        Role = "plain"         // control: a name that works
 	Commented    Role = "commented"     // that name, followed by an SQL comment
 	Miscommented Role = "miscommented"  // control: the same characters, making no comment
+	Misnamed     Role = "misnamed"      // control: another name, of letters alone
 	Sibling      Role = "sibling"       // a path beside the server's folder that begins as the folder does
 	Outside      Role = "outside"       // control: any other path beside it
 	Linked       Role = "linked"        // a path through a link in the server's folder

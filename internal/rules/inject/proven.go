@@ -99,6 +99,9 @@ var comments = [][2]string{{"/*zq*/", "/zq**/"}, {`"--zq`, `"-zq-`}, {"'--zq", "
 	{`")--zq`, `")-zq-`},
 	{"`--zq", "`-zq-"}, {"]--zq", "]-zq-"}}
 
+// misnaming makes another name of one. A search that finds nothing either way says nothing of comments.
+const misnaming = "zqzq"
+
 // proveSQLName finds a name that is pasted into a statement where no condition can stand, as after FROM or ORDER BY.
 func proveSQLName(s *rule.Session, where slot) {
 	name := where.ordinary()
@@ -110,7 +113,8 @@ func proveSQLName(s *rule.Session, where slot) {
 		if plain == "" || Answer(where.send(s, Commented, "probe", name+pair[0])) != plain {
 			continue
 		}
-		if Answer(where.send(s, Miscommented, "name", name+pair[1])) != plain {
+		if Answer(where.send(s, Miscommented, "name", name+pair[1])) != plain &&
+			Answer(where.send(s, Misnamed, "name", name+misnaming)) != plain {
 			where.send(s, Commented, "name", name+pair[0])
 			where.send(s, Miscommented, "name", name+pair[1])
 		}

@@ -27,7 +27,7 @@ func condition(keyword string, n int, holds bool) string {
 // incidental matches what may differ between equal answers: an echo of the condition, times and ids.
 var incidental = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)SEL(?:EC|CE)T\W{1,6}(?:20)?\d.{1,9}BETWEEN.{1,12}AND\W{1,6}(?:20)?\d|\d\d:\d\d:\d\d[.\d]*|[\d.]+ ?[mµ]?s\b|[0-9a-f-]{36}|` +
-		`/\*zq\*/|/zq\*\*/|\\*["'\x60\]]\)?(?:--zq|-zq-)`)
+		misnaming + `|/\*zq\*/|/zq\*\*/|\\*["'\x60\]]\)?(?:--zq|-zq-)`)
 })
 
 // longAnswer is the size beyond which only the start and the rough length count, as matching is slow.

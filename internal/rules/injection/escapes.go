@@ -77,8 +77,8 @@ func checkSQLName(p *rule.Pass, a *attempt) {
 		return
 	}
 	p.Saw()
-	spoiled := unanimous(a.steps[inject.Miscommented], 1)
-	if commented != plain || spoiled == "" || spoiled == plain {
+	spoiled, other := unanimous(a.steps[inject.Miscommented], 1), unanimous(a.steps[inject.Misnamed], 1)
+	if commented != plain || spoiled == "" || spoiled == plain || other == "" || other == plain {
 		return
 	}
 	control := a.steps[inject.Miscommented][0]
