@@ -70,3 +70,17 @@ func TestWording(t *testing.T) {
 		}
 	}
 }
+
+func TestFailuresInChineseJapaneseAndKorean(t *testing.T) {
+	for text, want := range map[string]bool{
+		"打开文档失败: no such file": true, "错误：参数无效": true, "エラー: 見つかりません": true, "조회 실패: 401": true,
+		"文档保存成功: a.docx": false, "共 3 条，失败: 0": false, "失败是成功之母": false,
+	} {
+		if got := LabelledFailure(text); got != want {
+			t.Errorf("%s: a failure is %v", text, got)
+		}
+	}
+	if len(FailureWords("请求失败，请稍后再试")) == 0 {
+		t.Error("a sentence that tells of a failure has no word of failure")
+	}
+}

@@ -17,7 +17,8 @@ var (
 	creates = pattern(`\b(create|add|send|insert|append|submit|publish|reply|invite|charge|pay|refund|transfer|book)\b|^(\w+ )?post (a |an )?(message|comment|tweet)`)
 
 	failureWord = pattern(`(?i)\b(\w*error|\w*exception|failed|failure|unable|could not|couldn't|cannot|unauthori[sz]ed|forbidden|` +
-		`denied|invalid|unavailable|rate.?limit\w*|too many requests|bad gateway|timed out|went wrong|econnreset|socket hang up)\b`)
+		`denied|invalid|unavailable|rate.?limit\w*|too many requests|bad gateway|timed out|went wrong|econnreset|socket hang up)\b|` +
+		strings.Join(asianFailures, "|"))
 	fallback     = pattern(`(?i)\b(fall(ing|en)?[ -]?back|fell back|cached|from (the )?cache|stale|offline (mode|copy|data)|bundled|built-in (data|list)|queued|saved locally)\b`)
 	nothingFound = pattern(`(?i)^\W*(none|null|undefined)?\W*$|^.{0,80}\b(no (\w+ ){0,3}(results?|match(es)?|found|data|items?|available)|` +
 		`(found|returned) (0|no)\b|0 (results|matches|items)|not found|nothing (was )?found|does not exist)`)

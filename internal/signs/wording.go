@@ -2,6 +2,9 @@ package signs
 
 import "strings"
 
+// asianFailures are "failed" and "error" in Chinese, Japanese and Korean, in which many servers answer.
+var asianFailures = []string{"失败", "失敗", "错误", "錯誤", "出错", "エラー", "오류", "실패"}
+
 var (
 	// stackFrame matches one frame of a Node, Python, Go, JVM or .NET trace, also inside quoted JSON or HTML.
 	stackFrame = pattern(`\bat (?:[^\n()]{1,120} \()?(?:file://|node:|/|[A-Z]:\\)[^\s()]+:\d+:\d+|` +
@@ -12,9 +15,10 @@ var (
 		`nil pointer dereference|NullPointerException|NullReferenceException|(?i:not implemented)`)
 	outputRejected = pattern(`(?i)output validation (error|failed)|invalid structured content|validating tool output|` +
 		`structured content does not match|has an output ?schema but (no|did not return) structured`)
-	failureLabel = pattern(`^(?:❌ ?)?(?:(?:[A-Z][a-z]+ )?(?:[Ee]rror|ERROR)(?: [a-z]+ing[a-z ]{0,40})?: |Failed to [a-z])`)
-	garble       = pattern(`\[object Object\]|Invalid Date|\bNaN\b|%!\w\(`)
-	noNetwork    = pattern(`(?i)\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|UnknownHostException|NameResolutionError)\b|` +
+	failureLabel = pattern(`^(?:❌ ?)?(?:(?:[A-Z][a-z]+ )?(?:[Ee]rror|ERROR)(?: [a-z]+ing[a-z ]{0,40})?: |Failed to [a-z]|` +
+		`[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}A-Za-z ]{0,14}(?:` + strings.Join(asianFailures, "|") + `)(?:: |：))`)
+	garble    = pattern(`\[object Object\]|Invalid Date|\bNaN\b|%!\w\(`)
+	noNetwork = pattern(`(?i)\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH|EHOSTUNREACH|UnknownHostException|NameResolutionError)\b|` +
 		`network is unreachable|no route to host|failure in name resolution|name or service not known|` +
 		`nodename nor servname|no such host`)
 	refusedConnection = pattern(`(?i)\bECONNREFUSED\b|connection refused`)
@@ -45,7 +49,8 @@ func OutputRejected(text string) bool { return outputRejected().MatchString(text
 
 // LabelledFailure says whether a text opens by calling itself an error.
 func LabelledFailure(text string) bool {
-	return containsAny(text[:min(len(text), 32)], "rror", "ERROR", "Failed") && failureLabel().MatchString(text)
+	mayBe := containsAny(text[:min(len(text), 32)], "rror", "ERROR", "Failed") || containsAny(text[:min(len(text), 64)], asianFailures...)
+	return mayBe && failureLabel().MatchString(text)
 }
 
 // Garble returns what a failed conversion has left in a text, such as "[object Object]", or "".

@@ -31,12 +31,15 @@ func TestOnlyTheServersOwnCodeIsRead(t *testing.T) {
 
 func TestLocalAPIs(t *testing.T) {
 	for code, want := range map[string][]int{
-		`url = os.getenv("URL", "http://localhost:7700")`:                       {7700},
-		`get("https://127.0.0.1:27124/vault"); get("http://localhost:27124")`:   {27124},
-		`log("up at http://localhost:3000"); app.listen(3000)`:                  nil,
-		`const redirect = "http://localhost:8765/done"`:                         nil,
-		`# connect to http://localhost:8000/mcp`:                                nil,
-		`fetch("http://example.test:9200"); fetch("http://localhost:99999999")`: nil,
+		`url = os.getenv("URL", "http://localhost:7700")`:                                       {7700},
+		`get("https://127.0.0.1:27124/vault"); get("http://localhost:27124")`:                   {27124},
+		`log("up at http://localhost:3000"); app.listen(3000)`:                                  nil,
+		`const redirect = "http://localhost:8765/done"`:                                         nil,
+		`port = getenv('NOTES_PORT', '27124'); get(f'{scheme}://{host or "localhost"}:{port}')`: {27124},
+		`port = getenv('CACHE_PORT', '6379'); connect(f'redis://{host or "localhost"}:{port}')`: nil,
+		`port = env.UI_PORT || 4000; log("http://${localhost}:${port}"); app.listen(port)`:      nil,
+		`# connect to http://localhost:8000/mcp`:                                                nil,
+		`fetch("http://example.test:9200"); fetch("http://localhost:99999999")`:                 nil,
 	} {
 		if got := LocalAPIs(code); !slices.Equal(got, want) {
 			t.Errorf("%s: got %v", code, got)
