@@ -21,7 +21,7 @@ var (
 	// assembledURL matches a web address whose host and port are filled in, as in f"{scheme}://{host}:{port}".
 	assembledURL = regexp.MustCompile(`(?i)(?:https?|\})://\$?\{[^}]+\}:\$?\{[^}]*port`)
 	defaultPort  = regexp.MustCompile(`_PORT\W{1,8}(\d{4,5})\b`)
-	mayListen    = regexp.MustCompile(`(?i)listen|uvicorn|HTTPServer|createServer|\.bind\(|streamable|\bsse\b|port ?= ?(?:port|args)`)
+	mayListen    = regexp.MustCompile(`(?i)listen|uvicorn|HTTPServer|createServer|\.bind\(|streamable|\bsse\b|transport ?=`)
 )
 
 // LocalAPIs returns the loopback ports that code names only in URLs that it might call, or as the default for one
