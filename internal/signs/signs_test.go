@@ -62,6 +62,12 @@ func TestWording(t *testing.T) {
 		"NaNoWriMo":                                             "",
 		"ghp_madeUp":                                            "token",
 		"retryMs":                                               "time",
+		"ttlSecs":                                               "time",
+		"ttl_seconds":                                           "time",
+		"max_items":                                             "",
+		"maxItems":                                              "",
+		"numRooms":                                              "",
+		"second_number":                                         "",
 		"Polls the queue":                                       "waits",
 		"skip":                                                  "",
 	} {

@@ -1,7 +1,8 @@
 package signs
 
 var (
-	timeWords = pattern(`(?i)duration|timeout|delay|sleep|wait|interval|second|minute|hour|millis|(^|_)(ms|secs?)$|[a-z]Ms$`)
+	timeWords = pattern(`(?i:duration|timeout|delay|sleep|wait|interval|seconds|second$|minute|hour|millis|(^|[_-])(ms|secs?)$)|` +
+		`[a-z](Ms|MS|Secs?)$`)
 	slowWords = pattern(`(?i)\b(sleeps?|waits?|blocks?|long[- ]running|polls?|watch(es)?)\b`)
 )
 

@@ -59,7 +59,10 @@ func (r *request) mentions(words ...string) bool {
 // Answer returns a successful response in the format that the request seems to want.
 func Answer(call *scenario.UpstreamCall) reply.Reply {
 	r := read(call)
-	answer, isDocument := Document(r.format())
+	answer, isDocument := r.queryResponse()
+	if !isDocument {
+		answer, isDocument = Document(r.format())
+	}
 	if !isDocument {
 		answer = reply.Of(http.StatusOK, "application/json", Paged(call, jsonvalue.Encode(r.value())))
 	}

@@ -106,3 +106,17 @@ func TestAValueFromASchemaFitsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAQueryIsAnsweredInTheNameOfItsOperation(t *testing.T) {
+	for form, want := range map[string]bool{
+		"Action=ListRoles&Version=2010-05-08":             true,
+		"Action=ListRoles&Version=2010-05-08&Format=JSON": false,
+		"Action=ListRoles":                                false,
+		"Action=ListRoles%3E&Version=2010-05-08":          false,
+	} {
+		body := string(Answer(call("POST a.test/", "Content-Type: application/x-www-form-urlencoded", form)).Body)
+		if got := strings.HasPrefix(body, "<ListRolesResponse><ListRolesResult/>"); got != want {
+			t.Errorf("%s: got %.80s", form, body)
+		}
+	}
+}
