@@ -82,7 +82,16 @@ func TestVerdictsOnTranscripts(t *testing.T) {
 		"a type error of the caller's code":        {call("run_script", `{}`, "a is not a function", true), nil},
 		"a type error where the schema is lost": {append([]string{`> {"id":2,"method":"tools/list"}`, `< {"id":2,"result":{"tools":[{"name":"lost","inputSchema":{}}]}}`},
 			call("lost", `{}`, "list.push is not a function", true)...), []string{"high tools.input-schema-object"}},
-		"a failure in words alone":     {call("look", `{}`, "Error reading file: no such file", false), []string{"medium tools.failure-unmarked"}},
+		"a failure in words alone": {call("look", `{}`, "Error reading file: no such file", false), []string{"medium tools.failure-unmarked"}},
+		"a failure beside an empty content": {
+			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"result":{"content":[],"status":"error","message":"no"}}`},
+			[]string{"medium tools.failure-unmarked"}},
+		"an answer beside an empty content": {
+			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"result":{"content":[],"rows":[1]}}`}, []string{"low tools.garbled-result"}},
+		"an empty content with nothing beside it": {
+			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"result":{"content":[],"isError":false,"_meta":{"a":1},"b":null}}`}, nil},
+		"a structured result alone": {
+			[]string{call("look", `{}`, "", false)[0], `< {"id":1,"result":{"content":[],"structuredContent":{},"b":1}}`}, []string{}},
 		"a result about errors":        {call("look", `{}`, "Error rate: 0.1%", false), nil},
 		"NaN from a text":              {call("look", `{"date":"a"}`, "The month has NaN days.", false), []string{"info tools.garbled-result"}},
 		"NaN from a number":            {call("look", `{"a":0}`, "The ratio is NaN.", false), nil},

@@ -36,8 +36,31 @@ func Text(x *scenario.Exchange) string {
 	return Words(x)
 }
 
+// Stray returns the members of a handler's own object, if it returned that in place of a result and its SDK
+// added an empty content. Otherwise it returns nil.
+func Stray(x *scenario.Exchange) scenario.Object {
+	result := x.Result()
+	blocks, hasContent := result["content"].([]any)
+	unfinished := result["task"] != nil || result["resultType"] != nil && result["resultType"] != "complete"
+	if !hasContent || len(blocks) > 0 || result["structuredContent"] != nil || unfinished {
+		return nil
+	}
+	stray := maps.Clone(result)
+	for _, defined := range []string{"content", "structuredContent", "isError", "resultType", "_meta", "toolResult"} {
+		delete(stray, defined)
+	}
+	maps.DeleteFunc(stray, func(_ string, value any) bool { return value == nil })
+	if len(stray) == 0 {
+		return nil
+	}
+	return stray
+}
+
 // Data returns an answer as a JSON object or array, from its text or else its structured result, or nil.
 func Data(x *scenario.Exchange) any {
+	if stray := Stray(x); stray != nil {
+		return stray
+	}
 	words := Words(x)
 	if strings.HasPrefix(words, "{") || strings.HasPrefix(words, "[") {
 		if value, err := jsonvalue.Parse([]byte(words)); err == nil {

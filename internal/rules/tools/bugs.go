@@ -77,12 +77,14 @@ var garbledResult = &rule.Rule{
 	ID: "tools.garbled-result", Level: rule.Practice, Severity: rule.Info, Cite: "server/tools#error-handling",
 	Title: "A tool presents a failed conversion as its result",
 	Checks: `No short, successful result of a valid call holds "Invalid Date", NaN where no number was given, or a language's debug ` +
-		`form of an object, such as "[object Object]" or "<module.Class object at 0x…>". The last is low.`,
+		`form of an object, such as "[object Object]" or "<module.Class object at 0x…>". No result has its answer beside an ` +
+		`empty content. The last two are low.`,
 	Why:   "The model takes the nonsense for an answer.",
 	Fix:   "Check what the argument parses to, and return an error with isError if it does not.",
 	Needs: "a tool that succeeds",
 	Check: func(p *rule.Pass) {
 		for x := range check.Replied(p, "tools/call") {
+			checkStray(p, x)
 			blocks := jsonvalue.Array(x.Result(), "content")
 			if !x.Succeeded() || len(blocks) != 1 {
 				continue
@@ -102,6 +104,15 @@ var garbledResult = &rule.Rule{
 			}
 		}
 	},
+}
+
+// checkStray reports an answer in members of the result that no host passes on.
+func checkStray(p *rule.Pass, x *scenario.Exchange) {
+	if marks.Stray(x) == nil || !marks.Worked(x) || !ordinaryCall(p.Trace, x) {
+		return
+	}
+	f := p.Reportf(x, "stray", "%s puts its answer beside an empty content, so the model gets nothing.", x.Tool)
+	check.AcrossTools(f).Titled("A tool's answer is where hosts do not look").At(rule.Low)
 }
 
 // maxReport is the length up to which a text is searched for a debug form.
