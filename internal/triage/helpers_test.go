@@ -40,6 +40,11 @@ var rules = []*rule.Rule{
 			p.Expect(jsonvalue.Equal(before.Result(), after.Result()), after, "differs", "It changed.")
 		}
 	}},
+	{ID: "test.large", Severity: rule.Low, Traits: rule.Standalone, Check: func(p *rule.Pass) {
+		for x := range p.Answered("tools/call") {
+			p.Expect(!strings.HasPrefix(x.Reply.Text("result", "content", "0", "text"), "large "), x, "large", "It is large.")
+		}
+	}},
 	// This one reports each answer that reads "SEVERITY: CAUSE ANYTHING".
 	{ID: "test.word", Severity: rule.Medium, Check: func(p *rule.Pass) {
 		for x := range p.Answered("tools/call") {

@@ -62,9 +62,7 @@ func (s *Store) Observe(index int, trace *scenario.Trace, sound bool) {
 	if wrote == nil || s.bytes > mostWrittenBytes {
 		return
 	}
-	steps := shrink.Only(trace.Steps, func(step scenario.Step) bool {
-		return slices.ContainsFunc(wrote, func(other scenario.Step) bool { return sameMessage(step, other) })
-	})
+	steps := shrink.Only(trace.Steps, among(wrote))
 	steps = slices.DeleteFunc(steps, func(step scenario.Step) bool { return step.Opening || step.Type != scenario.Send })
 	for _, step := range steps {
 		s.bytes += len(step.Message)
@@ -100,20 +98,32 @@ func (s *Store) before(index int) []write {
 // explained puts before a confirmed scenario the writes that it seems to rest on. Nothing can be dropped
 // from them by trial, since the server would remember it.
 func (tr *trial) explained(v Verdict) Verdict {
-	writes := tr.Store.before(tr.suspect.Index)
-	if !v.Confirmed || len(writes) == 0 || tr.finding.Is(rule.Comparison) { // a comparison builds its own state
+	if !v.Confirmed || tr.finding.Is(rule.Comparison) { // a comparison builds its own state
 		return v
 	}
-	if !tr.wasOnceSound() {
-		at := slices.IndexFunc(writes, tr.comesBack)
-		if at < 0 {
-			return v
-		}
-		writes = writes[at : at+1]
+	writes := tr.restsOn()
+	switch {
+	case tr.finding.Is(rule.Standalone) && (len(writes) > 0 || tr.listsOwnThings()):
+		return Verdict{Finding: v.Finding, Attempts: v.Attempts}
+	case len(writes) > 0:
+		v.Finding.Scenario.Steps = tr.after(writes, tr.best.Steps)
+		v.Finding.Message += remembersNote
 	}
-	v.Finding.Scenario.Steps = tr.after(writes, tr.best.Steps)
-	v.Finding.Message += remembersNote
 	return v
+}
+
+func (tr *trial) restsOn() []write {
+	writes := tr.Store.before(tr.suspect.Index)
+	if len(writes) > 0 && tr.wasOnceSound() {
+		return writes
+	}
+	if makers := tr.makers(); makers != nil {
+		return makers
+	}
+	if at := slices.IndexFunc(writes, tr.comesBack); at >= 0 {
+		return writes[at : at+1]
+	}
+	return nil
 }
 
 // wasOnceSound says whether the scenario is one call that showed nothing wrong earlier in the run.
