@@ -1,7 +1,7 @@
 // Command trial runs `shakedown run --all-tools` on a batch of published servers, each in a jail and with no more
 // than its README demands. It counts what was reached and found, but names no server, since some findings are open flaws.
 //
-//	go run ./trial [-batch N] [-out DIR] [-binary FILE] [-jobs N] [-install] [-no-replay] [-table] [NAME...]
+//	go run ./trial [-batch N] [-out DIR] [-binary FILE] [-jobs N] [-install] [-no-replay] [-table] [-rivals DIR] [NAME...]
 package main
 
 import (
@@ -18,6 +18,7 @@ import (
 
 var (
 	batch       = flag.Int("batch", 0, "test only this batch")
+	rivals      = flag.String("rivals", "", "run other tools instead, and keep their reports in this folder")
 	examination = recipe.ExaminationFlags("trial")
 )
 
@@ -48,6 +49,9 @@ func trial(names []string) error {
 			entry.AllTools = true
 			servers = append(servers, &entry.Server)
 		}
+	}
+	if *rivals != "" {
+		return runRivals(servers, *rivals)
 	}
 	err = examination.Run(servers, "")
 	if examination.InstallOnly {

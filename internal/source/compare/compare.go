@@ -46,10 +46,18 @@ func generator(corrections map[string]links.Correction, wanted func(marks.Kind) 
 			if len(a.model.Operations) == 0 {
 				return extend.Source{}
 			}
-			return extend.Source{Draw: a.draw, Learn: a.learn, Ready: func() int { return len(a.waiting()) },
-				MaxDraws: draws * (len(a.model.Operations) + 2)}
+			return extend.Source{Fixed: looks(a.model), Draw: a.draw, Learn: a.learn,
+				Ready: func() int { return len(a.waiting()) }, MaxDraws: draws * (len(a.model.Operations) + 2)}
 		},
 	}
+}
+
+func looks(model *links.Model) (cases []extend.Case) {
+	for _, call := range model.Looks() {
+		cases = append(cases, extend.Case{Class: call.Name + "/look", Family: Name + " " + call.Tool, Phase: extend.Realistic,
+			Tool: call.Tool, Play: func(s *rule.Session) { s.Call(call.Tool, call.Arguments) }})
+	}
+	return cases
 }
 
 // item is a case that is waiting to be played.

@@ -3,6 +3,8 @@ package links_test
 import (
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +13,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/lab/storelab"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/internal/signs"
 	"github.com/mcp-shakedown/shakedown/internal/source/links"
@@ -146,5 +149,25 @@ func TestARefusalIsFollowed(t *testing.T) {
 		if study(t, server, scenario.World{}, nil)["measure"].Calls == nil {
 			t.Errorf("%q was not followed", refusal)
 		}
+	}
+}
+
+func TestOnlyWhatReadsAFileLooksAtTheUsersOwn(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "a.txt")
+	if err := os.WriteFile(file, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var tools []scenario.Object
+	for name, argument := range map[string]string{"read_file": "path", "write_file": "path", "list_files": "folder", "get_user": "id"} {
+		tools = append(tools, scenario.Object{"name": name, "inputSchema": jsonvalue.MustParse(takes(argument, "string"))})
+	}
+	setting := extend.Setting{Server: &scenario.Server{Tools: tools}, Tools: tools}
+	if looks := links.New(setting, nil).Looks(); looks != nil {
+		t.Errorf("without a folder: %v", looks)
+	}
+	setting.World.Arguments = []string{filepath.Dir(file)}
+	looks := links.New(setting, nil).Looks()
+	if len(looks) != 1 || looks[0].Tool != "read_file" || jsonvalue.String(looks[0].Arguments, "path") != filepath.ToSlash(file) {
+		t.Errorf("got %+v", looks)
 	}
 }
