@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -53,4 +54,15 @@ func TestASizeThatTheRunsOwnThingsMakeIsNoFinding(t *testing.T) {
 	expect(t, settle(t, notebook(true, listing), nil, add("/a/shakedown-ab1.txt"), read).Confirmed, "false")
 	always := func(string, int) string { return "large anyway" }
 	expect(t, settle(t, notebook(true, always), nil, add("/a/shakedown-ab1.txt"), read).Confirmed, "true")
+}
+
+func TestFillingStaysInAComparisonOnAServerThatRemembers(t *testing.T) {
+	server := notebook(true, func(_ string, n int) string { return fmt.Sprint("page ", n) })
+	o := settle(t, server, nil, func(s *rule.Session) {
+		s.Call("add", scenario.Object{"text": "a"}, rule.Label(toolinfo.Filling))
+		add("b")(s)
+		call("read", 1, rule.Label("before"))(s)
+		call("read", 2, rule.Label("after"))(s)
+	})
+	expect(t, o, `true 2/2 add{"text":"a"} read{"n":1} read{"n":2}`)
 }

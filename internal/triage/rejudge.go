@@ -3,6 +3,7 @@ package triage
 import (
 	"slices"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -32,7 +33,8 @@ func (tr *trial) recordShows(steps []scenario.Step) bool {
 	}
 	for _, step := range tr.best.Steps {
 		unawaited := step.Type == scenario.AwaitResponse && kept["name "+step.Of] && !kept["await "+step.Of]
-		if unawaited {
+		unfilled := step.Label == toolinfo.Filling && !tr.trace.World.Clean && !kept[string(step.Message)]
+		if unawaited || unfilled {
 			return false
 		}
 	}

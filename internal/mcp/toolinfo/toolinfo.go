@@ -14,6 +14,9 @@ import (
 // MinimalCall labels the call of a tool with its simplest valid arguments.
 const MinimalCall = "minimal-call"
 
+// Filling labels a call that only adds to what a server holds. A server that remembers cannot show that it is needed.
+const Filling = "filling"
+
 // LongWait labels a request that missed the timeout, and now gets as long as a client would give it.
 const LongWait = "long-wait"
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/isolation"
 	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/source/links"
@@ -183,8 +184,14 @@ func (m *meeting) followCursor(o *links.Operation) {
 	after := func(page *scenario.Exchange) read {
 		return calling(take, call.Set(slot, m.s.Ref(page, "/result/content/0/text", marks.NextCursor(page))))
 	}
-	for made := 0; made < maxFill && marks.NextCursor(take.Send(call, m.as(m.owner, ""))) == ""; made++ {
-		m.furnish(m.owner, o)
+	// The case fills the first page by itself, so that its reproducer finds a second one on a new server too.
+	for made := range maxFill {
+		first := take.Send(call, m.as(m.owner, ""))
+		size := len(marks.Items(first))
+		if marks.NextCursor(first) != "" && (made > size || size >= maxFill) {
+			break
+		}
+		m.furnish(m.owner, toolinfo.Filling, o)
 	}
 	own, page := m.both(isolation.List, calling(take, call))
 	theirs := []*scenario.Exchange{page}

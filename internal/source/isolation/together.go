@@ -18,7 +18,7 @@ func (m *meeting) readTogether(o *links.Operation) {
 	}
 	reads := map[string]read{}
 	for _, actor := range []string{m.owner, m.stranger} {
-		m.furnish(actor, o)
+		m.furnish(actor, isolation.Setup, o)
 		take := m.newTake()
 		if !take.Play(o.Recipe.Prelude(), m.as(actor, isolation.Setup)) {
 			return
@@ -32,12 +32,12 @@ func (m *meeting) readTogether(o *links.Operation) {
 func (m *meeting) repeatsPair() bool { return len(m.Strangers) == 2 && m.owner == m.Strangers[1] }
 
 // furnish gives an actor something of their own for a reader to show.
-func (m *meeting) furnish(actor string, reader *links.Operation) {
+func (m *meeting) furnish(actor, label string, reader *links.Operation) {
 	for _, maker := range m.makers() {
 		if len(reader.Recipe) == 1 && slices.ContainsFunc(maker.Views, func(v links.View) bool {
 			return v.Operation == reader
 		}) {
-			m.newTake().Play(maker.Recipe, m.as(actor, isolation.Setup))
+			m.newTake().Play(maker.Recipe, m.as(actor, label))
 			return
 		}
 	}
