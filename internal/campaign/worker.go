@@ -188,7 +188,7 @@ func (w *worker) review(r result) {
 func (w *worker) check(r *result) {
 	r.findings, r.judged = w.judge.Check(r.trace), true
 	w.penalties.charge(*r)
-	lighten(r.trace)
+	judge.Lighten(r.trace)
 }
 
 func (w *worker) judgeSilent(wait bool) {

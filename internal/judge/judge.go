@@ -4,6 +4,7 @@ package judge
 import (
 	"slices"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -70,6 +71,9 @@ func (j *Judge) Check(trace *scenario.Trace) []*rule.Finding {
 	for _, f := range pass.Findings {
 		f.ID, f.Upstream = f.Fingerprint(), rule.NewTexts(requestsBehind(f.Exchange))
 		f.FormerIDs = rule.NewTexts(j.formerIDs(f))
+		if len(f.Evidence) > keptEvidence {
+			f.Evidence = jsonvalue.Clip(f.Evidence, keptEvidence)
+		}
 		if severity, set := j.severities[f.RuleID]; set {
 			f.Severity = severity
 		}

@@ -90,7 +90,7 @@ func (tr *trial) listsOwnThings() bool {
 	if len(writes) == 0 {
 		return false
 	}
-	return slices.ContainsFunc(madeUpNames(string(x.Reply.Raw)), func(name string) bool {
+	return slices.ContainsFunc(madeUpNames(jsonvalue.Text(x.Reply.Value)), func(name string) bool {
 		return !slices.ContainsFunc(tr.best.Steps, mentions(name)) &&
 			slices.ContainsFunc(writes, func(w write) bool { return slices.ContainsFunc(w.steps, mentions(name)) })
 	})

@@ -148,7 +148,7 @@ func (tr *trial) comesBack(w write) (found bool) {
 	if x == nil || !x.Succeeded() || tr.finding.Tool == "" {
 		return false
 	}
-	answer, own := string(x.Reply.Raw), jsonvalue.Text(tr.suspect.Server.Tool(x.Tool))
+	answer, own := jsonvalue.Text(x.Reply.Value), jsonvalue.Text(tr.suspect.Server.Tool(x.Tool))
 	for _, step := range tr.best.Steps {
 		own += string(step.Message)
 	}

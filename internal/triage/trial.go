@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/judge"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -114,6 +115,9 @@ func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
 	for _, f := range tr.Judge.Check(trace) {
 		same := f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
 		if same || tr.anywhere && SameDefect(f, tr.finding) {
+			if !f.Is(rule.Comparison) { // whose record is judged again
+				judge.Lighten(trace)
+			}
 			return f
 		}
 	}

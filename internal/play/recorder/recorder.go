@@ -35,6 +35,7 @@ type Recorder struct {
 	// stale holds the lists that must be read again, and changing those that ever changed.
 	stale, changing map[protocol.Listing]bool
 	tokens          progressTokens
+	bulk            bulk
 }
 
 // Begin starts a new trace on the same connection.
@@ -42,7 +43,7 @@ func (r *Recorder) Begin(trace *scenario.Trace) { r.Trace = trace }
 
 // Reconnect forgets the ids of the last connection.
 func (r *Recorder) Reconnect() {
-	r.tokens = progressTokens{}
+	r.tokens, r.bulk = progressTokens{}, bulk{}
 	r.recent, r.former, r.held, r.last, r.provoker = nil, nil, nil, nil, nil
 	r.stale = maps.Clone(r.changing) // a change may outlast its session, and a new one is not told
 	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
@@ -142,6 +143,9 @@ func (r *Recorder) Received(m *scenario.Message, stream *scenario.Exchange) {
 	m.Order, m.Stream, m.During = r.order, stream, r.last
 	if m.Kind == scenario.ResponseKind || m.Kind == scenario.Batch && len(m.Members) == 0 {
 		r.pair(m)
+		if m.Answers != nil && m.Answers.Reply == m {
+			r.noteReply(m.Answers)
+		}
 	} else if m.Kind == scenario.NotificationKind {
 		m.Concerns = r.concerned(m)
 		r.noteChange(m)

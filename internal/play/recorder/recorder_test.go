@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -48,5 +49,27 @@ func TestLateResponseWithARoundedIDFindsItsEarlierTrace(t *testing.T) {
 	innocent := r.Sent(scenario.Step{Type: scenario.Send}, parse(`"id":2,"method":"ping"`), false)
 	if r.Received(parse(`"id":9007199254740992,"result":{}`), nil); late.Reply == nil || innocent.Reply != nil {
 		t.Error("the response was placed at the next case's request")
+	}
+}
+
+func TestOldLongRepliesAreLetGoButTheirIDsStayAnswered(t *testing.T) {
+	var r Recorder
+	r.Begin(&scenario.Trace{Revision: "2025-11-25", Server: &scenario.Server{}})
+	answer := func(id int) *scenario.Message {
+		m := jsonrpc.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"result":{"a":%q}}`, id, strings.Repeat("x", mostBulk/3)))
+		r.Received(m, nil)
+		return m
+	}
+	for id := range 4 {
+		r.Sent(scenario.Step{Type: scenario.Send}, jsonrpc.Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id)), false)
+		answer(id)
+	}
+	for id, x := range r.Trace.Exchanges {
+		if kept := r.Request(x.Sent.ID).Reply.Has("result", "a"); kept != (id >= 2) || !x.Reply.Has("result", "a") {
+			t.Errorf("reply %d: kept %v, or lost from its trace", id, kept)
+		}
+	}
+	if again := answer(0); again.Answers == nil || again.Answers.Reply == again {
+		t.Error("a second response to an old id is not known as such")
 	}
 }

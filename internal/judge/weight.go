@@ -1,4 +1,4 @@
-package campaign
+package judge
 
 import (
 	"slices"
@@ -7,8 +7,8 @@ import (
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
-// A round keeps its traces until the sources have learned from them. Once judged, a heavy one keeps
-// only this much.
+// A round keeps its traces until the sources have learned from them, and triage the best of each suspect.
+// Once judged, a heavy one keeps only this much.
 const (
 	heavyTrace   = 1 << 20
 	keptMessages = 100
@@ -16,8 +16,11 @@ const (
 	keptNodes    = 2000
 )
 
-// lighten cuts a judged trace down, if the server made it heavy.
-func lighten(trace *scenario.Trace) {
+// keptEvidence is far more than Steady leaves, so that a secret is still whole when it is redacted.
+const keptEvidence = 64 << 10
+
+// Lighten cuts a judged trace down, if the server made it heavy.
+func Lighten(trace *scenario.Trace) {
 	weight := 0
 	for _, m := range trace.Received {
 		weight += 16 * len(m.Raw)
