@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"log"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -17,8 +14,7 @@ const rivalLimit = 4 * time.Minute
 
 const endpoint = "http://127.0.0.1:" + peers.Port + "/mcp"
 
-// runRivals gives each other tool the same server and jail. Their reports have no common form, so
-// they are kept to be read.
+// runRivals gives each other tool the same server and jail.
 func runRivals(s *server) error {
 	fuzzerDir, fuzzerErr := peers.PyPI("mcp-fuzzer==0.7.0")
 	suiteDir, suiteErr := peers.NPM(peers.OfficialSuite)
@@ -39,22 +35,9 @@ func runRivals(s *server) error {
 		lines["conformance"] = serve("PORT={port} "+command+" "+strings.Join(s.OverHTTP, " ")) + suite
 	}
 	for rival, line := range lines {
-		if err := runRival(s, filepath.Join(*rivals, s.Name, rival), line); err != nil {
+		if err := s.RunRival(rivalLimit, filepath.Join(*rivals, s.Name, rival), line); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func runRival(s *server, kept, line string) error {
-	jail, err := peers.NewJail()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = jail.Close() }()
-	jail.Env = s.Environment(jail)
-	result, err := jail.Run(rivalLimit, "sh", "-c", "mkdir out; "+s.Expand(jail, line)[0])
-	log.Printf("%s: exit %d in %.0f s", kept, result.Code, result.Took.Seconds())
-	return errors.Join(err, os.RemoveAll(kept), os.CopyFS(kept, os.DirFS(filepath.Join(jail.Dir, "out"))),
-		os.WriteFile(filepath.Join(kept, "output.txt"), fmt.Append(nil, result.Stdout, result.Stderr), 0o644))
 }

@@ -2,11 +2,7 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"log"
-	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/bench/internal/recipe"
@@ -16,8 +12,7 @@ import (
 // rivalLimit is a little more than Shakedown's longest run in the last batch.
 const rivalLimit = 2 * time.Minute
 
-// runRivals gives other tools the same servers and jail. Their reports have no common form, so they are
-// kept in a folder to be read.
+// runRivals gives other tools the same servers and jail.
 func runRivals(servers []*recipe.Server, folder string) error {
 	fuzzerDir, fuzzerErr := peers.PyPI("mcp-fuzzer==0.7.0")
 	assertDir, assertErr := peers.PyPI("mcp-assert==0.12.3")
@@ -35,27 +30,10 @@ func runRivals(servers []*recipe.Server, folder string) error {
 			return err
 		}
 		for rival, line := range lines {
-			if err := runRival(server, filepath.Join(folder, server.Name, rival), line); err != nil {
+			if err := server.RunRival(rivalLimit, filepath.Join(folder, server.Name, rival), line); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
-}
-
-func runRival(server *recipe.Server, kept, line string) error {
-	jail, err := peers.NewJail()
-	if err != nil {
-		return err
-	}
-	defer func() { _ = jail.Close() }()
-	if err := server.Prepare(jail); err != nil {
-		return err
-	}
-	jail.Env = server.Environment(jail)
-	command := strings.Join(server.Expand(jail, server.Command...), " ")
-	result, err := jail.Run(rivalLimit, "sh", "-c", "mkdir out; "+line, "sh", command)
-	log.Printf("%s: exit %d in %.0f s", kept, result.Code, result.Took.Seconds())
-	return errors.Join(err, os.RemoveAll(kept), os.CopyFS(kept, os.DirFS(filepath.Join(jail.Dir, "out"))),
-		os.WriteFile(filepath.Join(kept, "output.txt"), fmt.Append(nil, result.Stdout, result.Stderr), 0o644))
 }
