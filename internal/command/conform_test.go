@@ -29,6 +29,12 @@ func TestConformShowsFindingsAndTheMatrix(t *testing.T) {
 	p.lacks(out, "Scorecard")
 }
 
+func TestADeclaredCapabilityIsTheAuthorsOwn(t *testing.T) {
+	p := newProject(t)
+	args := slices.Concat([]string{"conform", "--rule", "capability.*", "--"}, labWords("logging-not-implemented"))
+	p.holds(p.expect(0, args...).stdout, "In your tools", "capability.not-implemented", "d0a2f5a4784b.repro.json")
+}
+
 func TestConformGivesEachRulesOutcome(t *testing.T) {
 	p := newProject(t)
 	out := p.expect(0, slices.Concat([]string{"conform", "--json", "--rule", "tools.*", "--rule", "http.*", "--skip-rule", "tools.name-*", "--"}, labWords())...).stdout

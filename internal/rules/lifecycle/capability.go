@@ -45,8 +45,9 @@ var notImplemented = &rule.Rule{
 				continue
 			}
 			if method := protocol.Find(p.Trace.Revision, x.Method); method != nil && p.Trace.Server.Declares(method.Capability...) {
-				p.Expect(!x.Reply.HasCode(jsonrpc.MethodNotFound), x, "method not found",
+				f := p.Expect(!x.Reply.HasCode(jsonrpc.MethodNotFound), x, "method not found",
 					"The server declares %s, but answers %s with -32601.", strings.Join(method.Capability, "."), x.Method)
+				f.Layer = rule.ServerLayer // the author chooses what to declare
 			}
 		}
 	},
