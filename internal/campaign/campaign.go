@@ -58,6 +58,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 		return nil, err
 	}
 	defer c.close()
+	c.shareProcesses()
 	c.workers[0].player.StartAhead(c.spares(runtime.NumCPU()))
 	if err := c.rig.AdmitActors(c.workers[0].player, c.Revision); err != nil {
 		c.workers[0].player.Stop()
@@ -67,6 +68,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	c.fail(c.playLockedOut(err))
 	if len(c.plans) > 0 {
 		c.playDrawn()
+		c.playAllPostponed()
 		c.soak()
 	}
 	return c.finish()

@@ -65,6 +65,8 @@ type job struct {
 	onTop bool
 	// essential jobs are played even when the budget is spent.
 	essential bool
+	// turn is set once the job is postponed.
+	turn turn
 }
 
 // guaranteed keeps a server's slow tools from using up the time of its probes, and of its older revisions.

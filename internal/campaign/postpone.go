@@ -1,25 +1,82 @@
 package campaign
 
 import (
+	"slices"
+
+	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/play/player"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
+
+// shareProcesses lets a short run save starts on stdio. A longer one, and one of probes alone, gives each
+// session a process of its own.
+func (c *campaign) shareProcesses() {
+	short := c.Exhaustive || c.Cases > 0 && c.Duration <= Profiles[0].Duration
+	if !short || c.Target.URL != "" || c.Target.Reset != "" || c.Restart == PerCase || c.Coverage != nil {
+		return
+	}
+	for _, w := range c.workers {
+		w.player.ShareProcesses()
+	}
+	// The older revisions then follow on the first process, and the one that tries the newest stays for the drawn cases.
+	if c.Deadline.IsZero() && c.Revision == "" && !c.OneRevision {
+		c.rig.BeforeModern = c.playAllPostponed
+	}
+}
+
+// leadsToOthers says whether the process that has a revision's fixed cases is to go on with the next revision.
+func (c *campaign) leadsToOthers(p *plan) bool {
+	return c.rig.BeforeModern != nil && !protocol.Modern(p.server.Revision)
+}
 
 // postponer plays a job unless it begins by asking for a connection of its own. On stdio that costs a start,
 // and another for the job after it, so such jobs are better played together when the revision is done.
 type postponer struct {
 	*player.Player
 	allowed, postponed bool
+	// unplayed are the steps that a postponed job went on to ask for.
+	unplayed []scenario.Step
 }
 
 func (p *postponer) Do(step scenario.Step) *scenario.Exchange {
-	if p.allowed && step.Operation == scenario.Reconnect && len(p.Trace().Steps) == 0 {
+	if p.postponed {
+		p.unplayed = append(p.unplayed, step)
+	} else if p.allowed && step.Operation == scenario.Reconnect && len(p.Trace().Steps) == 0 {
 		p.postponed = true
 	}
 	if p.postponed {
 		return &scenario.Exchange{Step: step, Outcome: scenario.Refused}
 	}
 	return p.Player.Do(step)
+}
+
+// turn is a postponed job's place among the others. In this order the most can share a process.
+type turn int
+
+const (
+	needsNewProcess turn = iota
+	shakesHands
+	offersRoots
+	endsProcess
+)
+
+func (p *postponer) turn() turn {
+	switch {
+	case len(p.unplayed) == 0 || !p.unplayed[0].Opening:
+		return needsNewProcess
+	case jsonrpc.Parse(p.unplayed[0].Message).Has("params", "capabilities", "roots"):
+		return offersRoots
+	case slices.ContainsFunc(p.unplayed, closesInput) && !slices.ContainsFunc(p.unplayed, callsTool):
+		return endsProcess
+	}
+	return shakesHands
+}
+
+func closesInput(step scenario.Step) bool { return step.Operation == scenario.CloseStdin }
+
+func callsTool(step scenario.Step) bool {
+	return jsonrpc.Parse(slices.Concat(step.Message, step.Bytes)).Method == "tools/call"
 }
 
 // mayPostpone says whether a job can wait for the end of its revision, and a start may be saved by that.
@@ -32,7 +89,20 @@ func (w *worker) mayPostpone(j job) bool {
 func (c *campaign) playPostponed(p *plan) {
 	jobs := p.postponed
 	p.postponing, p.postponed = false, nil
+	slices.SortStableFunc(jobs, func(a, b job) int { return int(a.turn - b.turn) })
+	// The running process would have to go anyway, so the first job may as well be one that ends it.
+	if at := slices.IndexFunc(jobs, func(j job) bool { return j.turn == endsProcess }); at > 0 && jobs[0].turn == needsNewProcess {
+		jobs = slices.Concat(jobs[at:at+1], jobs[:at], jobs[at+1:])
+	}
 	if len(jobs) > 0 && !c.stopped() {
+		c.flush() // a silence cannot be confirmed once its process has gone
 		c.playNumbered(p, jobs)
 	}
+}
+
+func (c *campaign) playAllPostponed() {
+	for _, p := range c.plans {
+		c.playPostponed(p)
+	}
+	c.flush()
 }

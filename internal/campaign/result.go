@@ -26,6 +26,8 @@ type result struct {
 	revisited bool
 	// doubtful marks a trace with a call that did not get the full timeout.
 	doubtful bool
+	// shared marks a trace whose process had had an earlier session.
+	shared bool
 	// late marks a job for which there was no time, or not enough.
 	late bool
 	// postponed marks a job that is to be played later.

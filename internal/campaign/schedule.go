@@ -43,11 +43,12 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	}
 	c.playJobs(rest)
 	c.beginSilence(p)
-	if c.isOlder(p) {
+	if c.isOlder(p) || c.leadsToOthers(p) {
 		c.drawOlder(p) // while its connection is open
 	}
-	c.playPostponed(p)
-	c.flush()
+	if c.rig.BeforeModern == nil {
+		c.playAllPostponed()
+	}
 	return !c.stopped() && !c.OneRevision && c.hasTimeForMore(p)
 }
 
@@ -73,6 +74,7 @@ func (c *campaign) drawToolsFirst(p *plan, spare int) {
 	p.only = func(s *source) bool { return s.testsTools }
 	c.draw(p, quota, span)
 	p.only = nil
+	c.flush()
 	c.settle(func(e *entry) bool { return e.own() && e.suspect.Finding.Severity.AtLeast(rule.Medium) })
 }
 
@@ -94,6 +96,7 @@ func (c *campaign) playDrawn() {
 		c.drawOlder(p)
 	}
 	c.draw(c.plans[0], c.budget.casesLeft(), time.Until(c.budget.deadline))
+	c.flush()
 }
 
 // drawOlder gives a revision that is not the newest its share of the drawn cases, once.
@@ -102,11 +105,14 @@ func (c *campaign) drawOlder(p *plan) {
 		p.drawn = true
 		c.draw(p, c.budget.casesLeft()/olderShare, c.budget.share(olderShare))
 	}
+	// Silences need not be waited out now if their process goes on.
+	if !c.leadsToOthers(p) || !c.workers[0].player.TakesSecondHandshake() {
+		c.flush()
+	}
 }
 
 // draw plays up to so many drawn cases for up to so long, not counting the time given back.
 func (c *campaign) draw(p *plan, quota int, span time.Duration) {
-	defer c.flush()
 	began, givenBack := time.Now(), c.budget.givenBack
 	skippedInARow := 0
 	for quota > 0 && p.draws() && !c.stopped() {

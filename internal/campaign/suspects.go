@@ -25,7 +25,7 @@ type entry struct {
 	index       int
 	occurrences int
 	revisions   map[string]bool
-	// doubtful is true if the suspect rests on a silence that was never waited out.
+	// doubtful is true if the suspect rests on a silence that was never waited out, or may come of a second handshake.
 	doubtful bool
 	verdict  *triage.Verdict
 	reopened int
@@ -73,7 +73,7 @@ func counts(f *rule.Finding, r result) bool {
 
 // see makes an occurrence the entry's suspect, and drops any verdict, if it is the better one to try.
 func (e *entry) see(f *rule.Finding, r result) {
-	doubtful := r.doubtful || f.Exchange != nil && f.Exchange.Hasty
+	doubtful := r.doubtful || r.shared || f.Exchange != nil && f.Exchange.Hasty
 	byItsProbe := r.probe != nil && r.probe.ID == f.RuleID
 	switch {
 	case e.suspect.Finding == nil:

@@ -82,6 +82,9 @@ func (w *worker) play(j job, derived *extend.Case) {
 		w.player.Stop()
 	}
 	w.player.Begin(j.plan.server.Revision, j.plan.server)
+	if j.turn == endsProcess {
+		w.player.Farewell()
+	}
 	r := w.perform(j, played)
 	if r.postponed {
 		w.done = append(w.done, r)
@@ -137,6 +140,9 @@ func (w *worker) perform(j job, played extend.Case) result {
 	played.Play(session)
 	r := w.conclude(j)
 	r.played, r.skipped, r.postponed = played, session.Skipped, driver.postponed
+	if r.postponed {
+		r.turn = driver.turn()
+	}
 	return r
 }
 
@@ -160,7 +166,7 @@ func (w *worker) performAgain(first result, waited time.Duration) result {
 // conclude takes the player's trace as the result of a job.
 func (w *worker) conclude(j job) result {
 	trace := w.player.Trace()
-	r := result{job: j, trace: trace, steps: w.player.Steps(), history: w.player.History()}
+	r := result{job: j, trace: trace, steps: w.player.Steps(), history: w.player.History(), shared: w.player.Shared()}
 	var unavailable *target.UnavailableError
 	if errors.As(w.player.Err(), &unavailable) {
 		r.fatal = unavailable

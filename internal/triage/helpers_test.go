@@ -29,6 +29,11 @@ var rules = []*rule.Rule{
 			p.Expect(x.Tool == "" || x.Outcome != scenario.Silent, x, "hung", "It hung.")
 		}
 	}},
+	{ID: "test.dropped", Severity: rule.Low, Traits: rule.Hang, Check: func(p *rule.Pass) {
+		for x := range p.Sent() {
+			p.Expect(x.Tool != "" || !x.IsRequest() || x.Outcome != scenario.Silent, x, "dropped", "It was dropped.")
+		}
+	}},
 	{ID: "test.race", Severity: rule.High, Traits: rule.Race, Check: func(p *rule.Pass) {
 		for x := range p.Answered("tools/call") {
 			p.Expect(x.Reply.Text("result", "content", "0", "text") != "lost", x, "lost", "An update was lost.")

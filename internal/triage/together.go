@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -56,13 +57,19 @@ func (s Suspect) callsAPI() bool { return s.Finding.Upstream != nil }
 // sharable says whether a suspect leaves a server as it found it, as far as can be told beforehand.
 func (s Suspect) sharable() bool {
 	steps := s.Scenario.Steps
-	if s.Finding.Is(rule.Crash|rule.Hang|rule.Race) || len(steps) == 0 || !steps[0].Opening {
+	hangs := s.Finding.Is(rule.Hang) && !merelyDropped(s.Finding.Exchange)
+	if hangs || s.Finding.Is(rule.Crash|rule.Race) || len(steps) == 0 || !steps[0].Opening {
 		return false
 	}
 	return !slices.ContainsFunc(steps, func(step scenario.Step) bool {
 		lasts := step.Type == scenario.Transport || step.Type == scenario.Repeat
 		return lasts || s.writes(step) && !s.callsAPI()
 	})
+}
+
+// merelyDropped says whether a server passed over a message that gave it nothing to do, and went on answering.
+func merelyDropped(x *scenario.Exchange) bool {
+	return x != nil && x.Outcome == scenario.Silent && !patience.DoesWork(x)
 }
 
 // writes says whether a step calls a tool that may change something.

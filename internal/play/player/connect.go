@@ -14,9 +14,12 @@ import (
 // minOpenTime is what a connection gets for opening, however short the timeout for responses.
 const minOpenTime = 5 * time.Second
 
-// Disconnect drops the connection. On stdio the process goes with it, and so does one that
+// Disconnect drops the connection. On stdio the process goes with it, unless sessions share it. So does one that
 // was offered roots, since it may have put them in place of its own folders.
 func (p *Player) Disconnect() {
+	if p.leave() {
+		return
+	}
 	holdsRoots := p.host.process != nil && p.link != nil && p.link.declaredRoots()
 	if p.config.Target.URL == "" || holdsRoots {
 		p.Stop()
@@ -42,7 +45,10 @@ func (p *Player) closeLink() {
 	if p.link != nil {
 		_ = p.link.conn.Close() // the server may be gone, which is judged elsewhere
 	}
-	p.link, p.nextID = nil, 0
+	if left := p.rejoining.left; left != nil {
+		_ = left.conn.Close() // as above
+	}
+	p.link, p.rejoining.left, p.nextID = nil, nil, 0
 	p.closeParked()
 }
 
@@ -57,6 +63,9 @@ func (p *Player) connect() {
 }
 
 func (p *Player) open() error {
+	if p.rejoining.left != nil {
+		p.Stop()
+	}
 	config, openedAt, wasRunning := p.config, time.Now(), p.host.process != nil
 	if err := p.start(); err != nil {
 		return err

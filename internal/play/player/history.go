@@ -1,6 +1,8 @@
 package player
 
 import (
+	"slices"
+
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -17,6 +19,8 @@ type history struct {
 	bytes int
 	// opening is the handshake of the connection, and inherited the same if it came before this trace.
 	opening, inherited []scenario.Step
+	// carried is what the process heard in earlier sessions. It goes in after this one's handshake.
+	carried []scenario.Step
 	// wrote is true once a tool that may change something was called.
 	wrote bool
 }
@@ -24,6 +28,12 @@ type history struct {
 func stepSize(step scenario.Step) int { return stepOverhead + len(step.Message) + len(step.Bytes) }
 
 func (h *history) add(step scenario.Step) {
+	if carried := h.carried; !step.Opening {
+		h.carried = nil
+		for _, earlier := range carried {
+			h.add(earlier)
+		}
+	}
 	h.steps = append(h.steps, step)
 	h.bytes += stepSize(step)
 	if step.Opening {
@@ -44,6 +54,12 @@ func (h *history) begin() {
 	}
 	roomy := make([]scenario.Step, 0, len(h.steps)+len(h.steps)/8) // it will grow as long again
 	h.steps, h.bytes = append(append(roomy, h.opening...), h.steps[from:]...), kept
+}
+
+// ordinary returns the steps without their handshake.
+func (h *history) ordinary() []scenario.Step {
+	steps := slices.Concat(h.carried, h.steps)
+	return slices.DeleteFunc(steps, func(step scenario.Step) bool { return step.Opening })
 }
 
 func (h *history) disconnected() {

@@ -29,13 +29,18 @@ type link struct {
 	// ignored holds the requests of the server that the policy has left open.
 	ignored []*scenario.Message
 
-	// heard is false until the server has shown that it is up.
+	// heard is false until the server has shown that it is up, which it did at upAt.
 	heard bool
+	upAt  time.Time
 	// eraSettled is true once the server has had a request that shows which era the client speaks.
 	eraSettled bool
 	// initialized is true once the client has completed a handshake.
 	initialized         bool
 	closed, inputClosed bool
+	// shared is true if the process has had an earlier session.
+	shared bool
+	// unsettled is true if the server may still be working on a request.
+	unsettled bool
 }
 
 // outgoing is a frame and its exchange.
@@ -55,11 +60,11 @@ func newLink(conn transport.Conn, config *Config, openedAt time.Time) *link {
 	return l
 }
 
-func (l *link) declaredRoots() bool {
-	return slices.ContainsFunc(l.opening, func(step scenario.Step) bool {
-		m := jsonrpc.Parse(step.Message)
-		return m.Has("params", "capabilities", "roots") || m.Has("params", "_meta", protocol.MetaClientCapabilities, "roots")
-	})
+func (l *link) declaredRoots() bool { return slices.ContainsFunc(l.opening, declaresRoots) }
+
+func declaresRoots(step scenario.Step) bool {
+	m := jsonrpc.Parse(step.Message)
+	return m.Has("params", "capabilities", "roots") || m.Has("params", "_meta", protocol.MetaClientCapabilities, "roots")
 }
 
 // opens says whether an exchange is the one that must be answered before a handshake is complete.

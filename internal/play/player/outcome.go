@@ -24,7 +24,7 @@ func (p *Player) conclude(x *scenario.Exchange, alive bool) {
 	case scenario.Stalled:
 		p.broken, p.host.stalled = true, true
 	case scenario.Abandoned:
-		p.spoiled = true
+		p.spoiled, p.link.unsettled = true, true
 	}
 	concerned := []*scenario.Exchange{x}
 	if isBatch(x) {
@@ -42,7 +42,7 @@ func (p *Player) conclude(x *scenario.Exchange, alive bool) {
 		if y.Hasty {
 			p.recorder.Hold(y)
 		} else if patience.LeftWorking(y) {
-			p.spoiled = true // the work would slow or disturb what follows
+			p.spoiled, p.link.unsettled = true, true // the work would slow or disturb what follows
 		}
 	}
 	x.Hasty = x.Hasty && x.Outcome == scenario.Silent

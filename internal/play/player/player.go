@@ -45,6 +45,7 @@ type Player struct {
 	parked map[caller]parked
 	// broken means that the server must be restarted, and spoiled that the connection must not be reused.
 	broken, spoiled bool
+	rejoining       rejoining
 
 	current playing
 }
@@ -68,6 +69,7 @@ type playing struct {
 	// ended is true once further calls would only stall too, and gaveUpAfter is set if a retry is due.
 	ended       bool
 	gaveUpAfter time.Duration
+	farewell    bool
 }
 
 // New returns a player that has started nothing yet, and waits out every silence. The context bounds all that it does.

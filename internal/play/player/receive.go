@@ -118,7 +118,7 @@ func parsedSize(frame []byte) int {
 
 func (p *Player) hear() {
 	if !p.link.heard {
-		p.link.heard = true
+		p.link.heard, p.link.upAt = true, time.Now()
 		p.timing.CameUp(time.Since(p.link.openedAt))
 	}
 }
@@ -137,7 +137,6 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 	if stream != nil && (forPeople(stream, m) || redelivered(p.Trace(), stream)) {
 		return
 	}
-	wasUp := p.link.heard
 	if m.Kind == scenario.ResponseKind || m.Kind == scenario.Batch {
 		p.hear()
 	}
@@ -149,9 +148,9 @@ func (p *Player) receive(event transport.Event, stream *scenario.Exchange) {
 	if firstReply {
 		p.afterReply(m.Answers)
 	}
-	// A delay that the stand-in was told to make says nothing of the server's speed.
-	typical := wasUp && !p.host.site.Answering()
-	if firstReply && typical && m.Answers.Method != "initialize" {
+	// The wait for a start says nothing of the server's speed, nor does a delay that the stand-in was told to make.
+	typical := firstReply && m.Answers.SentAt.After(p.link.upAt) && !p.host.site.Answering()
+	if typical && m.Answers.Method != "initialize" {
 		p.timing.Answered(m.Answers)
 	}
 	p.answer(m)

@@ -34,6 +34,7 @@ func (p *Player) Do(step scenario.Step) *scenario.Exchange {
 	if step.Operation == scenario.Restart || step.Operation == scenario.Renew {
 		return p.restart(step)
 	}
+	p.rejoin(step)
 	trace := p.Trace()
 	trace.Steps = append(trace.Steps, step)
 	p.history.add(step)

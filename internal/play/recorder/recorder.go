@@ -51,6 +51,13 @@ func (r *Recorder) Reconnect() {
 	}
 }
 
+// Rejoin begins a new session on the same connection, where a late response may still come.
+func (r *Recorder) Rejoin() {
+	recent, former, held := r.recent, r.former, r.held
+	r.Reconnect()
+	r.recent, r.former, r.held = recent, former, held
+}
+
 // Hold sends a late response to the current trace, even after another has begun.
 func (r *Recorder) Hold(x *scenario.Exchange) {
 	if r.held == nil {

@@ -158,6 +158,9 @@ func (r *Rig) eachRevision(p *player.Player, only string, visit func(*scenario.S
 		if only == "" && protocol.Modern(revision) && r.Transport.Name == transport.SSE {
 			continue // that revision has no such transport
 		}
+		if r.BeforeModern != nil && protocol.Modern(revision) {
+			r.BeforeModern()
+		}
 		server, err := r.Describe(p, revision)
 		var rejected *RejectedError
 		failed := errors.As(err, &rejected) && rejected.Status == http.StatusInternalServerError
@@ -182,6 +185,9 @@ func (r *Rig) eachRevision(p *player.Player, only string, visit func(*scenario.S
 		default:
 			agreed = append(agreed, revision)
 			server.Revisions = slices.Clone(agreed)
+			if r.BeforeModern != nil {
+				slices.SortStableFunc(queue, modernLast)
+			}
 			wantsMore := visit(server)
 			if !wantsMore {
 				return nil
@@ -192,6 +198,11 @@ func (r *Rig) eachRevision(p *player.Player, only string, visit func(*scenario.S
 		return first
 	}
 	return nil
+}
+
+func modernLast(a, b string) int {
+	rank := map[bool]int{true: 1}
+	return rank[protocol.Modern(a)] - rank[protocol.Modern(b)]
 }
 
 // First describes the server in the first revision that it agrees to, and leaves that connection open.

@@ -73,6 +73,10 @@ type Options struct {
 // Rig is the shared half of a run's players.
 type Rig struct {
 	player.Config
+	// BeforeModern, if set, puts the revision without a handshake after the others, once the server has agreed
+	// to one of those. It is called before that revision is tried.
+	BeforeModern func()
+
 	log         *target.Tail
 	note        func(text string)
 	detection   sync.Once

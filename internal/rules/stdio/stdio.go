@@ -98,6 +98,7 @@ var oneMessagePerLine = &rule.Rule{
 // exitOnEOF applies in every revision, though only 2026-07-28 asks for it.
 var exitOnEOF = &rule.Rule{
 	ID: "stdio.exit-on-eof", Level: rule.Should, Severity: rule.Low, Cite: "basic/transports/stdio#shutdown", Transports: check.OnStdio,
+	Traits: rule.Standalone,
 	Title:  "The server keeps running after its input ends",
 	Checks: "A fresh server exits within three seconds of its stdin being closed, or twice its start-up time if that is more. Before 2026-07-28 this is only information.",
 	Why:    "Clients must wait and then kill it, and a client that crashes leaves it running for ever.",

@@ -24,7 +24,7 @@ var wireFaults = extend.Generator{
 			cases = append(cases, stdioFaults(cheap)...)
 			// How a server takes the end of its input does not depend on the revision, and costs a start.
 			if setting.Revision == setting.Server.Revisions[0] {
-				cases = append(cases, endOfInputFaults(cheap)...)
+				cases = append(cases, endOfInput(cheap))
 			}
 		case transport.Streamable:
 			cases = append(cases, httpFaults(cheap, setting.Revision)...)
@@ -77,19 +77,14 @@ func stdioFaults(cheap seed) []extend.Case {
 	}
 }
 
-func endOfInputFaults(cheap seed) (cases []extend.Case) {
-	for _, fault := range []struct {
-		name string
-		cut  int
-	}{{"no newline, then EOF", 0}, {"cut message, then EOF", 10}} {
-		cases = append(cases, generic(fault.name, "end of input", func(s *rule.Session) {
-			message := jsonvalue.Encode(cheap.build(s))
-			s.SendRaw(message[:len(message)-fault.cut], rule.NoWait)
-			s.Do(scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
-			s.Do(scenario.Step{Type: scenario.Delay, DurationMs: 50})
-		}))
-	}
-	return cases
+func endOfInput(cheap seed) extend.Case {
+	return generic("no newline, then EOF", "end of input", func(s *rule.Session) {
+		s.Fresh() // so that it waits for the cases that need the server to go on
+		s.Handshake(protocol.DefaultCapabilities(s.Revision()))
+		s.SendRaw(jsonvalue.Encode(cheap.build(s)), rule.NoWait)
+		s.Do(scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
+		s.Do(scenario.Step{Type: scenario.Delay, DurationMs: 50})
+	})
 }
 
 func httpFaults(cheap seed, revision string) (cases []extend.Case) {

@@ -1,0 +1,180 @@
+package campaign_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
+	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
+)
+
+var legacy = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
+
+func quick(o *campaign.Options) { o.Revision, o.Duration = "", campaign.Profiles[0].Duration }
+
+// inAllRevisions is a quick run on a server that remembers its handshakes, and lets a test deal with the later ones.
+func inAllRevisions(again func(*scripted.Call) bool, tools ...scripted.Tool) *trial {
+	tr := on(tools...).with(quick)
+	tr.Revisions = legacy
+	tr.Handle = func(c *scripted.Call) bool {
+		if c.Method != "initialize" {
+			return false
+		}
+		if c.Memory["first"] == nil {
+			c.Memory["first"], c.Memory["last"] = c.Text("params", "protocolVersion"), c.Text("params", "protocolVersion")
+			return false
+		}
+		c.Memory["last"] = c.Text("params", "protocolVersion")
+		return again != nil && again(c)
+	}
+	return tr
+}
+
+func TestAQuickRunTestsTheOlderRevisionsOnItsFirstProcess(t *testing.T) {
+	heardIn := map[any]bool{}
+	tr := inAllRevisions(nil, tool("a", func(c *scripted.Call, _ int) {
+		heardIn[c.Memory["last"]] = true
+		c.Say("ok")
+	}))
+	r := tr.run(t)
+	expect(t, "starts, revisions, cases", [3]int{r.ServerStarts, len(heardIn), r.Cases}, [3]int{2, 4, 100})
+	last := tr.Heard()[len(tr.Heard())-1]
+	expect(t, "the handshakes before the last case", [2]any{last.Memory["first"], last.Memory["last"]}, [2]any{legacy[0], legacy[0]})
+}
+
+func TestALongerRunGivesEachRevisionAProcess(t *testing.T) {
+	tr := inAllRevisions(func(*scripted.Call) bool {
+		t.Error("a second handshake")
+		return false
+	}, tool("a", fine)).with(func(o *campaign.Options) { o.Revision = "" })
+	expect(t, "starts", tr.run(t).ServerStarts, 6)
+}
+
+func TestAServerThatTakesNoSecondHandshakeIsRestartedAndNotBlamed(t *testing.T) {
+	for name, again := range map[string]func(*scripted.Call){
+		"refuses": func(c *scripted.Call) { c.Error(-32600, "already initialized") },
+		"ignores": func(*scripted.Call) {},
+		"crashes": func(c *scripted.Call) { c.Crash("twice") },
+		"keeps the first": func(c *scripted.Call) {
+			c.Result(scenario.Object{"protocolVersion": c.Memory["first"], "capabilities": scenario.Object{}})
+		},
+	} {
+		asked := 0
+		r := inAllRevisions(func(c *scripted.Call) bool {
+			asked++
+			again(c)
+			return true
+		}, tool("a", fine)).run(t)
+		got := [5]int{asked, r.ServerStarts, len(r.Server.Revisions), len(r.Findings), len(r.Unconfirmed)}
+		expect(t, name+": times asked, starts, revisions, findings, suspects", got, [5]int{1, 5, 4, 0, 0})
+	}
+}
+
+func TestWhatComesOfASecondHandshakeIsNoFinding(t *testing.T) {
+	r := inAllRevisions(nil, tool("a", func(c *scripted.Call, _ int) {
+		c.Say(map[bool]string{true: "ok", false: "high: mixed up"}[c.Memory["first"] == c.Memory["last"]])
+	})).run(t)
+	expect(t, "findings, suspects", [2]int{len(r.Findings), len(r.Unconfirmed)}, [2]int{0, 0})
+}
+
+func TestADefectOfOneOlderRevisionIsFoundOnASharedProcess(t *testing.T) {
+	r := inAllRevisions(nil, tool("a", func(c *scripted.Call, _ int) {
+		c.Say(map[bool]string{true: "medium: too new", false: "ok"}[c.Memory["last"] == "2025-03-26"])
+	})).run(t)
+	if len(r.Findings) != 1 || r.Findings[0].Revision != "2025-03-26" {
+		t.Errorf("findings: %s", summary(r))
+	}
+}
+
+func TestWhatAnEarlierSessionLeftInTheProcessIsInTheReproducer(t *testing.T) {
+	r := inAllRevisions(nil, tool("a", func(c *scripted.Call, n int) {
+		armed := c.Memory["armed"] != nil && c.Memory["last"] == "2025-06-18"
+		if n == 3 {
+			c.Memory["armed"] = true
+		}
+		c.Say(map[bool]string{true: "medium: stale", false: "ok"}[armed])
+	})).run(t)
+	if len(r.Findings) != 1 {
+		t.Fatalf("findings: %s", summary(r))
+	}
+	handshakes := slices.DeleteFunc(slices.Clone(r.Findings[0].Scenario.Steps), func(step scenario.Step) bool {
+		return !strings.Contains(string(step.Message), `"initialize"`)
+	})
+	expect(t, "handshakes, steps", [2]int{len(handshakes), len(r.Findings[0].Scenario.Steps)}, [2]int{1, 4})
+}
+
+func TestProbesShareProcessesInTheOrderThatSavesMost(t *testing.T) {
+	declaring := func(name string, capabilities scenario.Object, ends bool) *rule.Rule {
+		return probing("a."+name, func(s *rule.Session) {
+			s.Declare(capabilities)
+			s.Request("probe/"+name, nil)
+			if ends {
+				s.Do(scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
+			}
+		})
+	}
+	roots := scenario.Object{"roots": scenario.Object{}}
+	cold := probing("a.cold", func(s *rule.Session) {
+		s.Fresh()
+		s.Request("probe/cold", nil)
+	})
+	tr := inAllRevisions(nil, tool("a", fine)).with(func(o *campaign.Options) {
+		quick(o)
+		o.Probes, o.Revision = true, legacy[0]
+		o.Rules = []*rule.Rule{declaring("roots", roots, false), declaring("end1", nil, true), declaring("end2", nil, true),
+			declaring("plain", nil, false), cold}
+	})
+	tr.run(t)
+	var order []string
+	for _, c := range tr.Heard() {
+		if name, probed := strings.CutPrefix(c.Method, "probe/"); probed {
+			order = append(order, name+"@"+string(rune('0'+c.Start)))
+		}
+	}
+	expect(t, "order", strings.Join(order, " "), "end1@1 cold@2 plain@2 roots@2 end2@2")
+}
+
+func TestNoToolIsCalledOnAProcessThatWasOfferedRoots(t *testing.T) {
+	tr := on(tool("a", func(c *scripted.Call, _ int) {
+		if c.Memory["roots"] != nil {
+			t.Error("a tool ran with the roots of an earlier session")
+		}
+		c.Say("ok")
+	})).with(func(o *campaign.Options) {
+		quick(o)
+		o.Probes, o.Revision = true, legacy[0]
+		o.Rules = []*rule.Rule{probing("a.roots", func(s *rule.Session) { s.Declare(scenario.Object{"roots": scenario.Object{}}) })}
+	})
+	offered := false
+	tr.Revisions, tr.Handle = legacy, func(c *scripted.Call) bool {
+		if c.Has("params", "capabilities", "roots") {
+			c.Memory["roots"], offered = true, true
+		}
+		return false
+	}
+	r := tr.run(t)
+	expect(t, "offered, cases", [2]any{offered, r.Cases}, [2]any{true, 100})
+}
+
+func TestASlowStartIsNotTakenForSlowAnswers(t *testing.T) {
+	dropping := probing("a.dropped", func(s *rule.Session) { s.Send(scenario.Object{"jsonrpc": "2.0", "id": "x", "method": 1}) })
+	tr := on().with(func(o *campaign.Options) {
+		o.Revision, o.Probes, o.Generators, o.Rules = "2026-07-28", true, nil, []*rule.Rule{dropping}
+	})
+	tr.Revisions = []string{"2026-07-28"}
+	tr.OnStart = func(c *scripted.Call) { c.Sleep(time.Second) }
+	var began, ended time.Time
+	tr.OnEOF = func(*scripted.Call) { ended = time.Now() }
+	tr.Handle = func(c *scripted.Call) bool {
+		if c.ID == "x" {
+			began = time.Now()
+		}
+		return c.ID == "x"
+	}
+	tr.run(t)
+	expect(t, "the wait for a dropped message", ended.Sub(began).Round(50*time.Millisecond), 250*time.Millisecond)
+}
