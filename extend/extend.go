@@ -61,6 +61,8 @@ type Source struct {
 	Ready func() int
 	// MaxDraws, if positive, is how often Draw may be called.
 	MaxDraws int
+	// MaxCases is what all those draws count as, if some hold several inputs.
+	MaxCases int
 	// Untested says, by tool name, why the source cannot make valid calls.
 	Untested map[string]string
 }

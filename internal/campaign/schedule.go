@@ -29,7 +29,7 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	c.plans = append(c.plans, p)
 	if c.Exhaustive {
 		for _, s := range p.sources {
-			c.budget.cases += len(s.Fixed) + s.MaxDraws
+			c.budget.cases += len(s.Fixed) + max(s.MaxDraws, s.MaxCases)
 		}
 	}
 	first := c.workers[0]

@@ -65,8 +65,8 @@ func (t *tally) add(r result) {
 func (t *tally) countTools(r result) {
 	calls := r.calls()
 	t.noteRefusals(r, calls)
-	if r.played.Tool != "" && len(calls) > 1 {
-		calls = calls[len(calls)-1:] // a case about one tool counts once, however many calls it takes
+	if r.played.Tool != "" {
+		calls = calls[max(0, len(calls)-inputs(r.played)):] // an input of one tool counts once, however many calls it takes
 	}
 	for _, x := range calls {
 		t.noteWants(x)

@@ -32,7 +32,8 @@ func toolCalls(selection Selection) extend.Generator {
 			source := extend.Source{Learn: x.learn, Covered: x.covered, Kept: x.kept, Pairs: x.pairs, Untested: untested}
 			switch {
 			case selection.exact():
-				source.Draw, source.MaxDraws = x.drawExactly, len(x.tools)*selection.Runs*len(selection.phases())
+				runs := newExactRuns(x)
+				source.Draw, source.MaxDraws, source.MaxCases = runs.draw, runs.draws(), len(runs.all)*selection.Runs
 			case selection.Phase != extend.Aggressive:
 				source.Fixed = x.fixed(setting)
 				fallthrough
@@ -119,18 +120,6 @@ func (x *explorer) adopt(t *tool, example any) any {
 		}
 	}
 	return example
-}
-
-// drawExactly gives each tool the same number of single cases in each phase.
-func (x *explorer) drawExactly(n int, c extend.Choices) extend.Case {
-	t, visit, phases := x.tools[n%len(x.tools)], n/len(x.tools), x.selection.phases()
-	switch {
-	case phases[visit%len(phases)] == extend.Aggressive:
-		return x.aggressive(t, visit/len(phases), c)
-	case visit == 0:
-		return x.minimal(t)
-	}
-	return x.realistic(t, visit/len(phases)-1, c)
 }
 
 func (x *explorer) draw(n int, c extend.Choices) extend.Case {

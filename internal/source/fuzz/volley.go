@@ -36,7 +36,10 @@ func answerSize(x *scenario.Exchange) int {
 
 // volley sends many calls before it awaits the first, so that the server never waits for us.
 func (x *explorer) volley(t *tool, phase extend.Phase, visit int, c extend.Choices) extend.Case {
-	size := min(max(visit/visitsPerCall, leastVolley), mostVolley, t.mostInFlight())
+	return x.volleyOf(t, phase, min(max(visit/visitsPerCall, leastVolley), mostVolley, t.mostInFlight()), c)
+}
+
+func (x *explorer) volleyOf(t *tool, phase extend.Phase, size int, c extend.Choices) extend.Case {
 	played := x.newCase(t, string(phase)+" volley", phase, func(e *episode) {
 		flights := make([]*scenario.Exchange, size)
 		for i := range flights {
