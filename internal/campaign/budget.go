@@ -56,8 +56,10 @@ const (
 // budget is the cases and the time that a run may spend. It changes only between rounds.
 type budget struct {
 	cases, spent int
-	duration     time.Duration
-	deadline     time.Time
+	// owed are the cases that are postponed.
+	owed     int
+	duration time.Duration
+	deadline time.Time
 	// Under a --deadline no case begins after lastCase, and nothing goes on after end. Otherwise they are zero.
 	lastCase, end time.Time
 	// startup is how long the first server took to describe itself.
@@ -93,7 +95,7 @@ func (b *budget) allowsStart() bool { return b.fits(b.startup) }
 
 func (b *budget) timeLeft() time.Duration { return max(0, time.Until(cmp.Or(b.end, b.deadline))) }
 
-func (b *budget) casesLeft() int { return b.cases - b.spent }
+func (b *budget) casesLeft() int { return b.cases - b.spent - b.owed }
 
 func (b *budget) share(parts time.Duration) time.Duration { return b.duration / parts }
 

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"sync"
 	"time"
@@ -114,6 +115,33 @@ func (c *campaign) takeOver(name, revision string) *source {
 		}
 	}
 	return nil
+}
+
+// retire lets go of what the sources of finished revisions have learned, apart from what the report needs.
+func (c *campaign) retire() {
+	for _, p := range c.plans {
+		if !p.drawn || !c.isOlder(p) {
+			continue
+		}
+		for _, s := range p.sources {
+			if s.Ready == nil { // or else a newer revision may take it over
+				s.Source = remains(s.Source)
+			}
+		}
+	}
+}
+
+func remains(s extend.Source) extend.Source {
+	left := extend.Source{Untested: s.Untested}
+	if s.Kept != nil {
+		kept := s.Kept()
+		left.Kept = func() []json.RawMessage { return kept }
+	}
+	if s.Pairs != nil {
+		covered, total := s.Pairs()
+		left.Pairs = func() (int, int) { return covered, total }
+	}
+	return left
 }
 
 func (c *campaign) setting(server *scenario.Server) extend.Setting {

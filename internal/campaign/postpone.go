@@ -85,10 +85,19 @@ func (w *worker) mayPostpone(j job) bool {
 	return costsStart && j.source == nil && j.plan.postponing
 }
 
+// unspent counts the cases that the budget has yet to pay for. Shards pay when a case is dealt.
+func (c *campaign) unspent(postponed ...job) int {
+	if c.Shard != nil {
+		return 0
+	}
+	return countCases(postponed)
+}
+
 // playPostponed plays the jobs that asked for a connection of their own. They keep their indexes.
 func (c *campaign) playPostponed(p *plan) {
 	jobs := p.postponed
 	p.postponing, p.postponed = false, nil
+	c.budget.owed -= c.unspent(jobs...)
 	slices.SortStableFunc(jobs, func(a, b job) int { return int(a.turn - b.turn) })
 	// The running process would have to go anyway, so the first job may as well be one that ends it.
 	if at := slices.IndexFunc(jobs, func(j job) bool { return j.turn == endsProcess }); at > 0 && jobs[0].turn == needsNewProcess {

@@ -49,6 +49,7 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	if c.rig.BeforeModern == nil {
 		c.playAllPostponed()
 	}
+	c.retire()
 	return !c.stopped() && !c.OneRevision && c.hasTimeForMore(p)
 }
 
@@ -194,6 +195,7 @@ func (c *campaign) collect(results []result) {
 	for _, r := range results {
 		if r.postponed {
 			r.plan.postponed = append(r.plan.postponed, r.job)
+			c.budget.owed += c.unspent(r.job)
 			continue
 		}
 		c.slowToolSkipped = c.slowToolSkipped || r.skipped == tooSlow

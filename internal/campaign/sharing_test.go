@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
+	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -177,4 +179,40 @@ func TestASlowStartIsNotTakenForSlowAnswers(t *testing.T) {
 	}
 	tr.run(t)
 	expect(t, "the wait for a dropped message", ended.Sub(began).Round(50*time.Millisecond), 250*time.Millisecond)
+}
+
+func TestAFinishedRevisionKeepsOnlyWhatTheReportNeeds(t *testing.T) {
+	var tools []scenario.Object
+	learnedLate := false
+	tr := inAllRevisions(nil, tool("a", fine)).with(func(o *campaign.Options) {
+		quick(o)
+		o.Probes, o.Rules = true, []*rule.Rule{probing("a.late", func(s *rule.Session) { s.Declare(nil) })}
+		o.Generators = append(o.Generators, extend.Generator{Name: "paired", Plan: func(setting extend.Setting) extend.Source {
+			tools = append(tools, setting.Tools[0])
+			revision, planned := setting.Revision, len(tools)
+			return extend.Source{
+				Pairs: func() (int, int) { return map[string]int{"2025-06-18": 7}[revision], 9 },
+				Learn: func(extend.Case, *scenario.Trace) {
+					learnedLate = learnedLate || revision != legacy[0] && len(tools) > planned
+				}}
+		}})
+	})
+	r := tr.run(t)
+	tools[0]["seen"] = true
+	expect(t, "pairs, a source in use after its revision, one definition for all",
+		[3]any{*r.Pairs, learnedLate, tools[3]["seen"]}, [3]any{report.Pairs{Covered: 7, Total: 9}, false, true})
+}
+
+func TestAPostponedCaseKeepsItsPlaceInTheBudget(t *testing.T) {
+	fresh := extend.Generator{Name: "fresh", Plan: func(setting extend.Setting) (source extend.Source) {
+		if setting.Revision == legacy[0] {
+			source.Fixed = []extend.Case{{Class: "fresh", Play: func(s *rule.Session) { s.Declare(nil) }}}
+		}
+		return source
+	}}
+	r := inAllRevisions(nil, many(50, fine)...).with(func(o *campaign.Options) {
+		quick(o)
+		o.Generators = append(o.Generators, fresh)
+	}).run(t)
+	expect(t, "cases", r.Cases, 100)
 }

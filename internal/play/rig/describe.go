@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"reflect"
 	"slices"
 
 	"github.com/mcp-shakedown/shakedown/internal/base/limit"
@@ -77,7 +78,7 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 		cut = cut || len(pages) >= limit.Pages.Get()
 		return listing.Items(pages...)
 	}
-	server.SetTools(items(protocol.Tools))
+	server.SetTools(r.sameAsBefore(items(protocol.Tools)))
 	server.Resources, server.Templates, server.Prompts = items(protocol.Resources), items(protocol.Templates), items(protocol.Prompts)
 	if len(server.Tools) == 0 && ListError(p.Trace(), &server, protocol.Tools) != nil {
 		server.Tools = nil
@@ -86,6 +87,19 @@ func (r *Rig) Describe(p *player.Player, revision string) (*scenario.Server, err
 		p.Trace().Limit = "a list is " + limit.Pages.Reached()
 	}
 	return &server, p.Err()
+}
+
+// sameAsBefore puts the last listing's tools in place of equal ones, so that five revisions do not hold five copies.
+func (r *Rig) sameAsBefore(tools []scenario.Object) []scenario.Object {
+	r.listing.Lock()
+	defer r.listing.Unlock()
+	for i := range min(len(tools), len(r.lastTools)) {
+		if reflect.DeepEqual(tools[i], r.lastTools[i]) {
+			tools[i] = r.lastTools[i]
+		}
+	}
+	r.lastTools = tools
+	return tools
 }
 
 func (r *Rig) agreement(p *player.Player, revision string, x *scenario.Exchange) error {

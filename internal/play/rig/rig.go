@@ -81,6 +81,8 @@ type Rig struct {
 	note        func(text string)
 	detection   sync.Once
 	ownsScratch bool
+	listing     sync.Mutex
+	lastTools   []scenario.Object
 }
 
 // Transports lists the built-in transports, then the extra ones.

@@ -40,6 +40,8 @@ const (
 	// longestStall is the most that a first call's imports, or a busy machine, add to a quick call.
 	longestStall = time.Second
 	timings      = 3
+	// mostRepeated bounds the tools in a round, as even the first batch repeats each 15 times.
+	mostRepeated = 200
 	// mostSuspects is enough, since what all tools share shows in any two.
 	mostSuspects = 2
 	// mostHeld ends a probe before a fast leak harms the machine.
@@ -132,6 +134,9 @@ func steepest(rates map[string]float64) []string {
 // repeatableCalls makes the simplest call of each tool that only reads, and returns the quick ones as steps.
 func repeatableCalls(s *rule.Session, soak rule.Soak, only string) (round []scenario.Step, names []string) {
 	for _, tool := range s.AllowedTools() {
+		if len(round) == mostRepeated {
+			break
+		}
 		name := toolinfo.Name(tool)
 		if !toolinfo.OnlyReads(tool) || jsonvalue.True(tool, "annotations", "openWorldHint") || only != "" && name != only || slices.Contains(soak.Troubled, name) {
 			continue
@@ -210,7 +215,7 @@ func repeated(trace *scenario.Trace) (step scenario.Step) {
 var memoryGrowth = &rule.Rule{
 	ID: "resource-usage.memory-growth", Level: rule.Practice, Severity: rule.Medium, Cite: "https://cwe.mitre.org/data/definitions/401.html",
 	Title:  "Memory grows without end",
-	Checks: "Repeating one call of a tool that only reads, or opening and ending sessions, does not make memory grow steadily past what the runtime needs to warm up.",
+	Checks: "Repeating one call of a tool that only reads, or opening and ending sessions, does not make memory grow steadily past what the runtime needs to warm up. The first 200 quick tools are repeated.",
 	Why:    "The server runs out of memory in ordinary use, and any client can hurry that along.",
 	Fix:    "Release what a call or a session allocated when it ends. Look for maps, listeners and timers that are only ever added to.",
 	Needs:  "a server that it started, in a run of at least 2,000 cases",
