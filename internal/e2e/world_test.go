@@ -28,6 +28,16 @@ func TestReplayBringsItsWorldAlong(t *testing.T) {
 	w.expect(1, "recurred", onLab("replay "+reproducer, "failed-request-hidden")...)
 }
 
+func TestTheLabsArgumentsThatGetLost(t *testing.T) {
+	w := newWorkdir(t)
+	for defect, title := range map[string]string{
+		"argument-ignored": "get_local_forecast seems to ignore district",
+		"false-dropped":    "get_sea_forecast drops false for tides",
+	} {
+		w.expect(1, title, onLab(briefRun+"--rule upstream.* --upstream fake --fail-on info", defect)...)
+	}
+}
+
 func TestConfigPinsAnAnswer(t *testing.T) {
 	w := newWorkdir(t)
 	w.write("shakedown.yaml", []byte("upstream: fake\nupstreamAnswers:\n  - {url: api.weather.test/*, status: 418}\n"))

@@ -17,6 +17,7 @@ import (
 // Rules are those of this area.
 var Rules = []*rule.Rule{
 	failureAsSuccess, unsafeRetry, NoTimeout, requestInvalid, URLInjection, secretLeak, blocksServer,
+	argumentIgnored, falsyDropped,
 }
 
 // The labels of the steps that these rules judge.
@@ -27,6 +28,9 @@ const (
 	// Spliced marks a call with a payload in one argument, and Diverted one that names another host.
 	Spliced  = "upstream-spliced"
 	Diverted = "upstream-diverted"
+	// Fullest marks a call with all optional arguments, and Varied calls that differ in those.
+	Fullest = "upstream-fullest"
+	Varied  = "upstream-varied"
 	// Held marks a call whose requests get a late answer, and Unanswered one whose requests get none.
 	Held       = "upstream-held"
 	Unanswered = "upstream-unanswered"

@@ -63,6 +63,7 @@ func (p *plan) cases() (cases []extend.Case) {
 	if p.setting.World.Confined && p.setting.World.HasSecrets {
 		probes = append(probes, probe{"host", divert})
 	}
+	probes = append(probes, probe{"optional", leaveOut}, probe{"off", turnOff})
 	for _, t := range p.tools {
 		cases = append(cases, extend.Case{Class: "upstream reach", Phase: extend.Realistic, Play: t.reach})
 	}

@@ -88,7 +88,9 @@ func retrying(method string, header http.Header, pause time.Duration) func(call)
 type example struct {
 	name, tool, argument string
 	handler              func(call)
-	blocks               bool
+	// optional holds more members of the schema's properties.
+	optional string
+	blocks   bool
 	// want holds "severity rule: cause" for each finding, and passes a rule that must have been tested.
 	want, passes string
 }
@@ -178,7 +180,8 @@ func run(t *testing.T, e example, duration time.Duration, change func(*campaign.
 			e.argument = "text"
 		}
 		server := &scripted.Server{Tools: []scripted.Tool{{Name: e.tool, Call: handler, Writes: strings.Contains(e.tool, "add") || strings.Contains(e.tool, "send"),
-			Schema: fmt.Sprintf(`{"type":"object","properties":{%[1]q:{"type":"string"}},"required":[%[1]q]}`, e.argument)}}}
+			Schema: fmt.Sprintf(`{"type":"object","properties":{%[1]q:{"type":"string"}%[2]s},"required":[%[1]q]}`,
+				e.argument, strings.TrimSuffix(","+e.optional, ","))}}}
 		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Cases: 100, Duration: duration, Workers: 1,
 			Confirmations: 2, Restart: campaign.OnFailure, Generators: []extend.Generator{apicalls.Generator},
 			Rules: slices.Concat(upstream.Rules, []*rule.Rule{survival.ProcessExit, survival.RequestTimeout, survival.ProbeFailed})}

@@ -25,8 +25,9 @@ type plan struct {
 }
 
 type tool struct {
-	name   string
-	schema *generate.Schema
+	name       string
+	definition scenario.Object
+	schema     *generate.Schema
 	// candidates are arguments that may get a call as far as the API, the likeliest first.
 	candidates []scenario.Object
 
@@ -44,7 +45,8 @@ const drawnCandidates = 3
 func newPlan(setting extend.Setting) *plan {
 	p := &plan{setting: setting, dearness: map[string]int{}}
 	for _, definition := range setting.Tools {
-		t := &tool{name: toolinfo.Name(definition), schema: generate.For(toolinfo.InputSchema(definition))}
+		t := &tool{name: toolinfo.Name(definition), definition: definition,
+			schema: generate.For(toolinfo.InputSchema(definition))}
 		values := []any{t.schema.Minimal(), t.schema.Fullest()}
 		for n := range drawnCandidates {
 			values = append(values, t.schema.Draw(generate.NewChoices(1, uint64(n))))
