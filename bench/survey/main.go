@@ -1,6 +1,6 @@
 // Command survey runs Shakedown on published servers, each in a jail, and prints a table of what it found.
 //
-//	go run ./survey [-out DIR] [-binary FILE] [-jobs N] [-install] [-no-replay] [-table] [NAME...]
+//	go run ./survey [-standalone] [-out DIR] [-binary FILE] [-jobs N] [-install] [-no-replay] [-table] [NAME...]
 package main
 
 import (
@@ -14,7 +14,10 @@ import (
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
-var examination = recipe.ExaminationFlags("survey")
+var (
+	standalone  = flag.Bool("standalone", false, "test only the servers that need no outside service, with --all-tools")
+	examination = recipe.ExaminationFlags("survey")
+)
 
 func main() {
 	flag.Parse()
@@ -30,14 +33,38 @@ func survey(names []string) error {
 		return err
 	}
 	here := filepath.Join(root, "bench", "survey")
-	var servers []*recipe.Server
-	if err := recipe.ReadJSON(filepath.Join(here, "servers.json"), &servers); err != nil {
+	servers, err := chosen(filepath.Join(here, "servers.json"), names)
+	if err != nil {
 		return err
 	}
-	servers = slices.DeleteFunc(servers, func(s *recipe.Server) bool { return len(names) > 0 && !slices.Contains(names, s.Name) })
 	err = examination.Run(servers, filepath.Join(here, "servers"))
 	if examination.InstallOnly {
 		return err
 	}
+	if *standalone {
+		return errors.Join(err, printSuccesses(servers))
+	}
 	return errors.Join(err, printTable(servers))
+}
+
+func chosen(manifest string, names []string) (servers []*recipe.Server, err error) {
+	var entries []struct {
+		recipe.Server
+		// Standalone is true of a server that needs no web API, database server, browser or device.
+		Standalone bool
+	}
+	if err := recipe.ReadJSON(manifest, &entries); err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		named := len(names) == 0 || slices.Contains(names, entry.Name)
+		if !named || *standalone && !entry.Standalone {
+			continue
+		}
+		if *standalone {
+			entry.AllTools, entry.Allow = true, nil
+		}
+		servers = append(servers, &entry.Server)
+	}
+	return servers, nil
 }

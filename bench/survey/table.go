@@ -26,6 +26,17 @@ type storedRun struct {
 	}
 }
 
+func (r storedRun) calledAndSucceeded() (called, succeeded map[string]bool) {
+	called, succeeded = map[string]bool{}, map[string]bool{}
+	for _, tool := range r.Tools {
+		called[tool.Name] = true
+		if tool.Successes > 0 {
+			succeeded[tool.Name] = true
+		}
+	}
+	return called, succeeded
+}
+
 var securityRule = regexp.MustCompile(`^(injection|auth)\.|origin|session-id-secure`)
 
 // printTable counts security findings in the total alone, so that the table names no open flaw.
@@ -51,12 +62,7 @@ func printTable(servers []*recipe.Server) error {
 				kinds = append(kinds, strings.Split(f.RuleID, ".")[0])
 			}
 		}
-		called, succeeded := map[string]bool{}, map[string]bool{}
-		for _, tool := range run.Tools {
-			if called[tool.Name] = true; tool.Successes > 0 {
-				succeeded[tool.Name] = true
-			}
-		}
+		called, succeeded := run.calledAndSucceeded()
 		slices.Sort(kinds)
 		share := func(n int) string { return fmt.Sprintf("%d/%d", n, len(run.Server.Tools)) }
 		fmt.Printf("| `%s` | %s | %s | %d | %d | %d | %s | %s | %s | %s |\n", cmp.Or(server.Version(), server.Name), run.Transport, run.Server.Revision,
