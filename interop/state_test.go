@@ -26,6 +26,16 @@ var notesDefects = []map[string]string{
 		"unmarked": "tools.failure-unmarked", "uncaught": "tools.handler-bug", "sql-name": "injection.sql"},
 }
 
+// mostCalls is four, unless a correct server could answer any four alike. Both exceptions need a note first. Then
+// idempotence needs a read after each of two calls, and a race two writes, a read, and a later write which shows
+// that the tool adds and does not overwrite.
+func mostCalls(ruleID string) int {
+	if ruleID == "tools.not-idempotent" || ruleID == "concurrency.lost-update" {
+		return 5
+	}
+	return 4
+}
+
 func TestDefectsOfServersThatKeepNotes(t *testing.T) {
 	for _, sdk := range peers.NotesSDKs {
 		for group, defects := range notesDefects {
@@ -64,7 +74,9 @@ func checkNotes(t *testing.T, sdk string, defects map[string]string, seed int) {
 			continue
 		}
 		reproducer := must(os.ReadFile(filepath.Join(result.Dir, result.Findings[at].Reproducer)))(t)
-		t.Logf("%s: %d calls", name, strings.Count(string(reproducer), `"arguments"`))
+		if calls := strings.Count(string(reproducer), `"arguments"`); calls > mostCalls(ruleID) {
+			t.Errorf("%s takes %d calls:\n%s", name, calls, reproducer)
+		}
 	}
 	for _, f := range result.Findings {
 		expected := slices.Contains(slices.Collect(maps.Values(defects)), f.RuleID)

@@ -42,13 +42,12 @@ func noted(x *scenario.Exchange, index int) int {
 }
 
 func checkPages(p *rule.Pass, t *marks.Trial) {
-	if len(t.Calls[marks.Before]) == 0 || len(t.Act().Upstream) > 0 {
+	large := steadyPage(t)
+	if large == nil || len(t.Act().Upstream) > 0 {
 		return
 	}
-	large := t.Calls[marks.Before][0]
-	whole, again := marks.Items(large), t.Twins(marks.After, large)
-	if len(again) == 0 || !slices.Equal(whole, marks.Items(again[0])) || len(whole) > noted(large, 0) ||
-		repeated(whole) != "" {
+	whole := marks.Items(large)
+	if len(whole) > noted(large, 0) || repeated(whole) != "" {
 		return
 	}
 	var paged, shown []string
@@ -77,6 +76,28 @@ func checkPages(p *rule.Pass, t *marks.Trial) {
 	case complete:
 		p.Saw()
 	}
+}
+
+// steadyPage returns the large page, if the list stayed as it was while the small ones were read. Otherwise it
+// returns nil.
+func steadyPage(t *marks.Trial) *scenario.Exchange {
+	befores, afters := t.Calls[marks.Before], t.Calls[marks.After]
+	if len(afters) == 0 {
+		return nil
+	}
+	whole := marks.Items(afters[0])
+	if len(befores) > 0 {
+		if marks.SameCall(befores[0], afters[0]) && slices.Equal(whole, marks.Items(befores[0])) {
+			return befores[0]
+		}
+		return nil
+	}
+	// A first page that holds the whole list stands in for the read before, which saves a reproducer a call.
+	hasRoom := len(whole) < noted(afters[0], 0)
+	if hasRoom && len(whole) > 0 && slices.Equal(whole, marks.Items(t.Act())) {
+		return afters[0]
+	}
+	return nil
 }
 
 func repeated(items []string) string {

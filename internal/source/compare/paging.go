@@ -126,7 +126,7 @@ func (t *trial) walk(take *links.Take, call links.Call, p pager, size, count int
 		}
 		previous = take.Send(next, t.as(marks.Act, unsureIf(p.guessesFirst(call), notes...)...))
 	}
-	take.Send(whole, t.as(marks.After))
+	take.Send(whole, t.as(marks.After, strconv.Itoa(size*count)))
 }
 
 // guessesFirst says whether nothing tells if the tool counts its pages from 0 or from 1.
