@@ -37,11 +37,17 @@ var failureUnmarked = &rule.Rule{
 			}
 			f := reportUnmarked(p, t.Act())
 			f.Showing(marks.Sides(marks.Side("for a real thing", controls[0], ""), marks.Side("for a made-up one", t.Act(), "")))
-			if toolinfo.OnlyReads(p.Trace.Server.Tool(t.Act().Tool)) {
+			if reads(p.Trace.Server.Tool(t.Act().Tool)) {
 				f.At(rule.Info) // that nothing is there can be a read's answer
 			}
 		}
 	},
+}
+
+// reads goes by the name too, since many tools that only read have no hint that says so.
+func reads(tool scenario.Object) bool {
+	verb, _ := signs.Purpose(toolinfo.Name(tool), jsonvalue.String(tool, "description"))
+	return verb == signs.Reads || toolinfo.OnlyReads(tool)
 }
 
 func reportUnmarked(p *rule.Pass, x *scenario.Exchange) *rule.Finding {
