@@ -105,13 +105,17 @@ func (a *agenda) replan() { a.waiting = sync.OnceValue(a.plan) }
 func (a *agenda) plan() (items []item) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	hurried := false
 	for _, task := range a.model.Tasks() {
+		hurried = hurried || task.Promising && a.dealt[task.Key] < maxDeals
 		if a.dealt[task.Key] == maxDeals {
 			a.model.Abandon(task.Operation)
 		}
 		items = append(items, item{key: task.Key, op: task.Operation, play: task.Play, teaches: true})
 	}
-	items = append(items, a.trials(len(items) == 0)...)
+	if !hurried {
+		items = append(items, a.trials(len(items) == 0)...)
+	}
 	return slices.DeleteFunc(items, func(each item) bool { return a.dealt[each.key] >= maxDeals })
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/signs"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 // option is a value to try in a slot, with the fact that it comes from, if any.
@@ -32,6 +33,7 @@ type binding struct {
 	// blamed counts the refusals that each slot was changed for, and seen holds the arguments already sent.
 	blamed []int
 	seen   map[string]bool
+	last   *change
 }
 
 const maxFactsPerSlot = 3
@@ -42,6 +44,8 @@ func fresh(o *Operation, s Slot) bool {
 	carries := o.Verb == signs.Moves || o.Verb == signs.Copies
 	switch {
 	case corrected || o.Reads() || o.Verb == signs.Deletes || s.Kind == ID || s.Kind == Statement || s.has(oldWords...):
+		return false
+	case s.locates:
 		return false
 	case s.Kind == Text || s.has("tag", "label") || s.has(newWords...) || carries && s.has("target", "to"):
 		return true
@@ -204,6 +208,9 @@ func (b *binding) paths(s Slot, extension string) []any {
 			existing = append(existing, place)
 		}
 	}
+	if s.isFolder() && o.Reads() {
+		existing = append(existing, scenario.Placeholder(scenario.VarRoots))
+	}
 	if (s.isFolder() || o.Reads()) && !fresh(o, s) {
 		return slices.Concat(existing, made)
 	}
@@ -228,12 +235,12 @@ func (b *binding) call() Call {
 
 // withinGrid puts other cells around the first of a table, since what sorts, charts or sums needs several.
 func withinGrid(call Call, s Slot) Call {
-	at := len(s.Path) - 2
-	if at < 1 || !s.Free || !slices.Equal(s.Path[at:], []string{"0", "0"}) {
+	if !s.opensGrid() {
 		return call
 	}
-	rows := []any{[]any{jsonvalue.Get(call.Arguments, s.Path...), "amount"}, []any{"x", "1"}, []any{"y", "2"}}
-	return call.With(s.Path[:at], rows)
+	first := jsonvalue.Get(call.Arguments, s.Path...)
+	rows := []any{[]any{first, "amount", "price"}, []any{"x", "1", "3"}, []any{"y", "2", "4"}}
+	return call.With(s.Path[:len(s.Path)-2], rows)
 }
 
 func (b *binding) omits(slot int) bool {

@@ -209,7 +209,7 @@ func affinity(o *Operation, s Slot, f fact) int {
 	if source, corrected := o.takes[s.Name]; corrected {
 		return correctedAffinity(source, s, f)
 	}
-	if !s.IsOpen() && !s.Free || s.IsAddress() || s.Pinned() {
+	if !s.IsOpen() && !s.Free || s.IsAddress() || s.Pinned() || !s.takesType(jsonvalue.String(f.sample)) {
 		return 0
 	}
 	score := kinship(o, s, f)
@@ -229,7 +229,7 @@ func kinship(o *Operation, s Slot, f fact) int {
 	case sameName && (sameThing || s.Kind == Path):
 		return 9
 	case s.Kind == Text && f.Kind == Text:
-		return when(f.own && (s.has(oldWords...) || o.Verb == signs.Deletes || sameName), 6)
+		return when(f.own && (s.has(oldWords...) || s.locates || o.Verb == signs.Deletes || sameName), 6)
 	case s.Kind == Path && f.Kind == Path:
 		return 5 + when(sameThing, 2)
 	case s.Kind == f.Kind && names && sameThing:

@@ -65,17 +65,22 @@ func (g *given) add(place, dir string) {
 	}
 }
 
+// gridRange is where the labels and amounts of withinGrid lie in a sheet.
+const gridRange = "A1:B3"
+
 // usualValues are what an argument with one of these words in its name mostly takes. The first row that fits wins.
 var usualValues = []struct{ words, values string }{
-	{"formula", "=SUM(1,2)"}, {"range", "A1:B2"}, {"revision ref rev commit committish", "HEAD"},
-	{"sort order orderby column field", "id name body"}, {"color colour", "FF0000 red"}, {"encoding", "utf-8"},
+	{"formula", "=SUM(1,2)"}, {"range", gridRange + " D1:D3"}, {"revision ref rev commit committish", "HEAD"},
+	{"sort order orderby column field", "id amount name body"}, {"color colour", "FF0000 red"}, {"encoding", "utf-8"},
 }
 
 var (
-	quotedWord  = regexp.MustCompile("['\"`]([\\w.:+-]{1,40})['\"`]")
-	listOfWords = regexp.MustCompile(`(?i)(?:(?:must be )?one of|valid \w+(?: are)?|supported(?: \w+)?|available(?: \w+)?|must be|` +
+	quotedWord  = regexp.MustCompile("['\"`]([\\w.:+-]{1,40})['\"`](:?)")
+	listOfWords = regexp.MustCompile(`(?i)\b(?:(?:valid|supported|available)(?: \w+){0,3}(?::| are)|(?:must be )?one of|must be|` +
 		`options|e\.g\.,?):? +` +
 		`((?:[\w.+-]+(?:, or |, | or |\|)?)+)|\(((?:[\w-]+(?:, or |, | or |\||/))+[\w-]+)(?:, etc\.)?\)`)
+	cellRange     = regexp.MustCompile(`\b[A-Z]\d+:[A-Z]\d+\b`)
+	oneCell       = regexp.MustCompile(`(?i)\b(?:top|upper).left\b.*\bcell\b`)
 	wordSeparator = regexp.MustCompile(`, or |, | or |[|/]`)
 	extension     = regexp.MustCompile(`(?:^|[\s'"(*])(\.[a-z][a-z0-9]{1,4})\b`)
 )
@@ -87,7 +92,9 @@ func mentioned(text string) (values []any) {
 		words = append(words, wordSeparator.Split(match[1]+match[2], 6)...)
 	}
 	for _, match := range quotedWord.FindAllStringSubmatch(text, 6) {
-		words = append(words, match[1])
+		if isKey := match[2] != ""; !isKey {
+			words = append(words, match[1])
+		}
 	}
 	for _, word := range words {
 		word = strings.TrimRight(word, ".")
@@ -104,6 +111,13 @@ func conventional(o *Operation, s Slot) (values []any) {
 	switch {
 	case s.Kind == ID:
 		return nil
+	case cellRange.MatchString(s.About) && !s.has("range", "cell"):
+		return []any{gridRange}
+	case oneCell.MatchString(s.About) && !s.has("range", "cell") && !inGrid:
+		if o.fillsGrid() {
+			return []any{"A1"}
+		}
+		return []any{"E1"} // clear of the table
 	case !s.has("cell") && !inGrid:
 	case s.has("end"):
 		return []any{"B2"}
@@ -149,8 +163,14 @@ func plainValues(s Slot, choices generate.Chooser) []any {
 	values := []any{s.Value, s.Another(choices), s.Another(choices)}
 	if s.Numeric() && s.IsOpen() {
 		values = []any{json.Number("1"), s.Value, json.Number("0"), json.Number("2")}
-		if s.has("index", "offset") {
+		// A table has room for a span of two from 1 on, whether it counts from 0 or from 1.
+		switch inTable := s.has("row", "col", "column"); {
+		case s.has("end") && (inTable || s.has("pos", "position")):
+			values[0], values[3] = values[3], values[0]
+		case s.has("index", "offset"):
 			values[0], values[2] = values[2], values[0]
+		case inTable && strings.HasSuffix(s.Name, "s"):
+			values = slices.Insert(values, 0, any(json.Number("3")))
 		}
 	}
 	return values

@@ -57,6 +57,7 @@ func New(setting extend.Setting, corrections map[string]Correction) *Model {
 				o.Slots = slotsOf(o)
 			}
 			o.takes, o.examples, o.tried = correction.Takes, setting.Examples[o.Tool], map[string]bool{}
+			o.refusals = map[string]int{}
 			if !correction.Ignored {
 				m.Operations = append(m.Operations, o)
 			}
@@ -70,30 +71,39 @@ type Task struct {
 	Operation *Operation
 	// Key tells it from every other task.
 	Key string
+	// Promising is true of an early attempt that has all it needs. A short run is best spent on these.
+	Promising bool
 	// Play returns what to do to the model, which the caller does while no task is being played.
 	Play func(s *rule.Session, choices generate.Chooser) (learn func())
 }
 
 // Tasks returns what is worth playing next. It is empty once there is nothing more to learn.
 func (m *Model) Tasks() (tasks []Task) {
+	var observations []Task
 	// What makes things goes first, since the others are best tried on what it makes.
 	for _, makers := range []bool{true, false} {
+		var promising []Task
 		for _, o := range m.Operations {
 			if o.Makes() != makers {
 				continue
 			}
-			if p, found := m.nextPlan(o); found {
+			p, found := m.nextPlan(o)
+			switch {
+			case found && o.Recipe == nil && len(o.tried) < promisingPlans && m.provides(o, p):
+				task := m.attempt(o, p)
+				task.Promising = true
+				promising = append(promising, task)
+			case found:
 				tasks = append(tasks, m.attempt(o, p))
-			} else if o.awaitsObservation() {
-				tasks = append(tasks, m.observation(o))
+			case o.awaitsObservation():
+				observations = append(observations, m.observation(o))
 			}
 		}
-		untried := func(t Task) bool { return len(t.Operation.tried) < 2 && t.Operation.Recipe == nil }
-		if slices.ContainsFunc(tasks, untried) {
-			break
+		if promising != nil {
+			return promising
 		}
 	}
-	return tasks
+	return append(tasks, observations...)
 }
 
 // awaitsObservation says whether it is an operation's turn, which comes after those that its recipe builds on.
@@ -132,8 +142,8 @@ func (m *Model) attempt(o *Operation, p plan) Task {
 		for _, supplier := range p.suppliers {
 			prelude = joined(prelude, supplier.supply, series)
 		}
-		refusal := ""
-		failed := func() { o.tried[key], o.refusal = true, cmp.Or(o.refusal, quoted(refusal)) }
+		var refusals []string
+		failed := func() { o.noteAttempt(key, refusals) }
 		take := NewTake(s, series)
 		if !take.Play(prelude) {
 			return failed
@@ -152,18 +162,32 @@ func (m *Model) attempt(o *Operation, p plan) Task {
 				facts := factsOf(recipe, take)
 				return func() { failed(); m.adopt(recipe, facts, b, p.score) }
 			}
-			refusal = cmp.Or(refusal, marks.Words(x))
+			refusals = append(refusals, quoted(marks.Words(x)))
 			// Other rules report a crash or a hang, and no arguments mend what an upstream answers.
 			unanswered := x.Reply == nil && x.Outcome != scenario.Refused
 			if unanswered || len(x.Upstream) > 0 {
 				return func() { failed(); m.Abandon(o) }
 			}
-			if x.Latency > slowCall || !b.repair(marks.Words(x), take) {
+			if x.Latency > slowCall || o.stuck(refusals) || !b.repair(marks.Words(x), take) {
 				break
 			}
 		}
 		return failed
 	}}
+}
+
+func (o *Operation) noteAttempt(key string, refusals []string) {
+	o.tried[key] = true
+	for _, refusal := range refusals {
+		o.refusal = cmp.Or(o.refusal, refusal)
+		o.refusals[refusal]++
+	}
+}
+
+// stuck says whether an attempt has twice in a row met a refusal that earlier ones could not get past.
+func (o *Operation) stuck(refusals []string) bool {
+	last := len(refusals) - 1
+	return last > 0 && refusals[last] == refusals[last-1] && o.refusals[refusals[last]] >= firstTries
 }
 
 // adopt keeps a recipe, unless the operation has one that uses more of what others made.

@@ -43,6 +43,8 @@ type Operation struct {
 	// sources says where the recipe takes arguments from, and refusal is the first that the tool gave.
 	sources map[string]string
 	refusal string
+	// refusals counts how often it gave each.
+	refusals map[string]int
 	// supply is the recipe, perhaps with a read that tells the id of what it made, and facts what that brings.
 	supply Recipe
 	facts  []fact
@@ -121,7 +123,7 @@ func operationsOf(definition scenario.Object, clean bool) []*Operation {
 	case base.Reads() && destructive && !given:
 		base.Verb = signs.Acts
 	}
-	base.Fullest = base.Schema.Fullest()
+	base.Fullest = pruned(base.Schema)
 	base.Slots = slotsOf(&base)
 	if slices.ContainsFunc(base.Slots, func(s Slot) bool { return s.Kind == Statement }) {
 		return statementsOf(base, clean && !readOnly)

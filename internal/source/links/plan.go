@@ -10,6 +10,8 @@ const (
 	maxPrelude = 4
 	// maxPlans bounds how many states an operation is tried on.
 	maxPlans = 8
+	// promisingPlans is how many of those are tried before anything else is done.
+	promisingPlans = 2
 )
 
 // plan is a state to try an operation on: the one that the recipes of some others build.
@@ -47,9 +49,32 @@ func (m *Model) best(o *Operation, facts []fact) []option {
 
 // wanted says whether an operation is better tried with a fact in this slot than without.
 func (m *Model) wanted(o *Operation, s Slot, offered option) bool {
-	needed := s.Optional == nil || s.Identifies() && offered.affinity > certain && !o.Makes()
+	// Without its id, what is made at an index lands in whichever thing another case left open.
+	onExisting := !o.Makes() || o.takesIndex()
+	needed := s.Optional == nil || s.Identifies() && offered.affinity > certain && onExisting
 	given := s.isFolder() && m.given.folders != nil && (o.Reads() || m.World.Clean)
 	return offered.fact != nil && needed && !given && !fresh(o, s)
+}
+
+// provides says whether a plan has something for each slot that must name a thing which is there.
+func (m *Model) provides(o *Operation, p plan) bool {
+	var facts []fact
+	for _, supplier := range p.suppliers {
+		facts = append(facts, supplier.facts...)
+	}
+	offers := m.best(o, facts)
+	for i, s := range o.Slots {
+		names := s.Identifies() || s.Kind == Other && s.Free && s.has(containerWords...)
+		given := s.isFolder() && m.given.folders != nil
+		if names && s.Optional == nil && !given && !fresh(o, s) && offers[i].fact == nil {
+			return false
+		}
+	}
+	return len(p.suppliers) > 0 || !o.takesIndex()
+}
+
+func (o *Operation) takesIndex() bool {
+	return slices.ContainsFunc(o.Slots, func(s Slot) bool { return s.Optional == nil && s.has("index") })
 }
 
 // plans returns the states to try an operation on, the most promising first.
@@ -82,8 +107,14 @@ func (o *Operation) concerns(other *Operation) bool {
 	indexed := slices.ContainsFunc(o.Slots, func(s Slot) bool {
 		return s.Optional == nil && s.has("index") && related(s.words, lastOf(other.Thing))
 	})
-	cells := related(o.Thing, []string{"range", "chart", "pivot"}) && other.Verb == signs.Puts && other.holdsText()
-	return undoes || cells || other.Makes() && (indexed || !o.Makes() && o.About(other))
+	cells := related(o.Thing, []string{"range", "chart", "pivot", "table", "csv"}) && other.fillsGrid()
+	// What formats a table's cell needs a table.
+	named := !o.Makes() && related(o.Thing, lastOf(other.Thing))
+	return undoes || cells || other.Makes() && (indexed || named)
+}
+
+func (o *Operation) fillsGrid() bool {
+	return o.Verb == signs.Puts && slices.ContainsFunc(o.Slots, Slot.opensGrid)
 }
 
 func (o *Operation) holdsText() bool {

@@ -2,6 +2,7 @@ package links
 
 import (
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,7 +46,8 @@ var (
 	oldWords  = strings.Fields("old source src find search original existing current")
 	fileWords = strings.Fields("file document workbook spreadsheet presentation notebook note page database text " +
 		"content csv json pdf")
-	folderWords = strings.Fields("dir directory folder repo repository root cwd workdir workspace project vault")
+	placingWords = strings.Fields("after before below above near between under")
+	folderWords  = strings.Fields("dir directory folder repo repository root cwd workdir workspace project vault")
 )
 
 // meaning is what the name of an argument, or of a member of an answer, says of its value.
@@ -95,6 +97,8 @@ type Slot struct {
 	Free bool
 	// About is its description, from the schema or from the tool's own.
 	About string
+	// locates is true of a text that says where to act, and so must be one that is stored.
+	locates bool
 }
 
 // Pointer returns the slot's place as a JSON pointer.
@@ -109,6 +113,12 @@ func (s Slot) Numeric() bool {
 // Identifies says whether the value says which thing is meant.
 func (s Slot) Identifies() bool { return s.Kind == ID || s.Kind == Name || s.Kind == Path }
 
+// takesType is false of a file whose extension is none of those that the slot's description names.
+func (s Slot) takesType(file string) bool {
+	named := s.Kind == Path && path.Ext(file) != "" && extension.MatchString(s.About)
+	return !named || strings.Contains(s.About, path.Ext(file))
+}
+
 func (s Slot) isFolder() bool { return s.Kind == Path && s.has(folderWords...) && !s.has("file") }
 
 const (
@@ -116,10 +126,36 @@ const (
 	sampleMark = "zqaaaaaaa"
 )
 
+// pruned returns the fullest arguments that have no more than maxSlots values. The deepest optional ones go first.
+func pruned(schema *generate.Schema) any {
+	fullest := schema.Fullest()
+	members := schema.Slots(fullest)[1:]
+	slices.SortStableFunc(members, func(a, b generate.Slot) int { return len(a.Path) - len(b.Path) })
+	for _, member := range slices.Backward(members) {
+		if countLeaves(fullest) <= maxSlots {
+			break
+		}
+		inObject := jsonvalue.Object(fullest, member.Path[:len(member.Path)-1]...) != nil
+		if !inObject {
+			continue
+		}
+		if fewer := jsonvalue.With(fullest, member.Path, jsonvalue.Remove); schema.Accepts(fewer) {
+			fullest = fewer
+		}
+	}
+	return fullest
+}
+
+func isLeaf(value any) bool { return len(jsonvalue.Object(value))+len(jsonvalue.Array(value)) == 0 }
+
+func countLeaves(value any) (count int) {
+	jsonvalue.Walk(value, func(_ []string, each any) { count += when(isLeaf(each), 1) })
+	return count
+}
+
 func slotsOf(o *Operation) (slots []Slot) {
 	for _, each := range o.Schema.Slots(o.Fullest)[1:] {
-		isLeaf := len(jsonvalue.Object(each.Value))+len(jsonvalue.Array(each.Value)) == 0
-		if !isLeaf || len(slots) == maxSlots {
+		if !isLeaf(each.Value) || len(slots) == maxSlots {
 			continue
 		}
 		s := Slot{Slot: each, meaning: meaningOf(each.Path, o.Thing), Optional: optionalPart(o, each.Path)}
@@ -131,12 +167,31 @@ func slotsOf(o *Operation) (slots []Slot) {
 		switch {
 		case isText && takesSQL(o, s):
 			s.Kind = Statement
+		case isText && s.Kind == Other && cellRange.MatchString(s.About):
+			s.Free = false
 		case isText && each.IsPath() && each.IsOpen() && s.Kind != ID:
 			s.Kind, s.Free = Path, false
 		}
+		s.locates = s.Kind == Text && (s.has("anchor", "target") || related(s.words[:len(s.words)-1], landmarks(o)))
 		slots = append(slots, s)
 	}
 	return slots
+}
+
+// landmarks returns what a tool acts beside: "header" for replace_block_below_header.
+func landmarks(o *Operation) []string {
+	words := signs.Stems(o.Tool)
+	at := slices.IndexFunc(words, func(word string) bool { return slices.Contains(placingWords, word) })
+	if at < 0 {
+		return nil
+	}
+	return words[at+1:]
+}
+
+// opensGrid says whether the slot is the first cell of a table.
+func (s Slot) opensGrid() bool {
+	at := len(s.Path) - 2
+	return at >= 1 && s.Free && slices.Equal(s.Path[at:], []string{"0", "0"})
 }
 
 func takesSQL(o *Operation, s Slot) bool {
