@@ -142,6 +142,30 @@ func TestWhatOnlyLooksGuiltyIsNotEvenSuspected(t *testing.T) {
 	}
 }
 
+func TestADeletionGetsTheArgumentThatIsNamedAfterItsThing(t *testing.T) {
+	const schema = `{"type":"object","properties":{"text":{"type":"string"},"comment":{"type":"string"}},"required":["text"]}`
+	for _, deletes := range []bool{true, false} {
+		stored := func(c *scripted.Call) string { return jsonvalue.String(c.Memory["texts"]) }
+		server := &scripted.Server{Tools: []scripted.Tool{
+			{Name: "add_comment", Writes: true, Schema: schema, Call: func(c *scripted.Call) {
+				c.Memory["texts"] = stored(c) + jsonvalue.String(c.Argument("text")) + "\n"
+				c.Say("Added.")
+			}},
+			{Name: "list_comments", Call: func(c *scripted.Call) { c.Say("All:\n" + stored(c)) }},
+			{Name: "delete_comment", Writes: true, Schema: schema, Call: func(c *scripted.Call) {
+				if deletes {
+					c.Memory["texts"] = strings.ReplaceAll(stored(c), jsonvalue.String(c.Argument("comment")), "")
+				}
+				c.Say("Done.")
+			}},
+		}}
+		findings := run(t, server, compare.Only(marks.Delete), 40, "state.delete-ignored").Findings
+		if (len(findings) == 0) != deletes {
+			t.Errorf("deletes %v: %d findings", deletes, len(findings))
+		}
+	}
+}
+
 func TestNoQuirkMisleadsAnyComparison(t *testing.T) {
 	labtest.SkipUnlessLong(t)
 	for _, quirk := range storelab.Quirks {

@@ -176,7 +176,7 @@ func deletions(_ *links.Model, o *links.Operation) (all []comparison) {
 	if o.Verb != signs.Deletes {
 		return nil
 	}
-	target := doomed(o)
+	target, call := doomed(o), namingFully(o)
 	for _, view := range steady(o.Views, target...) {
 		all = append(all, comparison{marks.Delete, func(t *trial) {
 			take := t.stage(o.Recipe.Prelude())
@@ -185,12 +185,30 @@ func deletions(_ *links.Model, o *links.Operation) (all []comparison) {
 			}
 			followed := take.Marks(target)
 			if t.control(take, []links.View{view}, 1, followed...) &&
-				marks.Done(take.Step(o.Recipe.Last(), t.as(marks.Act, followed...))) {
+				marks.Done(take.Step(call, t.as(marks.Act, followed...))) {
 				t.judge(take, view, func(x *scenario.Exchange) bool { return marks.Shows(x, followed...) })
 			}
 		}})
 	}
 	return all
+}
+
+// namingFully returns the call of a deletion. An optional argument that is named after the thing gets the doomed text
+// too, since it may be the one that the tool goes by.
+func namingFully(o *links.Operation) links.Call {
+	call := o.Recipe.Last()
+	for _, mark := range doomed(o) {
+		holder, found := call.SlotOf(mark)
+		if !found || holder.Kind != links.Text {
+			continue
+		}
+		for _, s := range o.Slots {
+			if s.Free && s.Is(o.Noun()) && !call.Has(s) {
+				call = call.Set(s, jsonvalue.Get(call.Arguments, holder.Path...))
+			}
+		}
+	}
+	return call
 }
 
 // neighbours make two things, change or delete the first, and read the second. After a deletion they also make a
