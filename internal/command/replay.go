@@ -251,12 +251,6 @@ func (a *app) showReplay(r *replaying, out string) error {
 	case shown != nil:
 		a.notef("recurred: %s (%s)\n  %s\n  ← %s", render.Inert(shown.Title), shown.RuleID, render.Inert(shown.Message), render.Inert(shown.Evidence))
 		return exitCode(exitFindings)
-	case r.trace.Exit != nil:
-		a.notef("the finding did not recur, but the server ended (%s)", r.trace.Exit.Status)
-	case len(r.trace.Steps) < len(r.file.Scenario.Steps):
-		a.notef("the finding did not recur; %s could not be played on this target", render.Count(len(r.file.Scenario.Steps)-len(r.trace.Steps), "step"))
-	default:
-		a.notef("the finding did not recur")
 	}
-	return nil
+	return a.notRecurred(r)
 }
