@@ -30,7 +30,8 @@ var volatile = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join(kinds, "|"))
 })
 
-var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\]):\d+`)
+// loopbackPort also matches an address that a tool has escaped into a URL, once or twice.
+var loopbackPort = regexp.MustCompile(`(127\.0\.0\.1|localhost|\[::1\])(:|%(?:25)?3[Aa])\d+`)
 
 // Steady rewrites a finding's texts so that equal runs give equal bytes: without secrets, scratch
 // paths, ports and times, and of bounded length.
@@ -55,7 +56,7 @@ func Steady(f *rule.Finding, vars map[string]string, secrets *secret.Set) {
 				*text = strings.ReplaceAll(*text, value, scenario.Placeholder(name))
 			}
 		}
-		*text = loopbackPort.ReplaceAllString(*text, "$1:…")
+		*text = loopbackPort.ReplaceAllString(*text, "$1$2…")
 	}
 	f.Evidence = volatile().ReplaceAllString(jsonvalue.Clip(f.Evidence, 4*MaxEvidence), "…")
 	f.Evidence = jsonvalue.Clip(f.Evidence, MaxEvidence)
