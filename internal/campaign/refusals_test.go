@@ -21,3 +21,10 @@ func TestAToolThatNeverSucceedsIsQuoted(t *testing.T) {
 		t.Errorf("got %+v", r.NotTested)
 	}
 }
+
+func TestAFailureInPlainWordsIsNoSuccess(t *testing.T) {
+	saying := func(text string) func(*scripted.Call, int) { return func(c *scripted.Call, _ int) { c.Say(text) } }
+	r := on(tool("a", saying("Document a.docx does not exist")), tool("b", saying(`{"error":"no such sheet"}`)),
+		tool("c", saying("Saved a.docx"))).run(t)
+	expect(t, "successes", [3]int{r.Tools[0].Successes, r.Tools[1].Successes, r.Tools[2].Successes}, [3]int{0, 0, r.Tools[2].Runs})
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
+	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/source/apicalls"
 	"github.com/mcp-shakedown/shakedown/report"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -112,7 +113,8 @@ func isSuccess(x *scenario.Exchange) bool {
 	accepted := x.Reply == nil && x.Status() < 400
 	// What a tool makes of a failure that we caused is no success, whatever it says.
 	spoilt := len(x.Upstream) > 0 && !slices.ContainsFunc(x.Upstream, func(call *scenario.UpstreamCall) bool { return !call.Failed() })
-	return toolinfo.Worked(x) && !spoilt || needsNoReply && accepted
+	worked := toolinfo.Worked(x) && (x.Tool == "" || marks.Worked(x))
+	return worked && !spoilt || needsNoReply && accepted
 }
 
 func (s statistics) count(name string, phase extend.Phase, x *scenario.Exchange, input func() string) {
