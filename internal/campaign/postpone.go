@@ -100,7 +100,8 @@ func (c *campaign) playPostponed(p *plan) {
 	c.budget.owed -= c.unspent(jobs...)
 	slices.SortStableFunc(jobs, func(a, b job) int { return int(a.turn - b.turn) })
 	// The running process would have to go anyway, so the first job may as well be one that ends it.
-	if at := slices.IndexFunc(jobs, func(j job) bool { return j.turn == endsProcess }); at > 0 && jobs[0].turn == needsNewProcess {
+	at := slices.IndexFunc(jobs, func(j job) bool { return j.turn == endsProcess })
+	if at > 0 && jobs[0].turn == needsNewProcess {
 		jobs = slices.Concat(jobs[at:at+1], jobs[:at], jobs[at+1:])
 	}
 	if len(jobs) > 0 && !c.stopped() {

@@ -57,8 +57,9 @@ func (p *Player) leave() bool {
 	if !exploring || !sound || !asItStarted || len(p.parked) > 0 {
 		return false
 	}
-	r.left = &leftSession{link: l, revision: p.current.revision, refused: p.Trace().Server.Capabilities == nil, lastID: p.nextID}
-	if !p.spoiled && !r.left.refused {
+	refused := p.Trace().Server.Capabilities == nil
+	r.left = &leftSession{link: l, revision: p.current.revision, refused: refused, lastID: p.nextID}
+	if !p.spoiled && !refused {
 		r.left.traffic = p.history.ordinary()
 	}
 	p.link, p.spoiled, p.nextID = nil, false, 0
@@ -90,10 +91,11 @@ func (p *Player) rejoin(step scenario.Step) {
 func (p *Player) mayRejoin(step scenario.Step) bool {
 	r, left := &p.rejoining, p.rejoining.left
 	modern := protocol.Modern(p.current.revision)
+	bearsRoots := declaresRoots(step) || p.current.farewell
 	switch {
 	case p.current.mode != patience.Explore, !step.Opening, step.Actor != "":
 		return false
-	case left.declaredRoots() && !declaresRoots(step) && !p.current.farewell: // it may have put them in place of its own folders
+	case left.declaredRoots() && !bearsRoots: // it may have put them in place of its own folders
 		return false
 	case left.refused: // clients then fall back to the older handshake, as here
 		return !modern && protocol.Modern(left.revision) && p.ask(left.link, "ping", nil) != nil
