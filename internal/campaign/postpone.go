@@ -98,6 +98,9 @@ func (c *campaign) playPostponed(p *plan) {
 	jobs := p.postponed
 	p.postponing, p.postponed = false, nil
 	c.budget.owed -= c.unspent(jobs...)
+	for i := range jobs {
+		jobs[i].essential = true // there was time for it when its turn came
+	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return int(a.turn - b.turn) })
 	// The running process would have to go anyway, so the first job may as well be one that ends it.
 	at := slices.IndexFunc(jobs, func(j job) bool { return j.turn == endsProcess })

@@ -140,26 +140,84 @@ func TestProbesShareProcessesInTheOrderThatSavesMost(t *testing.T) {
 	expect(t, "order", strings.Join(order, " "), "end1@1 cold@2 plain@2 roots@2 end2@2")
 }
 
-func TestNoToolIsCalledOnAProcessThatWasOfferedRoots(t *testing.T) {
-	tr := on(tool("a", func(c *scripted.Call, _ int) {
-		if c.Memory["roots"] != nil {
-			t.Error("a tool ran with the roots of an earlier session")
-		}
-		c.Say("ok")
-	})).with(func(o *campaign.Options) {
-		quick(o)
-		o.Probes, o.Revision = true, legacy[0]
-		o.Rules = []*rule.Rule{probing("a.roots", func(s *rule.Session) { s.Declare(scenario.Object{"roots": scenario.Object{}}) })}
-	})
-	offered := false
-	tr.Revisions, tr.Handle = legacy, func(c *scripted.Call) bool {
-		if c.Has("params", "capabilities", "roots") {
-			c.Memory["roots"], offered = true, true
-		}
-		return false
+func refusing(c *scripted.Call) bool {
+	c.Error(-32600, "already initialized")
+	return true
+}
+
+func TestNoToolIsCalledOnAProbesOwnConnection(t *testing.T) {
+	probes := map[string]func(*rule.Session){
+		"roots": func(s *rule.Session) { s.Declare(scenario.Object{"roots": scenario.Object{}}) },
+		"no handshake": func(s *rule.Session) {
+			s.Fresh()
+			s.Request("ping", nil)
+		},
 	}
+	for name, probe := range probes {
+		for _, again := range []func(*scripted.Call) bool{nil, refusing} {
+			tr := inAllRevisions(again, tool("a", func(c *scripted.Call, _ int) {
+				if c.Memory["roots"] != nil || c.Memory["first"] == nil {
+					t.Errorf("%s: a tool ran on the probe's connection", name)
+				}
+				c.Say("ok")
+			})).with(func(o *campaign.Options) {
+				quick(o)
+				o.Probes, o.Revision, o.Rules = true, legacy[0], []*rule.Rule{probing("a.probe", probe)}
+			})
+			handshakes := tr.Handle
+			tr.Handle = func(c *scripted.Call) bool {
+				if c.Has("params", "capabilities", "roots") {
+					c.Memory["roots"] = true
+				}
+				return handshakes(c)
+			}
+			r := tr.run(t)
+			expect(t, name+": a start for the probe, cases", [2]any{r.ServerStarts > 1, r.Cases}, [2]any{true, 100})
+		}
+	}
+}
+
+func TestARevisionIsNotLostToAServerThatTiresOfHandshakes(t *testing.T) {
+	r := inAllRevisions(func(c *scripted.Call) bool {
+		tired := c.Memory["again"] != nil
+		c.Memory["again"] = true
+		return tired && refusing(c)
+	}, tool("a", fine)).run(t)
+	expect(t, "revisions", len(r.Server.Revisions), 4)
+}
+
+func TestAPostponedCaseIsPlayedEvenIfTheDrawsUseUpTheTime(t *testing.T) {
+	played := 0
+	late := extend.Generator{Name: "late", Plan: func(extend.Setting) extend.Source {
+		return extend.Source{Fixed: []extend.Case{{Class: "late", Play: func(s *rule.Session) {
+			s.Fresh()
+			if s.Request("ping", nil).Reply != nil {
+				played++
+			}
+		}}}}
+	}}
+	tr := on(tool("a", taking(40*time.Millisecond))).with(func(o *campaign.Options) {
+		quick(o)
+		o.Cases, o.Generators = 5000, append(o.Generators, late)
+	})
+	tr.Revisions = []string{"2025-11-25", "2026-07-28"}
 	r := tr.run(t)
-	expect(t, "offered, cases", [2]any{offered, r.Cases}, [2]any{true, 100})
+	expect(t, "cut short, plays", [2]any{r.Cases < 5000, played}, [2]any{true, 2})
+}
+
+type parted []extend.Case
+
+func (p parted) Parts() []extend.Case { return p }
+func (p parted) Inputs() int          { return len(p) }
+
+func TestThePartsOfACaseOutliveACrashOfOne(t *testing.T) {
+	series := extend.Generator{Name: "series", Weight: 1, Plan: func(extend.Setting) extend.Source {
+		return extend.Source{MaxDraws: 1, Draw: func(int, extend.Choices) extend.Case {
+			return extend.Case{Note: parted{call("a", 1), call("a", 50), call("a", 2), call("a", 3)}}
+		}}
+	}}
+	r := on(tool("a", crashesAbove(10))).with(func(o *campaign.Options) { o.Generators = []extend.Generator{series} }).run(t)
+	expect(t, "cases, runs, successes", [3]int{r.Cases, r.Tools[0].Runs, r.Tools[0].Successes}, [3]int{4, 4, 3})
 }
 
 func TestASlowStartIsNotTakenForSlowAnswers(t *testing.T) {

@@ -73,6 +73,13 @@ func (w *worker) play(j job, derived *extend.Case) {
 		derived = new(j.derive(w.Seed))
 	}
 	played := *derived
+	if batch, several := played.Note.(interface{ Parts() []extend.Case }); several {
+		for _, part := range batch.Parts() {
+			j.fixed = &part
+			w.play(j, &part)
+		}
+		return
+	}
 	if reason := w.reasonToSkip(j, played); reason != "" {
 		w.done = append(w.done, result{job: j, played: played, skipped: reason})
 		return

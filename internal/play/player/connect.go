@@ -64,7 +64,7 @@ func (p *Player) connect() {
 
 func (p *Player) open() error {
 	if p.rejoining.left != nil {
-		p.Stop()
+		p.stopLeft()
 	}
 	config, openedAt, wasRunning := p.config, time.Now(), p.host.process != nil
 	if err := p.start(); err != nil {

@@ -37,7 +37,7 @@ type link struct {
 	// initialized is true once the client has completed a handshake.
 	initialized         bool
 	closed, inputClosed bool
-	// shared is true if the process has had an earlier session.
+	// shared is true if the process has had an earlier handshake.
 	shared bool
 	// unsettled is true if the server may still be working on a request.
 	unsettled bool

@@ -38,7 +38,7 @@ func (p *Player) ShareProcesses() { p.rejoining.wanted = true }
 // Farewell promises that the current trace only ends its server, so that one which has been offered roots will do.
 func (p *Player) Farewell() { p.current.farewell = true }
 
-// Shared says whether the connection in use has had an earlier session, which a replay will not have.
+// Shared says whether the connection in use has had an earlier handshake, which a replay will not have.
 func (p *Player) Shared() bool { return p.link != nil && p.link.shared }
 
 // TakesSecondHandshake says whether the server has shown that it does.
@@ -69,23 +69,30 @@ func (p *Player) leave() bool {
 
 // rejoin takes up the process that was left, if the step opens a session that it can have. Otherwise it stops it.
 func (p *Player) rejoin(step scenario.Step) {
-	left, stepID := p.rejoining.left, p.nextID
+	left := p.rejoining.left
 	if left == nil {
 		return
 	}
 	if !p.mayRejoin(step) {
-		p.Stop()
-		p.nextID = stepID
+		p.stopLeft()
 		return
 	}
 	p.link, p.rejoining.left = newLink(left.conn, p.config, left.openedAt), nil
-	p.link.heard, p.link.seq, p.link.fences, p.link.shared = true, left.seq, left.fences, !left.refused
+	p.link.heard, p.link.seq, p.link.fences, p.link.frames = true, left.seq, left.fences, left.frames
+	p.link.shared = !left.refused && !protocol.Modern(left.revision)
 	p.link.unsettled = p.current.farewell // so that no session follows, should the server outlive this one
-	p.nextID, p.history.carried = max(stepID, left.lastID), left.traffic
+	p.nextID, p.history.carried = max(p.nextID, left.lastID), left.traffic
 	p.config.debugf("· a new session on the same process")
 	p.recorder.Rejoin()
 	trace := p.Trace()
 	trace.Revision, trace.Client = p.current.revision, nil
+}
+
+// stopLeft stops the process that was left. The case that needs a new one has begun, and keeps what it knows.
+func (p *Player) stopLeft() {
+	id, spoiled := p.nextID, p.spoiled
+	p.Stop()
+	p.nextID, p.spoiled = id, spoiled
 }
 
 func (p *Player) mayRejoin(step scenario.Step) bool {
@@ -101,7 +108,7 @@ func (p *Player) mayRejoin(step scenario.Step) bool {
 		return !modern && protocol.Modern(left.revision) && p.ask(left.link, "ping", nil) != nil
 	case modern || protocol.Modern(left.revision): // a server of both eras may keep to the first
 		return p.current.revision == left.revision
-	case !r.tried:
+	case !r.tried && left.initialized: // or else it would be the first
 		r.tried, r.works = true, p.shakesHandsAgain(left)
 	}
 	return r.works
@@ -122,6 +129,7 @@ func (p *Player) shakesHandsAgain(left *leftSession) bool {
 }
 
 func (p *Player) tell(l *link, message scenario.Object) {
+	p.clock.pause(p.ctx, p.config.Pace.reserve())
 	l.seq++
 	frame := transport.Frame{Data: jsonvalue.Encode(message), Seq: l.seq}
 	p.config.debugSent(l, frame)

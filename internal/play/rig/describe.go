@@ -179,7 +179,8 @@ func (r *Rig) eachRevision(p *player.Player, only string, visit func(*scenario.S
 		var rejected *RejectedError
 		failed := errors.As(err, &rejected) && rejected.Status == http.StatusInternalServerError
 		triedBefore := first != nil || agreed != nil
-		if failed && triedBefore && !p.Attached() {
+		tiredOfHandshakes := rejected != nil && rejected.Offered == "" && p.Shared()
+		if tiredOfHandshakes || failed && triedBefore && !p.Attached() {
 			p.Stop() // an earlier attempt may have broken it
 			server, err = r.Describe(p, revision)
 		}

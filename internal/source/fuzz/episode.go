@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -70,8 +69,6 @@ type episode struct {
 	visited *neighbour
 	// inputs is the size of a volley, and pairs the number of new ones in a combination.
 	inputs, pairs int
-	// parts are the cases that a batch played one after another.
-	parts []extend.Case
 }
 
 // follow reads what a link stands for just now.

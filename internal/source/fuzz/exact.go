@@ -2,7 +2,7 @@ package fuzz
 
 import (
 	"github.com/mcp-shakedown/shakedown/extend"
-	"github.com/mcp-shakedown/shakedown/scenario"
+	"github.com/mcp-shakedown/shakedown/rule"
 )
 
 // singleRuns is how many of its realistic runs a tool that only reads gets one by one. The rest come in batches,
@@ -73,19 +73,22 @@ func (r *exactRuns) batch(l lane, nth, size int, c extend.Choices) extend.Case {
 	if toured && r.wellTried(l.tool) && l.tool.mostInFlight() >= size {
 		return r.volleyOf(l.tool, l.phase, size, c)
 	}
-	played := r.newCase(l.tool, "valid", l.phase, func(e *episode) {
-		for i := range size {
-			part := r.run(l, nth+i, c)
-			part.Play(e.session)
-			e.parts = append(e.parts, part)
-		}
-	})
-	played.Note.(*episode).inputs = size
-	return played
+	return extend.Case{Class: l.tool.name + "/valid", Phase: l.phase, Tool: l.tool.name, Play: func(*rule.Session) {},
+		Note: series{size, func(i int) extend.Case { return r.run(l, nth+i, c) }}}
 }
 
-func (e *episode) learnFromParts(trace *scenario.Trace) {
-	for _, part := range e.parts {
-		e.learn(part, trace)
+// series stands for cases that are played one after another, each with a trace of its own.
+type series struct {
+	size int
+	part func(i int) extend.Case
+}
+
+func (s series) Inputs() int { return s.size }
+
+func (s series) Parts() []extend.Case {
+	parts := make([]extend.Case, s.size)
+	for i := range parts {
+		parts[i] = s.part(i)
 	}
+	return parts
 }

@@ -145,7 +145,6 @@ func (x *explorer) learn(played extend.Case, trace *scenario.Trace) {
 	if !ours || e.explorer != x {
 		return
 	}
-	e.learnFromParts(trace)
 	for step, exchange := range e.exchanges {
 		t := x.byName[e.calls[step].Tool]
 		last := step == len(e.calls)-1
