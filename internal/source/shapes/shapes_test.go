@@ -9,10 +9,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
 
-	"github.com/mcp-shakedown/shakedown/extend"
-	"github.com/mcp-shakedown/shakedown/internal/campaign"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -40,19 +37,19 @@ func find(t *testing.T, work handler) (found Control, repeated bool, calls int) 
 		const input = `{"type":"object","required":["who"],
 			"properties":{"who":{"type":"string"},"email":{"type":"string"},"phone":{"type":"string"}}}`
 		server := &scripted.Server{Tools: []scripted.Tool{{Name: "look", Schema: input, Call: call}}}
-		play := func(s *rule.Session) {
-			found = Find(s, s.Server().Tools[0])
-			repeated = s.Call("look", jsonvalue.With(found.Arguments, []string{"who"}, "another")).Succeeded()
-		}
-		options := campaign.Options{Options: server.Options(t), Revision: "2025-11-25", Cases: 1, Workers: 1}
-		options.Confirmations, options.Restart, options.Duration = 1, campaign.OnFailure, time.Minute
+		options := server.Options(t)
 		options.Target.Upstream = "fake"
-		options.Generators = []extend.Generator{{Name: "test", Plan: func(extend.Setting) extend.Source {
-			return extend.Source{Fixed: []extend.Case{{Play: play}}}
-		}}}
-		if _, err := campaign.Run(t.Context(), options); err != nil {
+		r, p := scripted.Open(t, options)
+		defer r.Close()
+		defer p.Stop()
+		described, err := r.First(p, "2025-11-25")
+		if err != nil {
 			t.Fatal(err)
 		}
+		p.Begin(described.Revision, described)
+		s := rule.NewSession(p)
+		found = Find(s, described.Tools[0])
+		repeated = s.Call("look", jsonvalue.With(found.Arguments, []string{"who"}, "another")).Succeeded()
 	})
 	return found, repeated, calls - 1
 }
