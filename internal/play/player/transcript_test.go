@@ -168,6 +168,7 @@ func (tr *transcript) command(verb, rest string) {
 	case "throttled":
 		tr.printf("%t", p.AnswersLate(tr.last))
 	case "play", "continue":
+		synctest.Wait() // whether the last server has read a call decides how it leaves
 		tr.replay(verb, rest)
 	case "steps":
 		tr.printf("%s", outline(p.Steps()))
