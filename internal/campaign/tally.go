@@ -113,8 +113,11 @@ func isSuccess(x *scenario.Exchange) bool {
 	accepted := x.Reply == nil && x.Status() < 400
 	// What a tool makes of a failure that we caused is no success, whatever it says.
 	spoilt := len(x.Upstream) > 0 && !slices.ContainsFunc(x.Upstream, func(call *scenario.UpstreamCall) bool { return !call.Failed() })
-	worked := toolinfo.Worked(x) && (x.Tool == "" || marks.Worked(x))
-	return worked && !spoilt || needsNoReply && accepted
+	worked := toolinfo.Worked
+	if x.Tool != "" {
+		worked = marks.Worked
+	}
+	return worked(x) && !spoilt || needsNoReply && accepted
 }
 
 func (s statistics) count(name string, phase extend.Phase, x *scenario.Exchange, input func() string) {

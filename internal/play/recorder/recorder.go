@@ -43,19 +43,17 @@ func (r *Recorder) Begin(trace *scenario.Trace) { r.Trace = trace }
 
 // Reconnect forgets the ids of the last connection.
 func (r *Recorder) Reconnect() {
-	r.tokens, r.bulk = progressTokens{}, bulk{}
-	r.recent, r.former, r.held, r.last, r.provoker = nil, nil, nil, nil, nil
-	r.stale = maps.Clone(r.changing) // a change may outlast its session, and a new one is not told
-	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
-		r.connection++
-	}
+	r.recent, r.former, r.held, r.bulk = nil, nil, nil, bulk{}
+	r.Rejoin()
 }
 
 // Rejoin begins a new session on the same connection, where a late response may still come.
 func (r *Recorder) Rejoin() {
-	recent, former, held := r.recent, r.former, r.held
-	r.Reconnect()
-	r.recent, r.former, r.held = recent, former, held
+	r.tokens, r.last, r.provoker = progressTokens{}, nil, nil
+	r.stale = maps.Clone(r.changing) // a change may outlast its session, and a new one is not told
+	if r.Trace != nil && len(r.Trace.Exchanges) > 0 {
+		r.connection++
+	}
 }
 
 // Hold sends a late response to the current trace, even after another has begun.

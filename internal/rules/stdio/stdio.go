@@ -107,8 +107,7 @@ var exitOnEOF = &rule.Rule{
 		if !probe.InFirstRevision(s) && !protocol.Modern(s.Revision()) {
 			return
 		}
-		s.Fresh()
-		s.Handshake(protocol.DefaultCapabilities(s.Revision()))
+		probe.OpenSession(s)
 		s.Do(scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin, Wait: true})
 	},
 	Check: func(p *rule.Pass) {

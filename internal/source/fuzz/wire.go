@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonvalue"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
+	"github.com/mcp-shakedown/shakedown/internal/rules/probe"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 	"github.com/mcp-shakedown/shakedown/transport"
@@ -79,8 +80,7 @@ func stdioFaults(cheap seed) []extend.Case {
 
 func endOfInput(cheap seed) extend.Case {
 	return generic("no newline, then EOF", "end of input", func(s *rule.Session) {
-		s.Fresh() // so that it waits for the cases that need the server to go on
-		s.Handshake(protocol.DefaultCapabilities(s.Revision()))
+		probe.OpenSession(s) // so that it waits for the cases that need the server to go on
 		s.SendRaw(jsonvalue.Encode(cheap.build(s)), rule.NoWait)
 		s.Do(scenario.Step{Type: scenario.Transport, Operation: scenario.CloseStdin})
 		s.Do(scenario.Step{Type: scenario.Delay, DurationMs: 50})
