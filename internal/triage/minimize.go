@@ -18,6 +18,10 @@ const shortScenario = 6
 
 // simplify takes turns at values and steps, as a step that has lost a reference may no longer need its source.
 func (tr *trial) simplify() {
+	// A race's calls are plain already, and each value would cost several starts.
+	if tr.finding.Is(rule.Race) && tr.Effort <= 1 {
+		return
+	}
 	for changed := true; changed; {
 		changed = tr.shrinkValues() && tr.dropSteps()
 	}

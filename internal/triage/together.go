@@ -7,6 +7,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
+	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -37,7 +38,7 @@ func (t *Triage) SettleAll(suspects []Suspect, tell func(i int, v Verdict)) {
 		for n, i := range group {
 			verdict, settled := verdicts[trials[n]]
 			if !settled {
-				verdict = t.Settle(suspects[i])
+				verdict = trials[n].anew().settle()
 			}
 			tell(i, verdict)
 		}
@@ -61,10 +62,24 @@ func (s Suspect) sharable() bool {
 	if hangs || s.Finding.Is(rule.Crash|rule.Race) || len(steps) == 0 || !steps[0].Opening {
 		return false
 	}
-	return !slices.ContainsFunc(steps, func(step scenario.Step) bool {
+	return !s.leavesTrace(steps) || s.isFailedCall()
+}
+
+func (s Suspect) leavesTrace(steps []scenario.Step) bool {
+	return slices.ContainsFunc(steps, func(step scenario.Step) bool {
 		lasts := step.Type == scenario.Transport || step.Type == scenario.Repeat
 		return lasts || s.writes(step) && !s.callsAPI()
 	})
+}
+
+// isFailedCall says whether the guilty step is a call that can stand alone and did not work, and so wrote nothing.
+func (s Suspect) isFailedCall() bool {
+	x := s.Finding.Exchange
+	if x == nil || x.Tool == "" || x.Reply == nil || toolinfo.Worked(x) || s.Finding.Is(rule.Comparison|rule.Injection) {
+		return false
+	}
+	alone := guiltyStepAlone(s.Scenario.Steps, x)
+	return len(alone) == shrink.Opening(alone)+1
 }
 
 // merelyDropped says whether a server passed over a message that gave it nothing to do, and went on answering.

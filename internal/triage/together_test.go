@@ -153,3 +153,62 @@ func TestAComparisonKeepsBothSidesAndWhatMadeThemDiffer(t *testing.T) {
 	})
 	expect(t, o, `true 2/2 read{"n":1} add{"text":"a"} read{"n":1}`)
 }
+
+// writer is a tool that may write, and answers with a text, as a failure if that is not "ok".
+func writer(name string, answer func(c *scripted.Call, n int) string) scripted.Tool {
+	w := tool(name, func(c *scripted.Call, n int) string {
+		text := answer(c, n)
+		if text != "ok" {
+			c.Fail(text)
+			return ""
+		}
+		return text
+	})
+	w.Writes = true
+	return w
+}
+
+func TestFailedCallsOfToolsThatWriteShareTheirServers(t *testing.T) {
+	var tools []scripted.Tool
+	var cases []play
+	for _, name := range []string{"a", "b", "c"} {
+		tools = append(tools, writer(name, func(_ *scripted.Call, n int) string { return when(n > 100, "low: big") }))
+		cases = append(cases, func(s *rule.Session) {
+			call(name, 1)(s)
+			call(name, 5000)(s)
+		})
+	}
+	for i, o := range settleSome(t, serving(tools...), nil, 3, cases) {
+		expect(t, fmt.Sprint(o, " ", o.starts), fmt.Sprintf(`true 2/2 %s{"n":101} 2`, tools[i].Name))
+	}
+}
+
+func TestAWriteThatAFailureNeedsIsNotMadeOnASharedServer(t *testing.T) {
+	failsOnceFull := func(c *scripted.Call, _ int) string { return when(c.Memory["full"] == true, "low: full") }
+	fill := writer("fill", func(c *scripted.Call, _ int) string {
+		c.Memory["full"] = true
+		return "ok"
+	})
+	fillThen := func(name string) play {
+		return func(s *rule.Session) {
+			call("fill", 1)(s)
+			call(name, 1)(s)
+		}
+	}
+	server := serving(fill, writer("a", failsOnceFull), writer("b", failsOnceFull), writer("c", failsOnceFull))
+	outcomes := settleSome(t, server, nil, 3, []play{fillThen("a"), call("b", 1), fillThen("c")})
+	expect(t, outcomes[1], `true 2/2 fill{} b{}`)
+}
+
+func TestWhatFailedOnAFreshServerIsNotTriedOnAnother(t *testing.T) {
+	once := tool("a", func(c *scripted.Call, _ int) string { return when(c.Start == 1, "low: once") })
+	const forItsCaseAndItsHistory = "2"
+	expect(t, settle(t, serving(once), nil, call("a", 7)).starts, forItsCaseAndItsHistory)
+}
+
+func TestTheValuesOfARaceAreShrunkOnlyOnRequest(t *testing.T) {
+	for effort, want := range map[int]string{0: `true 2/2 a{"n":7}`, 2: `true 2/2 a{}`} {
+		racy := tool("a", func(*scripted.Call, int) string { return "lost" })
+		expect(t, settle(t, serving(racy), func(tr *triage.Triage) { tr.Effort = effort }, call("a", 7)), want)
+	}
+}

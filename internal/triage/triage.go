@@ -55,13 +55,15 @@ type Triage struct {
 }
 
 // Settle confirms and minimizes a suspect.
-func (t *Triage) Settle(suspect Suspect) Verdict {
-	tr := t.newTrial(suspect)
+func (t *Triage) Settle(suspect Suspect) Verdict { return t.newTrial(suspect).settle() }
+
+func (tr *trial) settle() Verdict {
+	suspect := tr.suspect
 	if !tr.reproduce() {
 		suspect.Finding.Scenario = &suspect.Scenario
 		return Verdict{Finding: suspect.Finding, Attempts: tr.playsPerTry()}
 	}
-	tr.deadline = time.Now().Add(t.Patience)
+	tr.deadline = time.Now().Add(tr.Patience)
 	tr.dropSteps()
 	if tr.rateLimited() {
 		return Verdict{Finding: tr.finding, RateLimited: true}
@@ -108,7 +110,8 @@ func (tr *trial) reproduceFromCase() bool {
 	if mayStandAlone && tr.try(alone) {
 		return true
 	}
-	if !tr.try(whole) {
+	wouldSpoil := tr.shared && mayStandAlone && tr.suspect.leavesTrace(whole)
+	if wouldSpoil || !tr.try(whole) {
 		return false
 	}
 	// With several requests in flight, the last one sent need not be the one that ended the server.

@@ -36,14 +36,16 @@ type proof struct {
 type trial struct {
 	*Triage
 	proof
-	suspect Suspect
+	// original is the suspect without a primer.
+	suspect, original Suspect
 	// deadline and effort are what is left for minimizing.
 	deadline time.Time
 	effort   int
 	// anywhere accepts the same defect at another place and severity, which a history may give it.
 	anywhere bool
-	// failed holds the hashes of the scenarios that did not show the defect.
-	failed map[uint64]bool
+	// failed holds the hashes of the scenarios that did not show the defect, and failedAlone those of them
+	// that had a fresh server.
+	failed, failedAlone map[uint64]bool
 	// shared is true while all is tried on the running server, and plays counts the attempts.
 	shared bool
 	plays  int
@@ -60,8 +62,15 @@ const (
 )
 
 func (t *Triage) newTrial(suspect Suspect) *trial {
-	return &trial{Triage: t, suspect: suspect, proof: proof{best: suspect.Scenario, finding: suspect.Finding},
-		effort: usualEffort * max(1, t.Effort), failed: map[uint64]bool{}}
+	return &trial{Triage: t, suspect: suspect, original: suspect, proof: proof{best: suspect.Scenario, finding: suspect.Finding},
+		effort: usualEffort * max(1, t.Effort), failed: map[uint64]bool{}, failedAlone: map[uint64]bool{}}
+}
+
+// anew starts a trial over, with what it has learned that owes nothing to a shared server.
+func (tr *trial) anew() *trial {
+	next := tr.newTrial(tr.original)
+	next.failed = tr.failedAlone
+	return next
 }
 
 func (tr *trial) exhausted() bool { return tr.effort <= 0 || !time.Now().Before(tr.deadline) }
@@ -82,6 +91,7 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 	if tr.shared {
 		where = running
 	}
+	starts := tr.Player.Starts
 	for misses := range tr.playsPerTry() {
 		f := tr.play(candidate, where)
 		if f == nil {
@@ -93,7 +103,7 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 		}
 		return true
 	}
-	tr.failed[key] = true
+	tr.failed[key], tr.failedAlone[key] = true, tr.Player.Starts > starts && tr.Player.Err() == nil
 	return false
 }
 
