@@ -68,6 +68,9 @@ type Report struct {
 	ServerStarts int       `json:"serverStarts"`
 	StartedAt    time.Time `json:"startedAt"`
 	DurationMs   int64     `json:"durationMs"`
+	// TimeLimitMs is the time that the run was given, and ConfirmingMs how much of DurationMs went to confirming.
+	TimeLimitMs  int64 `json:"timeLimitMs,omitempty"`
+	ConfirmingMs int64 `json:"confirmingMs,omitempty"`
 	// CutShort says why the run ended before its cases did, if it did.
 	CutShort string `json:"cutShort,omitempty"`
 

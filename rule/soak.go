@@ -14,6 +14,7 @@ type Soak struct {
 	// Rounds bounds the repeats of one thing, and Deadline the whole.
 	Rounds   int
 	Deadline time.Time
-	// Play runs a probe on a newly started server.
+	// Play runs a probe on a newly started server. Without a revision the probe only picks suspects, and may get
+	// a server that has had a few messages.
 	Play func(revision string, probe func(*Session))
 }

@@ -33,10 +33,13 @@ func FindProfile(name string) (Profile, error) {
 // Each of these gets one part in so many of the run's time.
 const (
 	olderShare    = 20 // the drawn cases of each revision but the newest, which also gets that part of the cases
-	drawnShare    = 3  // all drawn cases, at least
+	drawnShare    = 3  // kept from the fixed cases for what follows them
+	probesShare   = 5  // kept from the first draws for the probes and the other revisions
+	leastDrawn    = 6  // all drawn cases, at least
 	slowToolShare = 10 // a tool that is always slow
 	minimizeShare = 6  // minimizing one finding on a slow server
-	soakShare     = 2  // a long probe
+	soakShare     = 2  // a long probe, at most
+	soakKept      = 10 // kept from the last draws for the long probes, which mostly end within that
 )
 
 const (
@@ -64,8 +67,12 @@ type budget struct {
 	lastCase, end time.Time
 	// startup is how long the first server took to describe itself.
 	startup time.Duration
-	// givenBack is how far confirmations have moved the deadline.
-	givenBack time.Duration
+	// confirming is the time that confirmations took, and givenBack how far they have moved the deadline.
+	confirming, givenBack time.Duration
+	// kept is the time before the deadline that belongs to a later part of the run.
+	kept time.Duration
+	// drawing is the time that drawn cases have had.
+	drawing time.Duration
 	// cancelled is true if nothing more may be spent.
 	cancelled bool
 	// cutShort says why the run ended before its cases did.
@@ -99,7 +106,14 @@ func (b *budget) casesLeft() int { return b.cases - b.spent - b.owed }
 
 func (b *budget) share(parts time.Duration) time.Duration { return b.duration / parts }
 
-func (b *budget) outOfTime() bool { return b.cancelled || time.Now().After(b.deadline) || !b.fits(0) }
+func (b *budget) outOfTime() bool { return b.cancelled || time.Until(b.deadline) < b.kept || !b.fits(0) }
+
+// keeping plays something that must leave some of the time to what follows.
+func (b *budget) keeping(span time.Duration, play func()) {
+	b.kept = span
+	play()
+	b.kept = 0
+}
 
 // overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
 func (b *budget) overtime() bool { return time.Since(b.deadline) > max(b.duration, guaranteedTime) }
@@ -115,9 +129,10 @@ func (b *budget) allows(j job) bool {
 	return !b.overtime() || j.guaranteed()
 }
 
-// keepForDraws leaves some time to draw, however long the probes and the starts that they need took.
-func (b *budget) keepForDraws() {
-	if floor := time.Now().Add(b.share(drawnShare)); b.deadline.Before(floor) {
+// ensureDraws makes up the least time for drawing, however long first calls, probes and their starts took.
+func (b *budget) ensureDraws() {
+	owed := b.share(leastDrawn) - b.drawing
+	if floor := time.Now().Add(b.kept + owed); owed > 0 && b.deadline.Before(floor) {
 		b.deadline = floor
 	}
 }
@@ -127,6 +142,7 @@ func (b *budget) giveBack(since time.Time) {
 	credit := min(time.Since(since), b.duration-b.givenBack)
 	b.deadline = b.deadline.Add(credit)
 	b.givenBack += credit
+	b.confirming += time.Since(since)
 }
 
 // minimizing is the backstop for minimizing one finding; see triage.Triage.Patience.

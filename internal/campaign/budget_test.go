@@ -47,6 +47,7 @@ func TestConfirmingTakesNoTimeFromTheCases(t *testing.T) {
 	r := tr.with(func(o *campaign.Options) { o.Duration = 5 * time.Second }).run(t)
 	expect(t, "cases", r.Cases, 100)
 	expect(t, "findings", summary(r), "test.word a high ×1")
+	expect(t, "seconds given, and spent on two starts", [2]int64{r.TimeLimitMs / 1000, r.ConfirmingMs / 1000}, [2]int64{5, 4})
 }
 
 func TestOnlyAToolThatIsAlwaysSlowLosesItsTurns(t *testing.T) {
@@ -128,7 +129,7 @@ func TestOnlyAFullRunSoaksAndItIsToldOfTroubledTools(t *testing.T) {
 		var troubled []string
 		soaker := &rule.Rule{ID: "test.soak", Soak: func(soak rule.Soak) {
 			troubled = soak.Troubled
-			soak.Play(soak.Revisions[0], func(s *rule.Session) { s.Request("ping", nil) })
+			soak.Play("", func(s *rule.Session) { s.Request("ping", nil) })
 		}}
 		r := on(tool("bad", func(c *scripted.Call, _ int) { c.Crash("boom") })).
 			with(func(o *campaign.Options) {
@@ -154,4 +155,42 @@ func TestOptionsThatMakeNoSenseAreRefused(t *testing.T) {
 			t.Errorf("got %v after %d starts, want %q", err, tr.Starts(), want)
 		}
 	}
+}
+
+// manyFixed has more fixed cases than a short run has time for, and draws after them.
+var manyFixed = extend.Generator{Name: "many", Weight: 1, Plan: func(extend.Setting) (source extend.Source) {
+	for n := range 1000 {
+		source.Fixed = append(source.Fixed, call("a", n))
+	}
+	source.Draw = func(n int, _ extend.Choices) extend.Case { return call("b", n) }
+	return source
+}}
+
+func TestEachPartOfASlowRunHasItsTurnWithinTheTime(t *testing.T) {
+	probed, soaked := false, false
+	slowly := func(done *bool, calls int) func(*rule.Session) {
+		return func(s *rule.Session) {
+			for range calls {
+				call("c", 0).Play(s)
+			}
+			*done = true
+		}
+	}
+	long := &rule.Rule{ID: "test.long", Probe: slowly(&probed, 20), Soak: func(soak rule.Soak) { soak.Play("", slowly(&soaked, 25)) }}
+	slow := taking(100 * time.Millisecond)
+	tr := on(tool("a", slow), tool("b", slow), tool("c", slow))
+	r := tr.with(func(o *campaign.Options) {
+		o.Cases, o.Duration, o.Probes = 2000, 30*time.Second, true
+		o.Generators, o.Rules = []extend.Generator{manyFixed}, []*rule.Rule{long}
+	}).run(t)
+	expect(t, "probed, soaked, in time", [3]bool{probed, soaked, r.DurationMs <= 30_000}, [3]bool{true, true, true})
+	expect(t, "seconds of fixed cases", tr.calls("a")/10, 20)
+	expect(t, "a sixth of the time for draws", tr.calls("b") >= 50, true)
+}
+
+func TestToolsThatHangDoNotCostTheOthersTheirDraws(t *testing.T) {
+	hang := func(*scripted.Call, int) {}
+	tr := on(tool("x", hang), tool("y", hang), tool("z", hang), tool("a", fine))
+	tr.with(func(o *campaign.Options) { o.Duration, o.Rules = 12*time.Second, []*rule.Rule{wordRule} }).run(t)
+	expect(t, "a was drawn", tr.calls("a") > 1, true)
 }

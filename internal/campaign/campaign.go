@@ -67,7 +67,7 @@ func Run(ctx context.Context, options Options) (*report.Report, error) {
 	err = c.rig.Revisions(c.workers[0].player, c.Revision, c.playFixed)
 	c.fail(c.playLockedOut(err))
 	if len(c.plans) > 0 {
-		c.playDrawn()
+		c.budget.keeping(c.timeForSoak(), c.playDrawn)
 		c.playAllPostponed()
 		c.soak()
 	}
@@ -107,7 +107,9 @@ func (c *campaign) close() {
 
 // finish settles the suspects that are left, stops the servers and makes the report.
 func (c *campaign) finish() (*report.Report, error) {
-	c.settleAll()
+	if c.settleAll() {
+		c.workers[0].player.Stop()
+	}
 	c.finishLongWaits()
 	c.noteEnd()
 	var stopping sync.WaitGroup

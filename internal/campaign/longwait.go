@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/play/player"
@@ -85,6 +86,7 @@ func (c *campaign) writes(steps []scenario.Step) bool {
 
 // finishLongWaits plays the waits that could not begin earlier, and records what came of all.
 func (c *campaign) finishLongWaits() {
+	defer c.budget.giveBack(time.Now())
 	first := c.workers[0]
 	for i, w := range c.longWaits.all {
 		c.progress(w.Verdict.Finding.Revision, "waiting for a slow call")

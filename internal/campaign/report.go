@@ -24,7 +24,7 @@ func (c *campaign) report() *report.Report {
 		Tools: c.tally.tools.rows(secrets.Redact), Types: c.tally.types.rows(secrets.Redact),
 		Budget: c.budget.cases, Cases: c.tally.cases, Probes: c.tally.probes, SkippedCases: c.tally.skipped,
 		StartedAt: c.began.UTC().Truncate(time.Second), DurationMs: time.Since(c.began).Milliseconds(),
-		CutShort: c.budget.cutShort,
+		TimeLimitMs: c.Duration.Milliseconds(), ConfirmingMs: c.budget.confirming.Milliseconds(), CutShort: c.budget.cutShort,
 	}
 	for _, w := range c.workers {
 		r.Messages += w.player.Messages

@@ -37,9 +37,10 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	c.collect(first.take())
 	own, rest := c.fixedJobs(p)
 	p.postponing = true
-	c.playJobs(own)
+	c.budget.keeping(c.timeAfterFixed(p, own), func() { c.playJobs(own) })
 	if len(c.plans) == 1 && len(p.probes) > 0 {
-		c.drawToolsFirst(p, c.budget.casesLeft()-countCases(rest))
+		spare := c.budget.casesLeft() - countCases(rest)
+		c.budget.keeping(c.budget.share(probesShare), func() { c.drawToolsFirst(p, spare) })
 	}
 	c.playJobs(rest)
 	c.beginSilence(p)
@@ -51,6 +52,14 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	}
 	c.retire()
 	return !c.stopped() && !c.OneRevision && c.hasTimeForMore(p)
+}
+
+// timeAfterFixed is what a revision's fixed cases must leave, which is nothing if they are all that there is.
+func (c *campaign) timeAfterFixed(p *plan, fixed []job) time.Duration {
+	if len(c.plans) > 1 || !p.draws() || c.budget.casesLeft() <= countCases(fixed) {
+		return 0
+	}
+	return c.budget.share(drawnShare)
 }
 
 func (c *campaign) playJobs(jobs []job) {
@@ -76,7 +85,7 @@ func (c *campaign) drawToolsFirst(p *plan, spare int) {
 	c.draw(p, quota, span)
 	p.only = nil
 	c.flush()
-	c.settle(func(e *entry) bool { return e.own() && e.suspect.Finding.Severity.AtLeast(rule.Medium) })
+	c.settleAndGoOn(func(e *entry) bool { return e.own() && e.suspect.Finding.Severity.AtLeast(rule.Medium) })
 }
 
 // hasTimeForMore says whether a deadline lets the server be started for the revisions after this one.
@@ -92,7 +101,7 @@ func (c *campaign) hasTimeForMore(p *plan) bool {
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
 func (c *campaign) playDrawn() {
 	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
-	c.budget.keepForDraws()
+	c.budget.ensureDraws()
 	for _, p := range slices.Backward(c.plans[1:]) {
 		c.drawOlder(p)
 	}
@@ -115,9 +124,11 @@ func (c *campaign) drawOlder(p *plan) {
 // draw plays up to so many drawn cases for up to so long, not counting the time given back.
 func (c *campaign) draw(p *plan, quota int, span time.Duration) {
 	began, givenBack := time.Now(), c.budget.givenBack
+	taken := func() time.Duration { return time.Since(began) - (c.budget.givenBack - givenBack) }
+	defer func() { c.budget.drawing += taken() }()
 	skippedInARow := 0
 	for quota > 0 && p.draws() && !c.stopped() {
-		if time.Since(began) > span+c.budget.givenBack-givenBack || c.budget.outOfTime() {
+		if taken() > span || c.budget.outOfTime() {
 			c.budget.noteOutOfTime()
 			return
 		}

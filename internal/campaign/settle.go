@@ -17,20 +17,28 @@ import (
 // settleUrgent triages the high suspects, which are worth interrupting the run for.
 func (c *campaign) settleUrgent() {
 	c.recordLongWaits()
-	c.settle(func(e *entry) bool { return e.suspect.Finding.Severity == rule.High })
+	c.settleAndGoOn(func(e *entry) bool { return e.suspect.Finding.Severity == rule.High })
 }
 
-// settleAll triages all suspects, with no other server running.
-func (c *campaign) settleAll() {
+// settleAndGoOn keeps the cases that follow from meeting a server that triage has used.
+func (c *campaign) settleAndGoOn(wanted func(*entry) bool) {
+	if c.settle(wanted) {
+		c.workers[0].player.Stop()
+	}
+}
+
+// settleAll triages all suspects, with no other server running. It says whether there were any.
+func (c *campaign) settleAll() bool {
 	for _, other := range c.workers[1:] {
 		other.player.Stop()
 	}
-	c.settle(func(*entry) bool { return true })
+	return c.settle(func(*entry) bool { return true })
 }
 
-func (c *campaign) settle(wanted func(*entry) bool) {
+// settle says whether there was anything to triage. It leaves its last server running.
+func (c *campaign) settle(wanted func(*entry) bool) bool {
 	if !slices.ContainsFunc(c.suspects.waiting, wanted) || c.ctx.Err() != nil {
-		return
+		return false
 	}
 	defer c.budget.giveBack(time.Now())
 	w := c.workers[0]
@@ -53,7 +61,7 @@ func (c *campaign) settle(wanted func(*entry) bool) {
 		c.progress(suspects[i].Scenario.Revision, "confirming")
 	})
 	c.suspects.waiting = slices.DeleteFunc(c.suspects.waiting, func(e *entry) bool { return e.verdict != nil })
-	w.player.Stop()
+	return true
 }
 
 func (c *campaign) patience() time.Duration {

@@ -274,3 +274,23 @@ func TestAPostponedCaseKeepsItsPlaceInTheBudget(t *testing.T) {
 	}).run(t)
 	expect(t, "cases", r.Cases, 100)
 }
+
+func TestASoakPicksItsSuspectsOnTheServerThatConfirmedLast(t *testing.T) {
+	for revision, starts := range map[string]int{"": 3, legacy[0]: 4} {
+		var soakedIn string
+		soaker := &rule.Rule{ID: "test.soak", Soak: func(soak rule.Soak) {
+			soak.Play(revision, func(s *rule.Session) {
+				if s.Request("ping", nil).Result() != nil {
+					soakedIn = s.Trace().Revision
+				}
+			})
+		}}
+		r := inAllRevisions(nil, tool("a", func(c *scripted.Call, _ int) {
+			c.Say(map[bool]string{true: "low: too new", false: "ok"}[c.Memory["last"] == "2025-03-26"])
+		})).with(func(o *campaign.Options) {
+			quick(o)
+			o.Cases, o.Rules = 2000, append(o.Rules, soaker)
+		}).run(t)
+		expect(t, "findings, soaked in, starts", [3]any{len(r.Findings), soakedIn, r.ServerStarts}, [3]any{1, legacy[0], starts})
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/internal/mcp/protocol"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/rule"
 )
@@ -11,16 +12,32 @@ import (
 // roundsPerCase is how many times a soak may repeat something, for each case of the budget.
 const roundsPerCase = 4
 
+// soakingRules are those whose long probes this run plays.
+func (c *campaign) soakingRules() []*rule.Rule {
+	fullRun := !c.Exhaustive && c.Cases >= Profiles[0].Cases && len(c.generators()) > 0
+	if !fullRun || c.Restart == Never || c.workers[0].player.Attached() {
+		return nil
+	}
+	return slices.DeleteFunc(c.selectedRules(), func(r *rule.Rule) bool { return r.Soak == nil })
+}
+
+func (c *campaign) timeForSoak() time.Duration {
+	if len(c.soakingRules()) == 0 {
+		return 0
+	}
+	return c.budget.share(soakKept)
+}
+
 // soak plays the rules' long probes. They come last, so that no other finding has their repeats in its history.
 func (c *campaign) soak() {
-	w := c.workers[0]
-	fullRun := !c.Exhaustive && c.Cases >= Profiles[0].Cases && len(c.generators()) > 0
-	if !fullRun || c.Restart == Never || w.player.Attached() {
+	w, rules := c.workers[0], c.soakingRules()
+	if len(rules) == 0 {
 		return
 	}
-	for _, r := range c.selectedRules() {
-		if r.Soak == nil || !c.budget.fits(c.budget.startup+c.budget.share(soakShare)) {
-			continue
+	young := c.settleAll()
+	for _, r := range rules {
+		if !c.budget.fits(c.budget.startup + c.budget.share(soakShare)) {
+			return
 		}
 		soak := rule.Soak{Revisions: c.revisions(), Transport: c.rig.Transport.Name, Troubled: c.troubledTools(),
 			Rounds: roundsPerCase * c.Cases, Deadline: time.Now().Add(c.budget.share(soakShare))}
@@ -28,15 +45,26 @@ func (c *campaign) soak() {
 			if c.stopped() {
 				return
 			}
-			probe, p := *r, c.plans[slices.Index(soak.Revisions, revision)]
+			probe, p := *r, c.plans[max(0, slices.Index(soak.Revisions, revision))]
 			probe.Probe = play
 			c.collect(w.flush())
-			w.player.Stop()
-			c.progress(revision, "measuring")
+			if revision == "" && young && w.player.Vacate() {
+				p = c.newestInEra(w.player.Trace().Revision)
+			} else {
+				w.player.Stop()
+			}
+			young = false
+			c.progress(p.server.Revision, "measuring")
 			c.collect(w.playAll([]job{{plan: p, index: c.nextIndex(), probe: &probe, essential: true}}))
 		}
 		r.Soak(soak)
 	}
+}
+
+// newestInEra returns the newest plan that a process could go on with, after a session in some revision.
+func (c *campaign) newestInEra(revision string) *plan {
+	at := slices.IndexFunc(c.plans, func(p *plan) bool { return protocol.Modern(p.server.Revision) == protocol.Modern(revision) })
+	return c.plans[max(0, at)]
 }
 
 func (c *campaign) troubledTools() (names []string) {

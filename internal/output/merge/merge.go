@@ -69,6 +69,9 @@ func identity(r *report.Report) [7]string {
 func add(whole, shard *report.Report) {
 	whole.Cases, whole.Probes, whole.SkippedCases = whole.Cases+shard.Cases, whole.Probes+shard.Probes, whole.SkippedCases+shard.SkippedCases
 	whole.Messages, whole.ServerStarts = whole.Messages+shard.Messages, whole.ServerStarts+shard.ServerStarts
+	if shard.DurationMs > whole.DurationMs {
+		whole.ConfirmingMs = shard.ConfirmingMs
+	}
 	whole.DurationMs, whole.CutShort = max(whole.DurationMs, shard.DurationMs), cmp.Or(whole.CutShort, shard.CutShort)
 	whole.ServerLog += shard.ServerLog
 	if shard.Pairs != nil {

@@ -105,3 +105,13 @@ func TestAnIssueOfTheSDKIsFoldedUnlessItIsHighOrFailsTheRun(t *testing.T) {
 		}
 	}
 }
+
+func TestARunOverItsTimeSaysWhatConfirmingTook(t *testing.T) {
+	for limit, want := range map[int64]bool{3000: true, 30_000: false} {
+		r := sampleReport()
+		r.TimeLimitMs, r.ConfirmingMs = limit, 1900
+		if got := Summary(r); strings.Contains(got, "3.1 s, 2 s of it to confirm findings") != want {
+			t.Errorf("with %d ms: %s", limit, got)
+		}
+	}
+}

@@ -246,6 +246,9 @@ func Summary(r *report.Report) string {
 		work = Count(r.Cases+r.Probes, "probe")
 	}
 	work += fmt.Sprintf(" in %.1f s", float64(r.DurationMs)/1000)
+	if r.DurationMs > r.TimeLimitMs && r.ConfirmingMs >= 1000 {
+		work += fmt.Sprintf(", %.0f s of it to confirm findings", float64(r.ConfirmingMs)/1000)
+	}
 	if p := r.Pairs; p != nil && p.Covered < p.Total {
 		work += fmt.Sprintf(" · %d%% of argument pairs", 100*p.Covered/p.Total)
 	}

@@ -44,6 +44,15 @@ func (p *Player) Shared() bool { return p.link != nil && p.link.shared }
 // TakesSecondHandshake says whether the server has shown that it does.
 func (p *Player) TakesSecondHandshake() bool { return p.rejoining.works }
 
+// Vacate ends a session that confirmed something, and says whether its process is kept for one that explores.
+func (p *Player) Vacate() bool {
+	if !p.Reusable() || !p.rejoining.works && !protocol.Modern(p.current.revision) {
+		return false
+	}
+	p.current.mode = patience.Explore
+	return p.leave()
+}
+
 // leave ends the session and keeps its process, if another could use it.
 func (p *Player) leave() bool {
 	r, l := &p.rejoining, p.link

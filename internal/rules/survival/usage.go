@@ -152,7 +152,7 @@ func repeatableCalls(s *rule.Session, soak rule.Soak, only string) (round []scen
 // soakCalls watches all tools together, which is cheap, and only after a leak each suspect alone.
 func soakCalls(soak rule.Soak) {
 	suspects := map[string]float64{}
-	soak.Play(soak.Revisions[0], func(s *rule.Session) {
+	soak.Play("", func(s *rule.Session) {
 		round, names := repeatableCalls(s, soak, "")
 		if len(round) == 0 {
 			s.Skip("no quick tool that only reads may be called")
