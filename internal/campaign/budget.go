@@ -43,9 +43,10 @@ const (
 )
 
 const (
-	// guaranteedTime is what each revision has for calling each tool once, and again for its probes, however
-	// late it is reached. Overtime is no shorter.
+	// guaranteedTime is what each revision has for its probes, however late it is reached. Overtime is no shorter.
 	guaranteedTime = 10 * time.Second
+	// guaranteedToCall is the same for calling each tool once, which is enough for the quick ones.
+	guaranteedToCall = 2 * time.Second
 	// minimizePatience is the least time for minimizing one finding, and overtimePatience an attempt or two.
 	minimizePatience = 20 * time.Second
 	overtimePatience = time.Second
@@ -106,7 +107,9 @@ func (b *budget) casesLeft() int { return b.cases - b.spent - b.owed }
 
 func (b *budget) share(parts time.Duration) time.Duration { return b.duration / parts }
 
-func (b *budget) outOfTime() bool { return b.cancelled || time.Until(b.deadline) < b.kept || !b.fits(0) }
+func (b *budget) outOfTime() bool {
+	return b.cancelled || time.Until(b.deadline) < b.kept || !b.fits(0)
+}
 
 // keeping plays something that must leave some of the time to what follows.
 func (b *budget) keeping(span time.Duration, play func()) {

@@ -3,14 +3,17 @@ package campaign_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/mcp-shakedown/shakedown/extend"
 	"github.com/mcp-shakedown/shakedown/internal/campaign"
+	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/play/scripted"
 	"github.com/mcp-shakedown/shakedown/rule"
+	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
 func taking(span time.Duration) func(*scripted.Call, int) {
@@ -194,3 +197,37 @@ func TestToolsThatHangDoNotCostTheOthersTheirDraws(t *testing.T) {
 	tr.with(func(o *campaign.Options) { o.Duration, o.Rules = 12*time.Second, []*rule.Rule{wordRule} }).run(t)
 	expect(t, "a was drawn", tr.calls("a") > 1, true)
 }
+
+func TestSlowToolsAreNotWaitedForAgainOnceTheTimeIsUp(t *testing.T) {
+	tools := []scripted.Tool{tool("quick", fine)}
+	for n := range 40 {
+		tools = append(tools, tool(fmt.Sprint("slow", n), taking(4*time.Second)))
+	}
+	everyTool := &rule.Rule{ID: "test.all", Probe: func(s *rule.Session) {
+		for _, each := range tools {
+			if !s.Costly(each.Name) {
+				call(each.Name, 1).Play(s)
+			}
+		}
+	}}
+	tr := inAllRevisions(nil, tools...)
+	r := tr.with(func(o *campaign.Options) {
+		quick(o)
+		o.Probes, o.Rules, o.Generators = true, []*rule.Rule{everyTool}, []extend.Generator{firstCalls}
+	}).run(t)
+	t.Log(r.DurationMs, tr.calls("slow1"), tr.calls("slow20"), tr.calls("slow39"))
+	expect(t, "calls of a slow tool: one given up early, one on a fresh server", tr.calls("slow0"), 2)
+	expect(t, "calls of the quick one, in four revisions", tr.calls("quick") >= 4, true)
+	expect(t, "within the overtime, and a call for each older revision", r.DurationMs <= 80_000, true)
+}
+
+// firstCalls makes the simplest call of each tool.
+var firstCalls = extend.Generator{Name: "first", Plan: func(setting extend.Setting) (source extend.Source) {
+	for _, each := range setting.Tools {
+		name := toolinfo.Name(each)
+		params := scenario.Object{"name": name, "arguments": scenario.Object{"n": 0}}
+		source.Fixed = append(source.Fixed, extend.Case{Class: name, Phase: extend.Realistic, Tool: name,
+			Play: func(s *rule.Session) { s.Request("tools/call", params, rule.Label(toolinfo.MinimalCall)) }})
+	}
+	return source
+}}

@@ -75,8 +75,10 @@ func (j job) guaranteed() bool {
 	if j.probe != nil {
 		return time.Since(j.plan.probesLate()) < guaranteedTime
 	}
-	return time.Since(j.plan.began) < guaranteedTime
+	return time.Since(j.plan.began) < guaranteedToCall
 }
+
+func (j job) isFirstCall() bool { return j.essential && j.fixed != nil && j.fixed.Tool != "" }
 
 func (c *campaign) newPlan(server *scenario.Server) *plan {
 	p := &plan{server: server, began: time.Now(), probesLate: sync.OnceValue(time.Now)}

@@ -67,6 +67,9 @@ func (w *worker) play(j job, derived *extend.Case) {
 	case w.gone || w.ctx.Err() != nil:
 		return
 	case !w.budget.allows(j):
+		if j.isFirstCall() {
+			w.player.Health().Tool(j.fixed.Tool).Costly = true // or a probe would take the time that it did not get
+		}
 		w.done = append(w.done, result{job: j, late: !w.budget.cancelled, skipped: "the run ended first"})
 		return
 	case derived == nil:
@@ -121,6 +124,9 @@ func (w *worker) reasonToSkip(j job, played extend.Case) string {
 	hadItsShare := tool.Slow() && tool.Waited > w.budget.share(slowToolShare)
 	if hadItsShare && !j.essential && !w.Exhaustive {
 		return tooSlow
+	}
+	if j.isFirstCall() && tool.Costly && tool.Calls > 0 && w.budget.outOfTime() {
+		return tooSlow // it has had its call in another revision
 	}
 	return ""
 }

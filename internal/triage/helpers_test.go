@@ -31,7 +31,7 @@ var rules = []*rule.Rule{
 	}},
 	{ID: "test.dropped", Severity: rule.Low, Traits: rule.Hang, Check: func(p *rule.Pass) {
 		for x := range p.Sent() {
-			p.Expect(x.Tool != "" || !x.IsRequest() || x.Outcome != scenario.Silent, x, "dropped", "It was dropped.")
+			p.Expect(x.Tool != "" || !x.IsRequest() || x.Outcome != scenario.Silent, x, x.Method, "It was dropped.")
 		}
 	}},
 	{ID: "test.race", Severity: rule.High, Traits: rule.Race, Check: func(p *rule.Pass) {
@@ -103,10 +103,11 @@ func calls(name string, times int) (cases []play) {
 	return cases
 }
 
-// outcome is a verdict, with the starts that it took.
+// outcome is a verdict, with the starts and the time that it took.
 type outcome struct {
 	triage.Verdict
 	starts int
+	took   time.Duration
 }
 
 // settle plays cases on one server until one shows a finding, and settles that.
@@ -147,10 +148,10 @@ func settleSome(t *testing.T, server *scripted.Server, adjust func(*triage.Triag
 					History: p.History(), Scenario: scenario.Scenario{Revision: described.Revision, Steps: p.Steps()}})
 			}
 		}
-		before := server.Starts()
+		before, began := server.Starts(), time.Now()
 		tr.SettleAll(suspects, func(i int, v triage.Verdict) { outcomes[i].Verdict = v })
 		for i := range outcomes {
-			outcomes[i].starts = server.Starts() - before
+			outcomes[i].starts, outcomes[i].took = server.Starts()-before, time.Since(began)
 		}
 	})
 	return outcomes

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
-	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
@@ -82,11 +81,6 @@ func (s Suspect) isFailedCall() bool {
 	return len(alone) == shrink.Opening(alone)+1
 }
 
-// merelyDropped says whether a server passed over a message that gave it nothing to do, and went on answering.
-func merelyDropped(x *scenario.Exchange) bool {
-	return x != nil && x.Outcome == scenario.Silent && !patience.DoesWork(x)
-}
-
 // writes says whether a step calls a tool that may change something.
 func (s Suspect) writes(step scenario.Step) bool {
 	tool := s.Server.Tool(jsonrpc.Parse(slices.Concat(step.Message, step.Bytes)).Text("params", "name"))
@@ -102,8 +96,14 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 		return verdicts
 	}
 	t.Player.Stop()
+	silent, others := silentAndOthers(all)
+	if len(all) == 1 && all[0].lesser() {
+		t.playSilencesAhead(slices.Repeat(silent, t.Confirmations)) // its later sightings need no other server
+	} else {
+		t.playSilencesAhead(silent)
+	}
 	var shown []*trial
-	for _, tr := range all {
+	for _, tr := range slices.Concat(silent, others) {
 		tr.shared = true
 		if tr.reproducePrimed() {
 			shown = append(shown, tr)
@@ -185,7 +185,10 @@ func (t *Triage) confirmTogether(trials []*trial) {
 		}
 		slices.Reverse(trials)
 		t.Player.Stop()
-		for _, tr := range trials {
+		for i, tr := range trials {
+			if len(tr.ahead) == 0 {
+				t.playSilencesAhead(leadingSilent(trials[i:]))
+			}
 			tr.note(tr.play(tr.best, running))
 		}
 	}

@@ -30,17 +30,6 @@ func TestTwentySuspectsShareTheirServers(t *testing.T) {
 	}
 }
 
-func TestDroppedMessagesShareTheirServers(t *testing.T) {
-	server := &scripted.Server{Handle: func(c *scripted.Call) bool { return strings.HasPrefix(c.Method, "odd/") }}
-	var cases []play
-	for _, method := range []string{"odd/a", "odd/b", "odd/c"} {
-		cases = append(cases, func(s *rule.Session) { s.Request(method, nil) })
-	}
-	for _, o := range settleSome(t, server, nil, 3, cases) {
-		expect(t, fmt.Sprint(o.Confirmed, " ", o.starts), "true 2")
-	}
-}
-
 func TestNoSuspectOwesItsProofToAnother(t *testing.T) {
 	arm := tool("arm", func(c *scripted.Call, _ int) string {
 		c.Memory["armed"] = true

@@ -49,6 +49,9 @@ type trial struct {
 	// shared is true while all is tried on the running server, and plays counts the attempts.
 	shared bool
 	plays  int
+	// last is the trace of the last attempt, and ahead holds those that were played before their turn.
+	last  *scenario.Trace
+	ahead []playedAhead
 	// primed is true once the suspect's case has the primer before it.
 	primed bool
 }
@@ -97,7 +100,7 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 		if f == nil {
 			continue
 		}
-		tr.proof = proof{best: candidate, finding: f, trace: tr.Player.Trace(), misses: misses}
+		tr.proof = proof{best: candidate, finding: f, trace: tr.last, misses: misses}
 		if where == fresh {
 			tr.note(f)
 		}
@@ -109,12 +112,16 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 
 // play returns the defect as a scenario shows it, or nil.
 func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
+	tr.plays++
+	if f := tr.takeAhead(candidate, where); f != nil {
+		return f
+	}
 	play, starts := tr.Player.Continue, tr.Player.Starts
 	if where == fresh {
 		play = tr.Player.Play
 	}
-	tr.plays++
 	trace, err := play(candidate, tr.suspect.Server)
+	tr.last = trace
 	tr.effort -= cost(trace) + costOfStart*(tr.Player.Starts-starts)
 	if err != nil {
 		return nil
@@ -122,6 +129,10 @@ func (tr *trial) play(candidate scenario.Scenario, where server) *rule.Finding {
 	if !tr.suspect.callsAPI() && slices.ContainsFunc(trace.Exchanges, reachedAPI) {
 		tr.Player.Stop() // it may keep the made-up answer, which would then be in no later trace
 	}
+	return tr.shownBy(trace)
+}
+
+func (tr *trial) shownBy(trace *scenario.Trace) *rule.Finding {
 	for _, f := range tr.Judge.Check(trace) {
 		same := f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
 		if same || tr.anywhere && SameDefect(f, tr.finding) {

@@ -27,6 +27,9 @@ func (m Mode) Exploring() bool { return m == Explore || m == Retry }
 const (
 	// minGrace is the least time after which silence is believed.
 	minGrace = 250 * time.Millisecond
+	// minSuspect is the same for raising a suspect, once silencesToTrust have lasted in full.
+	minSuspect      = 25 * time.Millisecond
+	silencesToTrust = 8
 	// minAbandon is the least wait before a call is given up. It can be short, as no verdict rests on it.
 	minAbandon = 50 * time.Millisecond
 	// minFirstWait is the least that a call gets before its case is moved to a fresh server.
@@ -43,6 +46,9 @@ type Timing struct {
 
 	// These are the usual worst: maxima that fade, so that one hiccup does not slow a whole run.
 	protocol, work, startup time.Duration
+	// held counts the silences that were waited out, and late is the longest that one lasted before it was broken.
+	held int
+	late time.Duration
 }
 
 // DoesWork says whether a request may rightly take long.
@@ -72,6 +78,21 @@ func (t *Timing) Grace(x *scenario.Exchange) time.Duration {
 		grace = max(grace, 3*t.work)
 	}
 	return min(grace, t.Timeout)
+}
+
+// AnsweredLate learns from a response that came after the fences behind it.
+func (t *Timing) AnsweredLate(x *scenario.Exchange) { t.late = max(t.late, x.Latency) }
+
+// SilenceHeld learns that a silence lasted for its grace.
+func (t *Timing) SilenceHeld() { t.held++ }
+
+// GraceToSuspect is Grace where the run would stand idle for it, and no verdict rests on it. It is
+// shorter on a server that has shown how it keeps silent.
+func (t *Timing) GraceToSuspect(x *scenario.Exchange) time.Duration {
+	if t.held < silencesToTrust {
+		return t.Grace(x)
+	}
+	return min(t.Grace(x), max(minSuspect, 20*t.protocol, 10*t.late))
 }
 
 // BeforeFence is how long to wait for a response that is likely to come, which saves a fence.

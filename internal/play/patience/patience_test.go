@@ -174,3 +174,22 @@ func TestWhatFollowsATimeout(t *testing.T) {
 		}
 	}
 }
+
+func TestASuspectNeedsLessGraceOnlyOnceSilencesHaveHeld(t *testing.T) {
+	timing := Timing{Timeout: 5 * time.Second}
+	expect := func(when string, want time.Duration) {
+		t.Helper()
+		if got := timing.GraceToSuspect(nil); got != want {
+			t.Errorf("%s: %s, want %s", when, got, want)
+		}
+	}
+	for range 8 {
+		expect("before eight have held", 250*time.Millisecond)
+		timing.SilenceHeld()
+	}
+	expect("after that", 25*time.Millisecond)
+	timing.AnsweredLate(&scenario.Exchange{Latency: 8 * time.Millisecond})
+	expect("after a late response", 80*time.Millisecond)
+	timing.AnsweredLate(&scenario.Exchange{Latency: time.Second})
+	expect("after a very late one", 250*time.Millisecond)
+}

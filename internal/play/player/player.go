@@ -74,12 +74,14 @@ type playing struct {
 
 // New returns a player that has started nothing yet, and waits out every silence. The context bounds all that it does.
 func New(ctx context.Context, config *Config) *Player {
-	return &Player{ctx: ctx, config: config, host: host{ctx: ctx, config: config, site: config.World.NewSite()},
+	p := &Player{ctx: ctx, config: config, host: host{ctx: ctx, config: config, site: config.World.NewSite()},
 		health:   health.Records{},
 		parked:   map[caller]parked{},
 		recorder: recorder.Recorder{OnTools: config.Tools.Observe},
 		clock:    clock{timer: time.NewTimer(time.Hour)},
 		timing:   patience.Timing{Timeout: config.Timeout, StartupTimeout: config.StartupTimeout}}
+	p.recorder.OnLate = p.timing.AnsweredLate
+	return p
 }
 
 // Explore makes each trace that Begin starts wait as little as it can: see ConfirmSilences and, if it

@@ -21,7 +21,11 @@ func (r *Recorder) pair(m *scenario.Message) {
 		x.Extra = append(x.Extra, m)
 		return
 	}
+	late := x.Outcome == scenario.Silent
 	x.Reply, x.Outcome, x.Hasty, x.Latency = m, scenario.Answered, false, time.Since(x.SentAt)
+	if late && r.OnLate != nil {
+		r.OnLate(x)
+	}
 	answersStep := m.ID != nil && !x.Automatic && x.Batch == nil
 	if answersStep && r.provoker != nil && x.SentAt.After(r.provoker.SentAt) {
 		r.provoker = nil

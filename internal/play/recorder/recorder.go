@@ -22,6 +22,8 @@ type Recorder struct {
 	Trace *scenario.Trace
 	// OnTools hears of every page of tools.
 	OnTools func([]scenario.Object)
+	// OnLate hears of every response that comes after its request had been passed over.
+	OnLate func(*scenario.Exchange)
 
 	connection int
 	order      int
