@@ -106,9 +106,16 @@ func upwards(path string, look func(dir string) string) string {
 	}
 }
 
-// nodeVersion resolves the SDK as Node would. Where both of its packages are installed, the project must name one.
+// nodeVersion resolves the SDK as Node would. Where both of its packages are installed, the nearest project
+// that names either must name just one.
 func nodeVersion(start string) string {
 	start, _ = filepath.EvalSymlinks(start)
+	project := upwards(start, func(dir string) string {
+		if required := manifest(dir).Dependencies; slices.ContainsFunc(nodePackages, func(name string) bool { return required[name] != "" }) {
+			return dir
+		}
+		return ""
+	})
 	var installed, required []string
 	for _, name := range nodePackages {
 		version := upwards(start, func(dir string) string {
@@ -118,7 +125,7 @@ func nodeVersion(start string) string {
 			continue
 		}
 		installed = append(installed, version)
-		if upwards(start, func(dir string) string { return manifest(dir).Dependencies[name] }) != "" {
+		if project != "" && manifest(project).Dependencies[name] != "" {
 			required = append(required, version)
 		}
 	}

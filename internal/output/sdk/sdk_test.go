@@ -28,8 +28,9 @@ func TestTheInstallationTellsTheSDK(t *testing.T) {
 		"both/node_modules/@modelcontextprotocol/sdk/package.json":    `{"version": "1.26.0"}`,
 		"both/node_modules/@modelcontextprotocol/server/package.json": `{"version": "2.6.0"}`,
 		"both/app/package.json": `{"dependencies": {"@modelcontextprotocol/server": "^2"}}`,
-		"both/app/a.js":         "", "both/a.js": "",
-		"py/a.py": "", "py/.venv/bin/python3.12": "", "py/.venv/bin/notes": "#!/py/.venv/bin/python\n",
+		"both/app/a.js":         "", "both/a.js": "", "both/app/node_modules/old/a.js": "",
+		"both/app/node_modules/old/package.json": `{"dependencies": {"@modelcontextprotocol/sdk": "^1"}}`,
+		"py/a.py":                                "", "py/.venv/bin/python3.12": "", "py/.venv/bin/notes": "#!/py/.venv/bin/python\n",
 		"py/.venv/lib/python3.12/site-packages/mcp-2.4.1.dist-info/METADATA":       "",
 		"py/.venv/lib/python3.12/site-packages/mcp_types-9.0.0.dist-info/METADATA": "",
 		"go/go.mod": "require " + goModule + " v1.9.1\n", "go/cmd/main.go": "",
@@ -44,7 +45,8 @@ func TestTheInstallationTellsTheSDK(t *testing.T) {
 	for line, want := range map[string]string{
 		"node --no-warnings one/dist/index.js": "TypeScript 1.32.3", "one/dist/index.js": "TypeScript 1.32.3",
 		"node both/app/a.js": "TypeScript 2.6.0", "node both/a.js": "", "npx -y notes": "",
-		"py/.venv/bin/python3.12 -m notes": "Python 2.4.1", "py/.venv/bin/notes": "Python 2.4.1", "uv run py/a.py": "Python 2.4.1",
+		"node both/app/node_modules/old/a.js": "TypeScript 1.26.0",
+		"py/.venv/bin/python3.12 -m notes":    "Python 2.4.1", "py/.venv/bin/notes": "Python 2.4.1", "uv run py/a.py": "Python 2.4.1",
 		"go run ./go/cmd": "Go 1.9.1", "other one/dist/index.js": "", "missing": "",
 	} {
 		got := ""
