@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
 )
 
@@ -22,8 +25,14 @@ const (
 )
 
 // bare is the yardstick: a client that writes one request, reads one reply, and looks at neither.
-// It prints how long the server took to answer initialize.
-func bare(span time.Duration, command []string) error {
+// It ends at a limit, which is a time or a number of calls, and prints how long the server took to answer initialize.
+func bare(limit string, command []string) error {
+	span, calls := time.Hour, math.MaxInt
+	if count, err := strconv.Atoi(limit); err == nil {
+		calls = count
+	} else {
+		span = must.Get(time.ParseDuration(limit))
+	}
 	began := time.Now()
 	server := exec.Command(command[0], command[1:]...)
 	connect := overStdio
@@ -38,7 +47,7 @@ func bare(span time.Duration, command []string) error {
 	err = exchange(initialize, true)
 	fmt.Println(time.Since(began).Seconds())
 	err = errors.Join(err, exchange(initialized, false))
-	for id := 1; err == nil && time.Since(began) < span; id++ {
+	for id := 1; err == nil && id <= calls && time.Since(began) < span; id++ {
 		err = exchange(fmt.Sprintf(call, id), true)
 	}
 	return err

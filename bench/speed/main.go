@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mcp-shakedown/shakedown/bench/internal/must"
 	"github.com/mcp-shakedown/shakedown/interop/peers"
@@ -38,7 +37,7 @@ func main() {
 	log.SetFlags(0)
 	switch args := append(os.Args[1:], ""); args[0] {
 	case "bare":
-		must.Get(0, bare(must.Get(time.ParseDuration(args[1])), os.Args[3:]))
+		must.Get(0, bare(args[1], os.Args[3:]))
 	case "watch":
 		must.Get(0, watch(os.Args[2:]))
 	case "await":

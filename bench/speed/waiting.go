@@ -53,15 +53,24 @@ func (b *bench) waiting() {
 	}
 }
 
-// wholeCommand sets a fuzz command on the default revision, with its start and its report, against the bare client.
+// wholeCommand sets a fuzz command on the default revision, with its start and its report, against the bare client:
+// its whole command for as many calls, and its median second.
 func (b *bench) wholeCommand() {
-	const flags = "fuzz --seed 1 --inherit-env --mode tools --phase realistic --runs 20000 --"
+	const calls, turns = "20000", 3
+	fuzz := strings.Fields("fuzz --seed 1 --inherit-env --mode tools --phase realistic --runs " + calls + " --")
 	for _, name := range []string{"go-sdk", "Node", "Python"} {
-		bare := slices.Concat([]string{b.self, "bare", fmt.Sprint(steadyTurn, "s")}, b.servers[name])
-		before := b.measure(nil, nil, bare...)
-		ours := b.measure(nil, nil, slices.Concat([]string{b.shakedown}, strings.Fields(flags), b.servers[name])...)
-		yardstick := max(before.usual, b.measure(nil, nil, bare...).usual)
-		fmt.Printf("fuzz on %s: %.0f messages a second, %.2f of the bare client's %.0f\n", name, ours.rate(), ours.rate()/yardstick, yardstick)
+		bare := func(limit string) sample {
+			return b.measure(nil, nil, slices.Concat([]string{b.self, "bare", limit}, b.servers[name])...)
+		}
+		var ofWhole, ofSteady []float64
+		for range turns {
+			whole := bare(calls).rate()
+			ours := b.measure(nil, nil, slices.Concat([]string{b.shakedown}, fuzz, b.servers[name])...).rate()
+			ofWhole, ofSteady = append(ofWhole, ours/whole), append(ofSteady, ours/bare(fmt.Sprint(steadyTurn, "s")).usual)
+		}
+		slices.Sort(ofWhole)
+		slices.Sort(ofSteady)
+		fmt.Printf("fuzz on %s: %.2f of the bare client's whole command, %.2f of its median second\n", name, ofWhole, ofSteady)
 	}
 }
 

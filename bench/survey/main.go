@@ -1,6 +1,6 @@
 // Command survey runs Shakedown on published servers, each in a jail, and prints a table of what it found.
 //
-//	go run ./survey [-standalone] [-out DIR] [-binary FILE] [-jobs N] [-install] [-no-replay] [-table] [NAME...]
+//	go run ./survey [-standalone] [-out DIR] [-binary FILE] [-earlier FILE] [-jobs N] [-install] [-no-replay] [-table] [NAME...]
 package main
 
 import (
@@ -20,6 +20,7 @@ var (
 )
 
 func main() {
+	flag.StringVar(&examination.Earlier, "earlier", "", "a binary of an earlier release, to compare the times with")
 	flag.Parse()
 	log.SetFlags(0)
 	if err := survey(flag.Args()); err != nil {
@@ -40,6 +41,9 @@ func survey(names []string) error {
 	err = examination.Run(servers, filepath.Join(here, "servers"))
 	if examination.InstallOnly {
 		return err
+	}
+	if examination.Earlier != "" {
+		printTimes(servers)
 	}
 	if *standalone {
 		return errors.Join(err, printSuccesses(servers))

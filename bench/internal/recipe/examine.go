@@ -29,7 +29,9 @@ type Examination struct {
 	// Out keeps each server's report, in a folder of its name.
 	Out string
 	// Binary is the program under test; by default this checkout is built.
-	Binary                           string
+	Binary string
+	// Earlier, if set, is another program, which gets each server right after Binary.
+	Earlier                          string
 	Jobs                             int
 	InstallOnly, NoReplay, TableOnly bool
 }
@@ -74,6 +76,9 @@ func (e *Examination) Run(servers []*Server, sources string) (err error) {
 			if err == nil && !e.InstallOnly {
 				err = e.test(server)
 			}
+			if err == nil && !e.InstallOnly && e.Earlier != "" {
+				err = e.OfEarlier().test(server)
+			}
 			if err != nil {
 				failures[i] = fmt.Errorf("%s: %w", server.Name, err)
 			}
@@ -81,6 +86,11 @@ func (e *Examination) Run(servers []*Server, sources string) (err error) {
 	}
 	running.Wait()
 	return errors.Join(failures...)
+}
+
+// OfEarlier returns the examination by the earlier program.
+func (e *Examination) OfEarlier() *Examination {
+	return &Examination{Out: filepath.Join(e.Out, "earlier"), Binary: e.Earlier, NoReplay: true}
 }
 
 func (e *Examination) test(server *Server) error {

@@ -28,6 +28,8 @@ type Finding struct {
 	Layer      string `json:"layer"`
 	Evidence   string `json:"evidence"`
 	Reproducer string `json:"reproducer"`
+	// FormerIDs are the ids under which earlier releases reported it.
+	FormerIDs []string `json:"formerIds"`
 }
 
 // ReadJSON reads a JSON file into a value.
