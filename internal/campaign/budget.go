@@ -113,9 +113,10 @@ func (b *budget) outOfTime() bool {
 
 // keeping plays something that must leave some of the time to what follows.
 func (b *budget) keeping(span time.Duration, play func()) {
+	before := b.kept
 	b.kept = span
 	play()
-	b.kept = 0
+	b.kept = before
 }
 
 // overtime says whether even probes and first calls must stop: they come on top of the budget, but not without end.
@@ -132,9 +133,11 @@ func (b *budget) allows(j job) bool {
 	return !b.overtime() || j.guaranteed()
 }
 
+func (b *budget) owedToDraws() time.Duration { return max(0, b.share(leastDrawn)-b.drawing) }
+
 // ensureDraws makes up the least time for drawing, however long first calls, probes and their starts took.
 func (b *budget) ensureDraws() {
-	owed := b.share(leastDrawn) - b.drawing
+	owed := b.owedToDraws()
 	if floor := time.Now().Add(b.kept + owed); owed > 0 && b.deadline.Before(floor) {
 		b.deadline = floor
 	}

@@ -187,7 +187,7 @@ func TestEachPartOfASlowRunHasItsTurnWithinTheTime(t *testing.T) {
 		o.Generators, o.Rules = []extend.Generator{manyFixed}, []*rule.Rule{long}
 	}).run(t)
 	expect(t, "probed, soaked, in time", [3]bool{probed, soaked, r.DurationMs <= 30_000}, [3]bool{true, true, true})
-	expect(t, "seconds of fixed cases", tr.calls("a")/10, 20)
+	expect(t, "two thirds of the time for fixed cases", tr.calls("a") >= 200, true)
 	expect(t, "a sixth of the time for draws", tr.calls("b") >= 50, true)
 }
 
@@ -231,3 +231,41 @@ var firstCalls = extend.Generator{Name: "first", Plan: func(setting extend.Setti
 	}
 	return source
 }}
+
+func TestFixedCasesGetTheTimeThatTheDrawsDidNotNeed(t *testing.T) {
+	tr := on(tool("a", taking(25*time.Millisecond)), tool("b", fine))
+	r := tr.with(func(o *campaign.Options) {
+		o.Cases, o.Duration, o.Generators = 2000, 30*time.Second, []extend.Generator{manyFixed}
+	}).run(t)
+	expect(t, "fixed, all, cut short", [3]any{tr.calls("a"), r.Cases, r.CutShort}, [3]any{1000, 2000, ""})
+}
+
+func TestLongTriageDoesNotCostTheSoak(t *testing.T) {
+	for _, deadline := range []time.Duration{0, 45 * time.Second} {
+		var tools []scripted.Tool
+		for n := range 20 {
+			tools = append(tools, tool(fmt.Sprint("t", n), func(c *scripted.Call, _ int) {
+				before, _ := c.Memory[c.Tool()].(int)
+				c.Memory[c.Tool()] = before + 1
+				says("low: sixth", func(int) bool { return before == 5 })(c, 0)
+			}))
+		}
+		tr, played := on(tools...), 0
+		tr.OnStart = func(c *scripted.Call) { c.Sleep(time.Second) }
+		soaker := &rule.Rule{ID: "test.soak", Soak: func(soak rule.Soak) {
+			for _, ms := range []int{11_000, 1} {
+				soak.Play(soak.Revisions[0], func(s *rule.Session) {
+					played++
+					s.Do(scenario.Step{Type: scenario.Delay, DurationMs: ms})
+				})
+			}
+		}}
+		tr.with(func(o *campaign.Options) {
+			o.Cases, o.Duration, o.Rules = 2000, 30*time.Second, append(o.Rules, soaker)
+			if deadline > 0 {
+				o.Deadline = time.Now().Add(deadline)
+			}
+		}).run(t)
+		expect(t, fmt.Sprint("plays under a deadline of ", deadline), played, 2)
+	}
+}

@@ -29,6 +29,8 @@ type plan struct {
 	// postponing is true until the jobs in postponed are due; see postponer.
 	postponing bool
 	postponed  []job
+	// leftOver are the fixed cases that had to leave the time to other parts of the run.
+	leftOver []job
 	// uncalled counts the tools for which this revision had no case left.
 	uncalled int
 	began    time.Time
@@ -66,6 +68,10 @@ type job struct {
 	onTop bool
 	// essential jobs are played even when the budget is spent.
 	essential bool
+	// selfTimed jobs keep to a deadline of their own.
+	selfTimed bool
+	// lastTurn is true of a left-over job that will not be offered again.
+	lastTurn bool
 	// turn is set once the job is postponed.
 	turn turn
 }
@@ -73,7 +79,7 @@ type job struct {
 // guaranteed keeps a server's slow tools from using up the time of its probes, and of its older revisions.
 func (j job) guaranteed() bool {
 	if j.probe != nil {
-		return time.Since(j.plan.probesLate()) < guaranteedTime
+		return j.selfTimed || time.Since(j.plan.probesLate()) < guaranteedTime
 	}
 	return time.Since(j.plan.began) < guaranteedToCall
 }

@@ -54,14 +54,6 @@ func (c *campaign) playFixed(server *scenario.Server) bool {
 	return !c.stopped() && !c.OneRevision && c.hasTimeForMore(p)
 }
 
-// timeAfterFixed is what a revision's fixed cases must leave, which is nothing if they are all that there is.
-func (c *campaign) timeAfterFixed(p *plan, fixed []job) time.Duration {
-	if len(c.plans) > 1 || !p.draws() || c.budget.casesLeft() <= countCases(fixed) {
-		return 0
-	}
-	return c.budget.share(drawnShare)
-}
-
 func (c *campaign) playJobs(jobs []job) {
 	for len(jobs) > 0 && !c.stopped() {
 		round := jobs[:min(len(jobs), c.roundSize)]
@@ -101,11 +93,13 @@ func (c *campaign) hasTimeForMore(p *plan) bool {
 // playDrawn spends what is left of the budget, the newest revision last so that it gets what time remains.
 func (c *campaign) playDrawn() {
 	slices.SortFunc(c.plans, func(a, b *plan) int { return strings.Compare(b.server.Revision, a.server.Revision) })
+	c.budget.keeping(c.budget.kept+c.budget.owedToDraws(), func() { c.playLeftOver(false) })
 	c.budget.ensureDraws()
 	for _, p := range slices.Backward(c.plans[1:]) {
 		c.drawOlder(p)
 	}
 	c.draw(c.plans[0], c.budget.casesLeft(), time.Until(c.budget.deadline))
+	c.playLeftOver(true)
 	c.flush()
 }
 
@@ -206,6 +200,11 @@ func (c *campaign) collect(results []result) {
 	for _, r := range results {
 		if r.postponed {
 			r.plan.postponed = append(r.plan.postponed, r.job)
+			c.budget.owed += c.unspent(r.job)
+			continue
+		}
+		if c.mayComeLater(r) {
+			r.plan.leftOver = append(r.plan.leftOver, r.job)
 			c.budget.owed += c.unspent(r.job)
 			continue
 		}

@@ -294,3 +294,32 @@ func TestASoakPicksItsSuspectsOnTheServerThatConfirmedLast(t *testing.T) {
 		expect(t, "findings, soaked in, starts", [3]any{len(r.Findings), soakedIn, r.ServerStarts}, [3]any{1, legacy[0], starts})
 	}
 }
+
+func TestASoundRequestGetsItsGraceHoweverManyOthersWereDropped(t *testing.T) {
+	dropped := &rule.Rule{ID: "test.dropped", Severity: rule.Low, Traits: rule.Hang, Check: func(p *rule.Pass) {
+		for x := range p.Sent() {
+			p.Expect(!x.IsRequest() || !x.Sound() || x.Outcome != scenario.Silent, x, "dropped", "It was dropped.")
+		}
+	}}
+	cases := slices.Repeat([]func(*rule.Session){func(s *rule.Session) {
+		s.Send(scenario.Object{"jsonrpc": "1.0", "id": 7, "method": "odd/invalid"})
+	}}, 10)
+	cases = append(cases, call("slow", 1).Play, func(s *rule.Session) { s.Request("odd/late", nil) })
+	inOrder := extend.Generator{Name: "in order", Plan: func(extend.Setting) (source extend.Source) {
+		for _, play := range cases {
+			source.Fixed = append(source.Fixed, extend.Case{Phase: extend.Realistic, Play: play})
+		}
+		return source
+	}}
+	tr := on(tool("slow", taking(400*time.Millisecond)))
+	tr.Handle = func(c *scripted.Call) bool {
+		if c.Method == "odd/late" {
+			c.After(100*time.Millisecond, func() { c.Error(-32601, "no") })
+		}
+		return strings.HasPrefix(c.Method, "odd/")
+	}
+	r := tr.with(func(o *campaign.Options) {
+		o.Duration, o.Generators, o.Rules = 30*time.Second, []extend.Generator{inOrder}, []*rule.Rule{dropped}
+	}).run(t)
+	expect(t, "suspects", summary(r), "")
+}

@@ -34,7 +34,7 @@ func (c *campaign) soak() {
 	if len(rules) == 0 {
 		return
 	}
-	young := c.settleAll()
+	young := c.Deadline.IsZero() && c.settleAll() // under a deadline, triage takes what time is left
 	for _, r := range rules {
 		if !c.budget.fits(c.budget.startup + c.budget.share(soakShare)) {
 			return
@@ -55,7 +55,7 @@ func (c *campaign) soak() {
 			}
 			young = false
 			c.progress(p.server.Revision, "measuring")
-			c.collect(w.playAll([]job{{plan: p, index: c.nextIndex(), probe: &probe, essential: true}}))
+			c.collect(w.playAll([]job{{plan: p, index: c.nextIndex(), probe: &probe, essential: true, selfTimed: true}}))
 		}
 		r.Soak(soak)
 	}

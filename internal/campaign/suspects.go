@@ -94,9 +94,6 @@ func (e *entry) see(f *rule.Finding, r result) {
 	}
 	e.suspect, e.index, e.doubtful = r.suspect(f), r.index, doubtful
 	e.verdict, e.probed = nil, nil
-	if r.shared && !f.Severity.AtLeast(rule.Medium) {
-		e.suspect.History = nil // if its case does not show it, the second handshake is the likely cause
-	}
 }
 
 // own says whether the suspect lies in the author's own code.

@@ -1,8 +1,6 @@
 package triage
 
 import (
-	"slices"
-
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
@@ -80,13 +78,4 @@ func silentAndOthers(trials []*trial) (silent, others []*trial) {
 		}
 	}
 	return silent, others
-}
-
-// leadingSilent returns the silent trials, if those are what comes next.
-func leadingSilent(trials []*trial) []*trial {
-	silent, _ := silentAndOthers(trials)
-	if !slices.Equal(silent, trials[:len(silent)]) {
-		return nil
-	}
-	return silent
 }

@@ -20,7 +20,10 @@ func (t *Triage) SettleAll(suspects []Suspect, tell func(i int, v Verdict)) {
 	var groups [][]int
 	for i, s := range suspects {
 		at := slices.IndexFunc(groups, func(group []int) bool {
-			return len(group) < mostTogether && mayShare(suspects[group[0]], s)
+			if len(group) >= mostTogether || !mayShare(suspects[group[0]], s) {
+				return false
+			}
+			return !s.mayWrite() || !slices.ContainsFunc(group, func(i int) bool { return suspects[i].mayWrite() })
 		})
 		if at < 0 {
 			groups = append(groups, []int{i})
@@ -71,7 +74,7 @@ func (s Suspect) leavesTrace(steps []scenario.Step) bool {
 	})
 }
 
-// isFailedCall says whether the guilty step is a call that can stand alone and did not work, and so wrote nothing.
+// isFailedCall says whether the guilty step is a call that can stand alone and did not work.
 func (s Suspect) isFailedCall() bool {
 	x := s.Finding.Exchange
 	if x == nil || x.Tool == "" || x.Reply == nil || toolinfo.Worked(x) || s.Finding.Is(rule.Comparison|rule.Injection) {
@@ -79,6 +82,12 @@ func (s Suspect) isFailedCall() bool {
 	}
 	alone := guiltyStepAlone(s.Scenario.Steps, x)
 	return len(alone) == shrink.Opening(alone)+1
+}
+
+// mayWrite says whether a sharable suspect calls a tool that writes. It may have done so before it failed, so a
+// group takes one such, which comes after all others on the first server and before them on the next.
+func (s Suspect) mayWrite() bool {
+	return s.leavesTrace(guiltyStepAlone(s.Scenario.Steps, s.Finding.Exchange))
 }
 
 // writes says whether a step calls a tool that may change something.
@@ -96,23 +105,16 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 		return verdicts
 	}
 	t.Player.Stop()
-	silent, others := silentAndOthers(all)
-	if len(all) == 1 && all[0].lesser() {
-		t.playSilencesAhead(slices.Repeat(silent, t.Confirmations)) // its later sightings need no other server
-	} else {
-		t.playSilencesAhead(silent)
-	}
-	var shown []*trial
-	for _, tr := range slices.Concat(silent, others) {
-		tr.shared = true
-		if tr.reproducePrimed() {
-			shown = append(shown, tr)
+	var readers, writers []*trial
+	for _, tr := range all {
+		if tr.suspect.mayWrite() {
+			writers = append(writers, tr)
+		} else {
+			readers = append(readers, tr)
 		}
 	}
-	for _, tr := range shown {
-		tr.shrinkOnSharedServer(len(all) == 1)
-		t.shrunk = append(t.shrunk, tr.finding)
-	}
+	shown := t.showAndShrink(readers, len(all) == 1)
+	shown = append(shown, t.showAndShrink(writers, len(all) == 1)...)
 	shown = slices.DeleteFunc(shown, func(tr *trial) bool { return tr.misses > 0 })
 	if len(all) > 1 {
 		t.confirmTogether(shown)
@@ -129,6 +131,27 @@ func (t *Triage) settleTogether(all []*trial) map[*trial]Verdict {
 		}
 	}
 	return verdicts
+}
+
+// showAndShrink returns the trials that show on the running server.
+func (t *Triage) showAndShrink(trials []*trial, alone bool) (shown []*trial) {
+	silent, others := silentAndOthers(trials)
+	if alone && len(silent) == 1 && silent[0].lesser() {
+		t.playSilencesAhead(slices.Repeat(silent, t.Confirmations)) // its later sightings need no other server
+	} else {
+		t.playSilencesAhead(silent)
+	}
+	for _, tr := range slices.Concat(silent, others) {
+		tr.shared = true
+		if tr.reproducePrimed() {
+			shown = append(shown, tr)
+		}
+	}
+	for _, tr := range shown {
+		tr.shrinkOnSharedServer(alone)
+		t.shrunk = append(t.shrunk, tr.finding)
+	}
+	return shown
 }
 
 // shrinkOnSharedServer leaves the trial with the sightings that still count for its best scenario.
@@ -185,9 +208,10 @@ func (t *Triage) confirmTogether(trials []*trial) {
 		}
 		slices.Reverse(trials)
 		t.Player.Stop()
+		silent, _ := silentAndOthers(trials)
 		for i, tr := range trials {
-			if len(tr.ahead) == 0 {
-				t.playSilencesAhead(leadingSilent(trials[i:]))
+			if len(silent) > 0 && slices.Equal(silent, trials[i:min(i+len(silent), len(trials))]) {
+				t.playSilencesAhead(silent)
 			}
 			tr.note(tr.play(tr.best, running))
 		}

@@ -157,18 +157,29 @@ func writer(name string, answer func(c *scripted.Call, n int) string) scripted.T
 	return w
 }
 
-func TestFailedCallsOfToolsThatWriteShareTheirServers(t *testing.T) {
-	var tools []scripted.Tool
-	var cases []play
-	for _, name := range []string{"a", "b", "c"} {
-		tools = append(tools, writer(name, func(_ *scripted.Call, n int) string { return when(n > 100, "low: big") }))
-		cases = append(cases, func(s *rule.Session) {
-			call(name, 1)(s)
-			call(name, 5000)(s)
-		})
+func TestAFailedCallOfAToolThatWritesJoinsTheOthers(t *testing.T) {
+	big := func(_ *scripted.Call, n int) string { return when(n > 100, "low: big") }
+	afterAWrite := func(s *rule.Session) {
+		call("w", 1)(s)
+		call("w", 5000)(s)
 	}
-	for i, o := range settleSome(t, serving(tools...), nil, 3, cases) {
-		expect(t, fmt.Sprint(o, " ", o.starts), fmt.Sprintf(`true 2/2 %s{"n":101} 2`, tools[i].Name))
+	server := serving(writer("w", big), tool("a", big), tool("b", big))
+	for i, o := range settleSome(t, server, nil, 3, []play{afterAWrite, call("a", 5000), call("b", 5000)}) {
+		expect(t, fmt.Sprint(o, " ", o.starts), fmt.Sprintf(`true 2/2 %s{"n":101} 2`, server.Tools[i].Name))
+	}
+}
+
+func TestNoSuspectOwesItsProofToWhatAFailedCallWrote(t *testing.T) {
+	halfWay := func(c *scripted.Call, _ int) string {
+		c.Memory["half"] = true
+		return "low: boom"
+	}
+	corrupt := func(c *scripted.Call, n int) string { return when(n > 100 || c.Memory["half"] == true, "low: corrupt") }
+	for _, middle := range []scripted.Tool{writer("b", corrupt), tool("b", corrupt)} {
+		for n, want := range map[int]string{1: `true 2/2 a{} b{}`, 5000: `true 2/2 b{"n":101}`} {
+			server := serving(writer("a", halfWay), middle, writer("c", halfWay))
+			expect(t, settleSome(t, server, nil, 3, []play{call("a", 1), call("b", n), call("c", 1)})[1], want)
+		}
 	}
 }
 

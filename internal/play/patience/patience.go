@@ -83,11 +83,11 @@ func (t *Timing) Grace(x *scenario.Exchange) time.Duration {
 // AnsweredLate learns from a response that came after the fences behind it.
 func (t *Timing) AnsweredLate(x *scenario.Exchange) { t.late = max(t.late, x.Latency) }
 
-// SilenceHeld learns that a silence lasted for its grace.
+// SilenceHeld learns that the silence after an invalid request lasted for its grace.
 func (t *Timing) SilenceHeld() { t.held++ }
 
-// GraceToSuspect is Grace where the run would stand idle for it, and no verdict rests on it. It is
-// shorter on a server that has shown how it keeps silent.
+// GraceToSuspect is Grace for an invalid request, where the run would stand idle for it and no verdict
+// rests on it. It is shorter on a server that has shown that it drops such requests.
 func (t *Timing) GraceToSuspect(x *scenario.Exchange) time.Duration {
 	if t.held < silencesToTrust {
 		return t.Grace(x)

@@ -85,9 +85,11 @@ func (p *Player) ConfirmSilences(trace *scenario.Trace, wait bool) bool {
 		if left > 0 && !wait {
 			return false
 		}
-		if left <= 0 {
+		switch {
+		case !x.IsRequest() || x.Sound():
+		case left <= 0:
 			p.timing.SilenceHeld()
-		} else if p.rejoining.wanted && p.current.mode.Exploring() {
+		case p.rejoining.wanted && p.current.mode.Exploring():
 			left = time.Until(x.SentAt.Add(p.timing.GraceToSuspect(x)))
 		}
 		if left > 0 && x.IsRequest() {

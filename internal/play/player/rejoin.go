@@ -22,6 +22,9 @@ type rejoining struct {
 	left *leftSession
 }
 
+// lightUse is the most history that leaves a process's memory about as it started.
+const lightUse = 64 << 10
+
 type leftSession struct {
 	*link
 	revision string
@@ -46,7 +49,8 @@ func (p *Player) TakesSecondHandshake() bool { return p.rejoining.works }
 
 // Vacate ends a session that confirmed something, and says whether its process is kept for one that explores.
 func (p *Player) Vacate() bool {
-	if !p.Reusable() || !p.rejoining.works && !protocol.Modern(p.current.revision) {
+	takesAnother := p.rejoining.works || protocol.Modern(p.current.revision)
+	if !p.Reusable() || !takesAnother || p.history.bytes > lightUse {
 		return false
 	}
 	p.current.mode = patience.Explore
