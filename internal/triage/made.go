@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/generate"
 	"github.com/mcp-shakedown/shakedown/internal/mcp/jsonrpc"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
 	"github.com/mcp-shakedown/shakedown/internal/rules/marks"
 	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
+	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
 
@@ -80,17 +82,20 @@ func (tr *trial) writtenSoFar() []write {
 	return writes
 }
 
+// noteListed keeps the made-up names in a finding's answer, of which only the start may be kept.
+func (tr *trial) noteListed(f *rule.Finding) {
+	if x := f.Exchange; f.Is(rule.Standalone) && x != nil && x.Reply != nil && len(tr.writtenSoFar()) > 0 {
+		tr.listed = nil
+		for _, name := range madeUpNames(jsonvalue.Text(x.Reply.Value)) {
+			tr.listed = append(tr.listed, strings.Clone(name))
+		}
+	}
+}
+
 // listsOwnThings says whether the guilty answer names a thing that the run made outside the scenario.
 func (tr *trial) listsOwnThings() bool {
-	x := tr.finding.Exchange
-	if x == nil || x.Reply == nil {
-		return false
-	}
 	writes := tr.writtenSoFar()
-	if len(writes) == 0 {
-		return false
-	}
-	return slices.ContainsFunc(madeUpNames(jsonvalue.Text(x.Reply.Value)), func(name string) bool {
+	return slices.ContainsFunc(tr.listed, func(name string) bool {
 		return !slices.ContainsFunc(tr.best.Steps, mentions(name)) &&
 			slices.ContainsFunc(writes, func(w write) bool { return slices.ContainsFunc(w.steps, mentions(name)) })
 	})

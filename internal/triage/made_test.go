@@ -2,6 +2,7 @@ package triage_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/mcp-shakedown/shakedown/internal/mcp/toolinfo"
@@ -52,6 +53,10 @@ func TestTheCallThatMadeANamedThingIsKept(t *testing.T) {
 func TestASizeThatTheRunsOwnThingsMakeIsNoFinding(t *testing.T) {
 	listing := func(stored string, _ int) string { return when(stored != "", "large "+stored[min(len(stored), 3):]) }
 	expect(t, settle(t, notebook(true, listing), nil, add("/a/shakedown-ab1.txt"), read).Confirmed, "false")
+	atTheEnd := func(stored string, _ int) string {
+		return when(stored != "", "large "+strings.Repeat("x ", 200_000)+stored[min(len(stored), 3):])
+	}
+	expect(t, settle(t, notebook(true, atTheEnd), nil, add("/a/shakedown-ab1.txt"), read).Confirmed, "false")
 	always := func(string, int) string { return "large anyway" }
 	expect(t, settle(t, notebook(true, always), nil, add("/a/shakedown-ab1.txt"), read).Confirmed, "true")
 }

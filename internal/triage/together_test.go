@@ -212,3 +212,14 @@ func TestTheValuesOfARaceAreShrunkOnlyOnRequest(t *testing.T) {
 		expect(t, settle(t, serving(racy), func(tr *triage.Triage) { tr.Effort = effort }, call("a", 7)), want)
 	}
 }
+
+func TestARaceKeepsTheStepsThatItSeldomShowsWithout(t *testing.T) {
+	widen := tool("widen", func(c *scripted.Call, _ int) string { return fmt.Sprint(count(c, "wide")) })
+	lucky := true
+	racy := tool("a", func(c *scripted.Call, _ int) string {
+		lost := c.Memory["wide"] != nil || lucky
+		lucky = lucky && c.Memory["wide"] != nil
+		return when(lost, "lost")
+	})
+	expect(t, settle(t, serving(widen, racy), nil, inOneCase(call("widen", 1), call("a", 1))), `true 2/2 widen{"n":1} a{"n":1}`)
+}

@@ -64,12 +64,16 @@ func (tr *trial) settle() Verdict {
 		return Verdict{Finding: suspect.Finding, Attempts: tr.playsPerTry()}
 	}
 	tr.deadline = time.Now().Add(tr.Patience)
+	whole := tr.proof
 	tr.dropSteps()
 	if tr.rateLimited() {
 		return Verdict{Finding: tr.finding, RateLimited: true}
 	}
 	tr.anywhere = false
 	unshrunk := tr.proof
+	if tr.finding.Is(rule.Race) {
+		unshrunk = whole // fewer steps may have shown it by luck
+	}
 	tr.simplify()
 	verdict := tr.confirm()
 	if !verdict.Confirmed && !sameMessages(unshrunk.best.Steps, tr.best.Steps) {

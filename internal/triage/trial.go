@@ -52,6 +52,8 @@ type trial struct {
 	// last is the trace of the last attempt, and ahead holds those that were played before their turn.
 	last  *scenario.Trace
 	ahead []playedAhead
+	// listed holds the run's own names in the last answer that showed the defect.
+	listed []string
 	// primed is true once the suspect's case has the primer before it.
 	primed bool
 }
@@ -136,6 +138,7 @@ func (tr *trial) shownBy(trace *scenario.Trace) *rule.Finding {
 	for _, f := range tr.Judge.Check(trace) {
 		same := f.ID == tr.finding.ID && f.Severity.AtLeast(tr.finding.Severity)
 		if same || tr.anywhere && SameDefect(f, tr.finding) {
+			tr.noteListed(f)
 			if !f.Is(rule.Comparison) { // whose record is judged again
 				judge.Lighten(trace)
 			}
