@@ -223,3 +223,12 @@ func TestARaceKeepsTheStepsThatItSeldomShowsWithout(t *testing.T) {
 	})
 	expect(t, settle(t, serving(widen, racy), nil, inOneCase(call("widen", 1), call("a", 1))), `true 2/2 widen{"n":1} a{"n":1}`)
 }
+
+func TestWhatDependsOnTimingGetsASecondFreshServer(t *testing.T) {
+	missesOnce := tool("a", func(c *scripted.Call, _ int) string { return when(c.Start != 2, "medium: late") })
+	o := settle(t, serving(missesOnce), func(tr *triage.Triage) { tr.Patience = 0 }, func(s *rule.Session) {
+		call("a", 1, rule.NoWait)(s)
+		call("idle", 1)(s)
+	})
+	expect(t, o, `true 2/2 a{"n":1} idle{"n":1}`)
+}

@@ -108,7 +108,9 @@ func (tr *trial) tryOn(where server, steps []scenario.Step) bool {
 		}
 		return true
 	}
-	tr.failed[key], tr.failedAlone[key] = true, tr.Player.Starts > starts && tr.Player.Err() == nil
+	// What is not awaited may miss by luck of timing, and keeps its second chance.
+	inStep := !slices.ContainsFunc(steps, func(step scenario.Step) bool { return !step.Opening && !step.Wait })
+	tr.failed[key], tr.failedAlone[key] = true, inStep && tr.Player.Starts > starts && tr.Player.Err() == nil
 	return false
 }
 
