@@ -68,8 +68,8 @@ type budget struct {
 	lastCase, end time.Time
 	// startup is how long the first server took to describe itself.
 	startup time.Duration
-	// confirming is the time that confirmations took, and givenBack how far they have moved the deadline.
-	confirming, givenBack time.Duration
+	// confirming is the time that confirmations took.
+	confirming time.Duration
 	// kept is the time before the deadline that belongs to a later part of the run.
 	kept time.Duration
 	// drawing is the time that drawn cases have had.
@@ -145,11 +145,13 @@ func (b *budget) ensureDraws() {
 
 // giveBack returns to the cases the time that confirming has taken from them, up to the length of the run.
 func (b *budget) giveBack(since time.Time) {
-	credit := min(time.Since(since), b.duration-b.givenBack)
-	b.deadline = b.deadline.Add(credit)
-	b.givenBack += credit
+	before := b.givenBack()
 	b.confirming += time.Since(since)
+	b.deadline = b.deadline.Add(b.givenBack() - before)
 }
+
+// givenBack is how far confirmations have moved the deadline.
+func (b *budget) givenBack() time.Duration { return min(b.confirming, b.duration) }
 
 // minimizing is the backstop for minimizing one finding; see triage.Triage.Patience.
 func (b *budget) minimizing() time.Duration {

@@ -117,8 +117,8 @@ func (c *campaign) drawOlder(p *plan) {
 
 // draw plays up to so many drawn cases for up to so long, not counting the time given back.
 func (c *campaign) draw(p *plan, quota int, span time.Duration) {
-	began, givenBack := time.Now(), c.budget.givenBack
-	taken := func() time.Duration { return time.Since(began) - (c.budget.givenBack - givenBack) }
+	began, givenBack := time.Now(), c.budget.givenBack()
+	taken := func() time.Duration { return time.Since(began) - (c.budget.givenBack() - givenBack) }
 	defer func() { c.budget.drawing += taken() }()
 	skippedInARow := 0
 	for quota > 0 && p.draws() && !c.stopped() {

@@ -2,7 +2,6 @@ package triage
 
 import (
 	"github.com/mcp-shakedown/shakedown/internal/play/patience"
-	"github.com/mcp-shakedown/shakedown/internal/triage/shrink"
 	"github.com/mcp-shakedown/shakedown/rule"
 	"github.com/mcp-shakedown/shakedown/scenario"
 )
@@ -25,8 +24,7 @@ func (tr *trial) droppedAlone() (alone scenario.Scenario, dropped bool) {
 	steps := guiltyStepAlone(tr.best.Steps, x)
 	unheeded := x != nil && x.Outcome == scenario.Silent && (merelyDropped(x) || !x.Sound())
 	needsMore := tr.plays > 0 && len(tr.body()) > 1
-	single := len(steps) == shrink.Opening(steps)+1
-	return withSteps(tr.best, steps), unheeded && single && !needsMore && !tr.suspect.callsAPI()
+	return withSteps(tr.best, steps), unheeded && isOneStep(steps) && !needsMore && !tr.suspect.callsAPI()
 }
 
 // playSilencesAhead plays the next attempt of each trial that is about one dropped message, so that one wait

@@ -80,9 +80,11 @@ func (s Suspect) isFailedCall() bool {
 	if x == nil || x.Tool == "" || x.Reply == nil || toolinfo.Worked(x) || s.Finding.Is(rule.Comparison|rule.Injection) {
 		return false
 	}
-	alone := guiltyStepAlone(s.Scenario.Steps, x)
-	return len(alone) == shrink.Opening(alone)+1
+	return isOneStep(guiltyStepAlone(s.Scenario.Steps, x))
 }
+
+// isOneStep says whether a single step follows the handshake.
+func isOneStep(steps []scenario.Step) bool { return len(steps) == shrink.Opening(steps)+1 }
 
 // mayWrite says whether a sharable suspect calls a tool that writes. It may have done so before it failed, so a
 // group takes one such, which comes after all others on the first server and before them on the next.
